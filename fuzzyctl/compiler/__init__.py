@@ -1,0 +1,1 @@
+"""Formulas traced to a graph, and the graph to machine code. Knows nothing of control."""

@@ -1,0 +1,176 @@
+"""A rule base as frozen data: what every reader produces and every writer consumes.
+
+Names are spelt as they were declared. Places take no part in comparisons, so two rule bases
+are equal when they say the same thing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from fuzzyctl.errors import Place, Source
+
+
+def _place() -> Any:
+    return field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    value: float
+    place: Place | None = _place()
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    """A variable, a parameter, a constant such as `pi`, or an undeclared input of the model."""
+
+    name: str
+    place: Place | None = _place()
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A function or an operator of `formulas.FUNCTIONS` or `formulas.MEMORIES`."""
+
+    function: str
+    arguments: tuple["Expression", ...]
+    place: Place | None = _place()
+
+
+Expression = Number | Name | Call
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """A fuzzy set of `shapes.SHAPES`, or with no shape, one number or formula.
+
+    The arguments of `points` are flat: x, degree, x, degree, ...
+    """
+
+    name: str
+    shape: str | None
+    arguments: tuple[Expression, ...]
+    place: Place | None = _place()
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+    role: Literal["input", "signal", "output"]
+    range: tuple[float, float] | None
+    terms: tuple[Term, ...] = ()
+    unit: str = ""
+    computed_from: Expression | None = None
+    unbounded: bool = False
+    default: float | Literal["previous"] | None = None
+    place: Place | None = _place()
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    value: float
+    bounds: tuple[float, float] | None = None
+    value_place: Place | None = _place()
+
+
+@dataclass(frozen=True, slots=True)
+class Is:
+    """`variable IS hedges term`. The hedge nearest to the term applies first."""
+
+    variable: str
+    term: str
+    hedges: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    operand: "Premise"
+
+
+@dataclass(frozen=True, slots=True)
+class And:
+    operands: tuple["Premise", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Or:
+    operands: tuple["Premise", ...]
+
+
+Premise = Is | Not | And | Or
+
+
+@dataclass(frozen=True, slots=True)
+class Conclusion:
+    """`variable IS term` when `value` is a term's name, else `variable = value`."""
+
+    variable: str
+    value: str | Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    premise: Premise
+    conclusions: tuple[Conclusion, ...]
+    weight: Expression | None = None
+    place: Place | None = _place()
+
+    def __str__(self) -> str:
+        from fuzzyctl.formats.rules_writer import format_rule
+
+        return format_rule(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Inference:
+    """Operators by their names in `operators.py`."""
+
+    conjunction: str = "product"
+    disjunction: str = "probabilistic_sum"
+    implication: str = "product"
+    aggregate: str = "sum"
+    defuzzify: str = "centroid"
+
+
+INFERENCES = {
+    "additive": Inference(),
+    "mamdani": Inference("minimum", "maximum", "minimum", "maximum"),
+    "larsen": Inference("minimum", "maximum", "product", "maximum"),
+}
+
+
+@dataclass(frozen=True)
+class RuleBase:
+    """Variables in the order of their declaration, and the text that they came from, if any."""
+
+    variables: tuple[Variable, ...]
+    rules: tuple[Rule, ...]
+    parameters: tuple[Parameter, ...] = ()
+    inference: Inference = INFERENCES["additive"]
+    source: Source | None = _place()
+
+    @cached_property
+    def variable(self) -> dict[str, Variable]:
+        return {variable.name: variable for variable in self.variables}
+
+
+def clauses(premise: Premise) -> Iterator[Is]:
+    """The clauses of a premise, from left to right."""
+    if isinstance(premise, Is):
+        yield premise
+    elif isinstance(premise, Not):
+        yield from clauses(premise.operand)
+    else:
+        for operand in premise.operands:
+            yield from clauses(operand)
+
+
+def parts(expression: Expression) -> Iterator[Expression]:
+    """An expression and all that it contains, from left to right."""
+    yield expression
+    if isinstance(expression, Call):
+        for argument in expression.arguments:
+            yield from parts(argument)

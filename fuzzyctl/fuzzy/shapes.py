@@ -1,0 +1,278 @@
+"""Membership functions: polylines, given by their corners, and curves, given by a formula."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import pairwise
+from typing import Self
+
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.ops import clip, exp, log, maximum, minimum, where
+
+# Rounding a slope up makes a degree exactly 1 at the top of its edge, once it is clipped.
+_ROUND_UP = 1 + 2.0**-51
+
+
+def edge_slope(foot: float, top: float) -> float:
+    return _ROUND_UP / (top - foot)
+
+
+@dataclass(frozen=True)
+class Polyline:
+    """Linear between its corners and level outside them. A vertical edge takes its top value."""
+
+    corners: tuple[tuple[float, float], ...]
+
+    @classmethod
+    def through(cls, *corners: tuple[float, float]) -> Self:
+        repeats = (False, *(a == b for a, b in pairwise(corners)))
+        return cls(tuple(c for c, repeat in zip(corners, repeats, strict=True) if not repeat))
+
+    def degree(self, x: Value) -> Value:
+        degrees = [degree for _, degree in self.corners]
+        if degrees in ([0, 1], [1, 0], [0, 1, 0], [0, 1, 1, 0]):
+            edges = [_edge(x, a, b) for a, b in pairwise(self.corners) if a[1] != b[1]]
+            return clip(reduce(minimum, edges), 0.0, 1.0)
+        result: Value = degrees[0] + 0 * x
+        for (left, before), (right, after) in pairwise(self.corners):
+            if left < right:
+                line = before + (after - before) * ((x - left) / (right - left))
+                result = where(x > left, line, result)
+            top = max(degree for corner, degree in self.corners if corner == right)
+            result = where(x > right, after, where(x == right, top, result))
+        return result
+
+    def log_degree(self, x: Value) -> Value:
+        return log(self.degree(x))
+
+    @cached_property
+    def support(self) -> tuple[float, float]:
+        """The open interval outside which the degree is zero."""
+        corners = self.corners
+        positive = [i for i, (_, degree) in enumerate(corners) if degree > 0]
+        if not positive:
+            return corners[0][0], corners[0][0]
+        first, last = positive[0], positive[-1]
+        low = corners[first - 1][0] if first else -math.inf
+        high = corners[last + 1][0] if last + 1 < len(corners) else math.inf
+        return (
+            min(low, math.nextafter(corners[first][0], -math.inf)),
+            max(high, math.nextafter(corners[last][0], math.inf)),
+        )
+
+    @property
+    def singleton(self) -> float | None:
+        """Where the set stands, if it has no width."""
+        (first, before), (last, after) = self.corners[0], self.corners[-1]
+        return first if first == last and before == after == 0 else None
+
+    def knots(self, low: float, high: float) -> list[float]:
+        """Points that cut the set into pieces that are each smooth and gentle."""
+        return [x for x, _ in self.corners if low < x < high]
+
+    def ends(self, left: float, right: float) -> tuple[float, float]:
+        """The degrees just inside the ends of an interval that holds no knot."""
+        for (a, at_a), (b, at_b) in pairwise(self.corners):
+            if a <= left and right <= b:
+                start, end = ((at_a * (b - x) + at_b * (x - a)) / (b - a) for x in (left, right))
+                return (at_a, at_a) if at_a == at_b else (start, end)
+        level = self.corners[0 if right <= self.corners[0][0] else -1][1]
+        return level, level
+
+
+def _edge(x: Value, a: tuple[float, float], b: tuple[float, float]) -> Value:
+    """The line through an edge from degree 0 to 1, or from 1 to 0."""
+    rises = b[1] > a[1]
+    if a[0] == b[0]:
+        return where(x >= a[0] if rises else x <= a[0], 1.0, 0.0)
+    foot, top = (a[0], b[0]) if rises else (b[0], a[0])
+    return (x - foot) * edge_slope(foot, top)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A smooth set whose tails never reach zero. Its fields may be traced."""
+
+    support = (-math.inf, math.inf)
+    singleton = None
+
+    def log_degree(self, x: Value) -> Value:
+        """The logarithm of the degree, which holds where the degree itself underflows."""
+        raise NotImplementedError
+
+    def degree(self, x: Value) -> Value:
+        return exp(self.log_degree(x))
+
+    def landmarks(self) -> list[float]:
+        raise NotImplementedError
+
+    def knots(self, low: float, high: float) -> list[float]:
+        return sorted(x for x in self.landmarks() if low < x < high)
+
+
+def _around(center: float, scale: float, distances: Sequence[float]) -> list[float]:
+    return [center + side * scale * distance for distance in distances for side in (-1, 1)]
+
+
+def _logistic(z: Value) -> Value:
+    return 1 / (1 + exp(-z))
+
+
+def _log_logistic(z: Value) -> Value:
+    return minimum(0.0, z) - log(1 + exp(-abs(z)))
+
+
+# Out to where a degree of 1e-150, the weakest strength that inference works with, is reached.
+_GAUSSIAN_STEPS = [0.5 * i for i in range(55)]
+_LOGISTIC_STEPS = [*(0.75 * i for i in range(8)), *range(6, 20, 2), *range(20, 350, 4)]
+
+
+@dataclass(frozen=True)
+class Gaussian(Curve):
+    center: float
+    sigma: float
+
+    def log_degree(self, x: Value) -> Value:
+        distance = (x - self.center) * (1 / self.sigma)
+        return -0.5 * distance * distance
+
+    def landmarks(self) -> list[float]:
+        return _around(self.center, self.sigma, _GAUSSIAN_STEPS)
+
+
+@dataclass(frozen=True)
+class Bell(Curve):
+    center: float
+    width: float
+    slope: float
+
+    def _logit(self, x: Value) -> Value:
+        return -2 * self.slope * log(abs(x - self.center) * (1 / self.width))
+
+    def degree(self, x: Value) -> Value:
+        return _logistic(self._logit(x))
+
+    def log_degree(self, x: Value) -> Value:
+        return _log_logistic(self._logit(x))
+
+    def landmarks(self) -> list[float]:
+        # A bell is a logistic curve in the logarithm of the distance from its centre.
+        exponents = [z / (2 * self.slope) for z in _around(0, 1, _LOGISTIC_STEPS) if z > -20]
+        if self.slope < 2:
+            exponents = [0.4 * i for i in range(-25, 75)]
+        distances = [math.exp(exponent) for exponent in exponents]
+        return [self.center, *_around(self.center, self.width, distances)]
+
+
+@dataclass(frozen=True)
+class Sigmoid(Curve):
+    center: float
+    slope: float
+
+    def degree(self, x: Value) -> Value:
+        return _logistic(self.slope * (x - self.center))
+
+    def log_degree(self, x: Value) -> Value:
+        return _log_logistic(self.slope * (x - self.center))
+
+    def landmarks(self) -> list[float]:
+        return _around(self.center, 1 / self.slope, _LOGISTIC_STEPS)
+
+
+@dataclass(frozen=True)
+class SigmoidDifference(Curve):
+    center: float
+    slope: float
+    other_center: float
+    other_slope: float
+
+    def log_degree(self, x: Value) -> Value:
+        # σ(a) − σ(b) = σ(a) σ(−b) (1 − exp(b − a)), in which nothing cancels in the tails.
+        one, other = self.slope * (x - self.center), self.other_slope * (x - self.other_center)
+        a, b = maximum(one, other), minimum(one, other)
+        return _log_logistic(a) + _log_logistic(-b) + log(1 - exp(b - a))
+
+    def landmarks(self) -> list[float]:
+        one, other = Sigmoid(self.center, self.slope), Sigmoid(self.other_center, self.other_slope)
+        marks = one.landmarks() + other.landmarks()
+        if self.slope != self.other_slope:
+            offset = self.slope * self.center - self.other_slope * self.other_center
+            marks.append(offset / (self.slope - self.other_slope))  # where the two cross
+        return marks
+
+
+FuzzySet = Polyline | Curve
+
+
+def _in_order(*xs: float) -> None:
+    if any(a > b for a, b in pairwise(xs)):
+        raise ValueError(f"its points must be in order, not {', '.join(f'{x:g}' for x in xs)}")
+
+
+def _positive(**values: float) -> None:
+    for name, value in values.items():
+        if value <= 0:
+            raise ValueError(f"its {name} must be positive, not {value:g}")
+
+
+def _not_level(*slopes: float) -> None:
+    if 0 in slopes:
+        raise ValueError("its slope must not be zero")
+
+
+def _triangle(a: float, b: float, c: float) -> FuzzySet:
+    _in_order(a, b, c)
+    return Polyline.through((a, 0.0), (b, 1.0), (c, 0.0))
+
+
+def _trapezoid(a: float, b: float, c: float, d: float) -> FuzzySet:
+    _in_order(a, b, c, d)
+    return Polyline.through((a, 0.0), (b, 1.0), (c, 1.0), (d, 0.0))
+
+
+def _ramp(start: float, end: float) -> FuzzySet:
+    if start == end:
+        raise ValueError("its start and end must differ")
+    return Polyline.through(*sorted([(start, 0.0), (end, 1.0)]))
+
+
+def _points(*flat: float) -> FuzzySet:
+    xs, degrees = flat[::2], flat[1::2]
+    _in_order(*xs)
+    if not all(0 <= degree <= 1 for degree in degrees):
+        raise ValueError("its degrees must lie between 0 and 1")
+    return Polyline.through(*zip(xs, degrees, strict=True))
+
+
+def _gaussian(center: float, sigma: float) -> FuzzySet:
+    _positive(sigma=sigma)
+    return Gaussian(center, sigma)
+
+
+def _bell(center: float, width: float, slope: float) -> FuzzySet:
+    _positive(width=width, slope=slope)
+    return Bell(center, width, slope)
+
+
+def _sigmoid(center: float, slope: float) -> FuzzySet:
+    _not_level(slope)
+    return Sigmoid(center, slope)
+
+
+def _sigmoid_difference(center1: float, slope1: float, center2: float, slope2: float) -> FuzzySet:
+    _not_level(slope1, slope2)
+    return SigmoidDifference(center1, slope1, center2, slope2)
+
+
+#: Each builds a set from a term's arguments, or raises `ValueError` with what is wrong.
+SHAPES: dict[str, Callable[..., FuzzySet]] = {
+    "triangle": _triangle,
+    "trapezoid": _trapezoid,
+    "ramp": _ramp,
+    "points": _points,
+    "gaussian": _gaussian,
+    "bell": _bell,
+    "sigmoid": _sigmoid,
+    "sigmoid_difference": _sigmoid_difference,
+}

@@ -1,0 +1,1 @@
+"""Plants, scenarios and the closed loop."""

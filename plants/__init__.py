@@ -1,0 +1,1 @@
+"""The bundled plants, one a file, each written as a user writes theirs."""
