@@ -1,0 +1,137 @@
+"""A formula compiled to machine code, and run over many rows at once."""
+
+import ctypes
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.compiler import native
+from fuzzyctl.compiler.buffers import is_buffer
+from fuzzyctl.compiler.callbacks import Callback
+from fuzzyctl.compiler.elementary import EXPANSIONS
+from fuzzyctl.compiler.faults import Fault, RowFault, fault_code
+from fuzzyctl.compiler.graph import BUFFER, REAL, Graph, Node, ancestry, as_node
+from fuzzyctl.compiler.kernel import HALT, Kernel, Trace
+from fuzzyctl.compiler.replay import replay
+from fuzzyctl.compiler.trees import leaves
+from fuzzyctl.errors import FuzzyctlError
+
+# In operations. Less work than this is over before a thread could start, or Ctrl-C be missed.
+_WORK_FOR_A_THREAD = 5_000_000
+_SHARES_FOR_A_THREAD = 4
+
+
+def thread_count() -> int:
+    if setting := os.environ.get("FUZZYCTL_THREADS"):
+        if not setting.isdecimal() or int(setting) < 1:
+            raise FuzzyctlError(f"FUZZYCTL_THREADS must be a positive whole number: '{setting}'")
+        return int(setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Program:
+    """`function(*columns, *tables, *records)`, traced once and compiled when it is first run.
+
+    A column is one real a row. A table is a read-only buffer that all rows share. A record is a
+    buffer that each row has to itself, to read or write. The function returns its reals, and the
+    last version of each record that it wrote, in any nesting.
+
+    Machine code is cached by the shape of the graph, so other constants cost only a new trace.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], columns: int = 0, tables: int = 0, records: int = 0
+    ) -> None:
+        kinds = [REAL] * columns + [BUFFER] * (tables + records)
+        with Graph().recording() as graph:
+            symbols = [graph.argument(slot, kind) for slot, kind in enumerate(kinds)]
+            returned = leaves(function(*symbols))
+            outputs = [as_node(value, REAL) for value in returned if not is_buffer(value)]
+            written = [value for value in returned if is_buffer(value)]
+            roots = [as_node(fault_code(graph.faults)), *outputs, *written]
+        self.faults: list[Fault] = [fault._replace(happens=None) for fault in graph.faults]
+        with Graph().recording() as graph:
+            values = {s.number: graph.argument(s.data, s.kind) for s in symbols}
+            code, *results = map(as_node, replay(roots, values, rewrites=EXPANSIONS))
+        self.trace = Trace(columns, tables, results[: len(outputs)], results[len(outputs) :], code)
+        self.operations, self.calls_python = _survey([code, *results])
+        self._kernels: dict[int, Kernel] = {}
+
+    def kernel(self, lanes: int) -> Kernel:
+        if lanes not in self._kernels:
+            self._kernels[lanes] = Kernel(self.trace, lanes)
+        return self._kernels[lanes]
+
+    def run(
+        self,
+        rows: int,
+        columns: np.ndarray | Sequence[np.ndarray] = (),
+        buffers: Sequence[np.ndarray] = (),
+        steps: int = 1,
+    ) -> np.ndarray:
+        """The reals that the function returns, as an array of (results, rows).
+
+        `columns` holds float64 arrays of length `rows`, with any stride. `buffers` holds the
+        tables, flat, and then the records, each (rows, size). `steps` tells how many times the
+        main loop runs, if that is not a constant, so that a long job gets threads.
+        """
+        kernel = self.kernel(1 if rows == 1 or self.calls_python else native.host_lanes())
+        lanes = kernel.lanes
+        results = np.empty((len(self.trace.outputs), -(-rows // lanes) * lanes))
+        job = kernel.job(rows, results, columns, buffers)
+        if self.calls_python:
+            faults = [self._run_with_callbacks(kernel, job, rows)]
+        elif rows * steps * self.operations < _WORK_FOR_A_THREAD:
+            faults = [kernel.run(job, 0, rows)]
+        else:
+            faults = _run_on_threads(kernel, job, rows)
+        for row, code in filter(None, faults):
+            raise RowFault(row, self.faults[code - 1])
+        return results[:, :rows]
+
+    def _run_with_callbacks(self, kernel: Kernel, job: Any, rows: int) -> tuple[int, int] | None:
+        errors: list[BaseException] = []
+
+        def dispatch(number: int, count: int, values: Any) -> None:
+            call: Callback = kernel.callbacks[number]
+            try:
+                for position, result in enumerate(call.function(values[:count])[: call.results]):
+                    values[position] = result
+            except BaseException as error:
+                errors.append(error)
+                job[HALT] = 1
+
+        fault = kernel.run(job, 0, rows, native.DISPATCH(dispatch))
+        if errors:
+            raise errors[0]
+        return fault
+
+
+def _run_on_threads(kernel: Kernel, job: ctypes.Array, rows: int) -> list[tuple[int, int] | None]:
+    """The caller only waits, so that it can take Ctrl-C and halt the others."""
+    threads = thread_count()
+    shares = threads * _SHARES_FOR_A_THREAD if threads > 1 else 1
+    share = -(-rows // (shares * kernel.lanes)) * kernel.lanes
+    starts = range(0, rows, share)
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            return list(pool.map(lambda at: kernel.run(job, at, min(at + share, rows)), starts))
+        finally:
+            job[HALT] = 1
+
+
+def _survey(roots: Sequence[Node], depth: int = 0) -> tuple[int, bool]:
+    """Roughly how many operations a row takes, and whether any of them calls Python."""
+    operations, calls_python = 0, False
+    for node in ancestry(roots, depth)[0]:
+        operations += 1
+        calls_python |= node.op == "callback"
+        if node.op == "fold":
+            inside, calls = _survey(node.data.results, node.data.depth)
+            count = node.args[0]
+            operations += inside * (int(count.data) if count.op == "constant" else 1)
+            calls_python |= calls
+    return operations, calls_python

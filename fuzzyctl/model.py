@@ -1,0 +1,173 @@
+"""What every model has in common: names, parameters, one formula, and the ways to call it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from fuzzyctl.arguments import as_columns, as_numbers, in_order
+from fuzzyctl.compiler.buffers import Buffer
+from fuzzyctl.compiler.faults import RowFault, require
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.ops import is_finite
+from fuzzyctl.errors import FuzzyctlError, InputError
+
+if TYPE_CHECKING:
+    from fuzzyctl.compiler.program import Program
+    from fuzzyctl.stepper import Stepper
+
+
+class Model:
+    """A function from named inputs to named outputs. It never changes.
+
+    A subclass gives `formula`, written with the compiler's operations. Single calls, batches,
+    closed loops, derivatives and exports all come from that.
+
+    `model(x, y)` and `model(x=..., y=...)` give a float, or a tuple for several outputs. Arrays
+    broadcast.
+    """
+
+    # A slot, so that each model can put its own machine code there, with no Python in between.
+    __slots__ = ("__call__", "__dict__", "__weakref__")
+    __call__: Callable[..., Any]
+
+    def __init__(
+        self,
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        parameters: Sequence[float] | np.ndarray = (),
+        *,
+        inner: Sequence[str] = (),
+        ranges: Mapping[str, tuple[float, float]] | None = None,
+    ) -> None:
+        self.inputs, self.outputs = tuple(inputs), tuple(outputs)
+        #: Signals that the formula works out on the way, and that runs record.
+        self.inner = tuple(inner)
+        #: The usual range of each input and output that has one, for plots.
+        self.ranges = dict(ranges or {})
+        self.parameters = np.array(parameters, dtype=float)
+        self.parameters.flags.writeable = False
+        self.__call__ = self._call
+
+    def initial_state(self) -> Any:
+        """Reals and new buffers, in any nesting of tuples; empty for a model with no memory."""
+        return ()
+
+    def formula(
+        self, state: Any, inputs: Sequence[Value], parameters: Buffer, dt: Value
+    ) -> tuple[Any, Sequence[Value]]:
+        """The next state, and the outputs followed by the inner signals.
+
+        `parameters` is `self.parameters`, or a traced buffer in its place.
+        """
+        raise NotImplementedError
+
+    def with_parameters(self, parameters: np.ndarray) -> Self:
+        """The same model with another parameter vector."""
+        raise NotImplementedError
+
+    def step(
+        self, state: Any, inputs: Sequence[Value], dt: Value, parameters: Buffer | None = None
+    ) -> tuple[Any, Sequence[Value]]:
+        """The formula, after a check of its inputs."""
+        for name, value in zip(self.inputs, inputs, strict=True):
+            require(is_finite(value), f"input '{name}' is not a finite number", InputError)
+        return self.formula(
+            state, inputs, self.parameters if parameters is None else parameters, dt
+        )
+
+    @cached_property
+    def has_state(self) -> bool:
+        return bool(self.initial_state())
+
+    def predict(self, X: Any, dt: float | None = None) -> np.ndarray:
+        """Outputs for rows of inputs: (samples,), or (samples, outputs) if there are several.
+
+        A data frame or a dict gives its columns by name. A model with state runs the rows in
+        order, `dt` apart.
+        """
+        columns = as_columns(X, self.inputs)
+        results = self.start(dt).run(columns) if self.has_state else self._run(columns)
+        return results[0] if len(self.outputs) == 1 else results.T
+
+    def start(self, dt: float | None = None) -> "Stepper":
+        """A callable that keeps the model's state from call to call, for a loop of your own."""
+        from fuzzyctl.stepper import Stepper
+
+        return Stepper(self, dt)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model in the format that the path's extension names."""
+        from fuzzyctl.formats.registry import save_model
+
+        save_model(self, path)
+
+    def plot(self, *args: Any, **options: Any) -> Any:
+        """A Matplotlib figure of the model. See `fuzzyctl.views.plot_model`."""
+        from fuzzyctl.views.models import plot_model
+
+        return plot_model(self, *args, **options)
+
+    def located(
+        self, error: FuzzyctlError, inputs: Sequence[float], row: int | None = None
+    ) -> FuzzyctlError:
+        """The error of a failed check, with the inputs at which it failed."""
+        at = ", ".join(f"{name}={x:.10g}" for name, x in zip(self.inputs, inputs, strict=True))
+        return type(error)(f"{error} at {at}" + ("" if row is None else f" (row {row})"))
+
+    @cached_property
+    def _program(self) -> "Program":
+        from fuzzyctl.compiler.program import Program
+
+        count = len(self.outputs)
+        return Program(lambda *inputs: self.step((), inputs, 1.0)[1][:count], len(self.inputs))
+
+    def _run(self, columns: Any, numbered: bool = True) -> np.ndarray:
+        program = self._program
+        try:
+            return program.run(len(columns[0]), columns)
+        except RowFault as failed:
+            inputs = [column[failed.row] for column in columns]
+            raise self.located(failed.error, inputs, failed.row if numbered else None) from None
+
+    @cached_property
+    def _call_on_floats(self) -> Callable[..., Any]:
+        from fuzzyctl.compiler.builtin import as_builtin
+
+        self.__call__ = as_builtin(self._program, otherwise=self._call)
+        return as_builtin(self._program, otherwise=self._call_on_arrays)
+
+    def _call(self, /, *args: Any, **named: Any) -> Any:
+        if self.has_state:
+            raise FuzzyctlError(
+                "this model keeps state from one sample to the next: "
+                "call `step = model.start(dt=...)` once, and then `step(...)` for each sample"
+            )
+        values = in_order(self.inputs, args, named)
+        if all(isinstance(value, float | int) for value in values):
+            return self._call_on_floats(*values)
+        return self._call_on_arrays(*values)
+
+    def _call_on_arrays(self, *values: Any) -> Any:
+        arrays = as_numbers(values, self.inputs)
+        shape = arrays[0].shape
+        results = self._run([array.reshape(-1) for array in arrays], numbered=bool(shape))
+        outputs = [result.reshape(shape) if shape else float(result[0]) for result in results]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies leave out what is cached, which includes machine code."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__call__ = self._call
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {', '.join(self.inputs)} -> {', '.join(self.outputs)}>"
