@@ -24,11 +24,15 @@ def _extreme(choose: Callable[[Value, Value], Value], *values: Value) -> Value:
     return reduce(lambda a, b: ops.where(a != a, a, choose(a, b)), values)
 
 
+def _chain(operate: Callable[[Value, Value], Value]) -> Function:
+    return Function(lambda *values: reduce(operate, values), 2, math.inf)
+
+
 FUNCTIONS = {
-    "+": Function(operator.add, 2, 2),
+    "+": _chain(operator.add),
     "-": Function(operator.sub, 2, 2),
-    "*": Function(operator.mul, 2, 2),
-    "/": Function(ops.divide, 2, 2),
+    "*": _chain(operator.mul),
+    "/": _chain(ops.divide),
     "^": Function(ops.power, 2, 2),
     "negative": Function(operator.neg),
     "abs": Function(abs),

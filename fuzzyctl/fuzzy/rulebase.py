@@ -32,7 +32,11 @@ class Name:
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """A function or an operator of `formulas.FUNCTIONS` or `formulas.MEMORIES`."""
+    """A function or an operator of `formulas.FUNCTIONS` or `formulas.MEMORIES`.
+
+    `+`, `*` and `/` take any number of arguments, from the left, so a long sum stays shallow:
+    `a - b + c` is the sum of `a`, `negative(b)` and `c`.
+    """
 
     function: str
     arguments: tuple["Expression", ...]
@@ -74,6 +78,8 @@ class Parameter:
     value: float
     bounds: tuple[float, float] | None = None
     value_place: Place | None = _place()
+    bounds_place: Place | None = _place()
+    place: Place | None = _place()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,60 @@
+"""Reading and writing whole files, with messages in place of the system's exceptions."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from fuzzyctl.errors import FuzzyctlError
+
+MOST_BYTES = 64 * 2**20
+
+
+def check_size(name: str, size: int) -> None:
+    if size > MOST_BYTES:
+        raise FuzzyctlError(f"{name} is larger than the limit of {MOST_BYTES // 2**20} MB")
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The text of a UTF-8 file as it stands, with its line endings and any byte-order mark."""
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise FuzzyctlError(f"cannot read {path}: {_reason(error)}") from None
+    check_size(str(path), len(data))
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = len(data[: error.start + 1].splitlines())
+        raise FuzzyctlError(f"{path}:{line}: this is not UTF-8; save the file as UTF-8") from None
+
+
+def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Write a file, so that a failure or an interruption leaves the old one as it was."""
+    try:
+        data = content.encode() if isinstance(content, str) else content
+        if Path(path).exists() and not Path(path).is_file():
+            Path(path).write_bytes(data)  # a pipe or a device must not be replaced
+        else:
+            _replace(Path(os.path.realpath(path)), data)
+    except (OSError, ValueError) as error:
+        raise FuzzyctlError(f"cannot write {path}: {_reason(error)}") from None
+
+
+def _replace(target: Path, data: bytes) -> None:
+    draft = target.with_name(f".fuzzyctl-{os.urandom(8).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            with suppress(FileNotFoundError):
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _reason(error: Exception) -> str:
+    return (getattr(error, "strerror", None) or str(error)).lower()

@@ -1,0 +1,95 @@
+"""Turns names as they were typed into names as they were declared."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from fuzzyctl.errors import Place, RuleFileError, hint
+from fuzzyctl.formats.rules_lexer import names_in
+from fuzzyctl.formats.rules_parser import PAIR
+from fuzzyctl.fuzzy.formulas import CONSTANTS
+from fuzzyctl.fuzzy.operators import HEDGES
+from fuzzyctl.fuzzy.rulebase import Call, Expression, Is, Name, Not, Variable
+
+
+def fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+class Spellings:
+    """Declared names. Letter case counts only between those that differ in nothing else."""
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self._by_folded: dict[str, dict[str, None]] = {}
+        for name in names:
+            self.add(name)
+
+    def add(self, name: str) -> None:
+        self._by_folded.setdefault(fold(name), {})[name] = None
+
+    def __contains__(self, name: str) -> bool:
+        return fold(name) in self._by_folded
+
+    def declared(self, name: str, place: Place | None) -> str:
+        """The declared spelling. An unknown name comes back as it is, for validation to report."""
+        spellings = self._by_folded.get(fold(name), {})
+        if name in spellings or len(spellings) < 2:
+            return name if name in spellings else next(iter(spellings), name)
+        choices = " or ".join(f"'{spelling}'" for spelling in spellings)
+        raise RuleFileError.at(place, f"'{name}' could be {choices}; match the letter case")
+
+
+class Names:
+    """The names of one file: its variables and parameters, and the terms of each variable."""
+
+    def __init__(self, variables: Sequence[Variable], parameters: Iterable[str]) -> None:
+        self.variables = Spellings(variable.name for variable in variables)
+        self.terms = {v.name: Spellings(term.name for term in v.terms) for v in variables}
+        self.values = Spellings([*self.terms, *parameters])
+        self._clauses: dict[str, Is | Not] = {}
+
+    def formula(self, expression: Expression, *, declares_inputs: bool = False) -> Expression:
+        if isinstance(expression, Name):
+            name = expression.name
+            if name not in self.values and name.lower() in CONSTANTS:
+                name = name.lower()
+            elif name not in self.values and declares_inputs:
+                self.values.add(name)
+            return Name(self.values.declared(name, expression.place), expression.place)
+        if isinstance(expression, Call):
+            if expression.function == PAIR:
+                message = "a pair belongs only in points(...); a decimal is written with a point"
+                raise RuleFileError.at(expression.place, message)
+            inner = [self.formula(x, declares_inputs=declares_inputs) for x in expression.arguments]
+            return Call(expression.function, tuple(inner), expression.place)
+        return expression
+
+    def read_clause(self, place: Place) -> Is | Not:
+        """The clause in a place. Rules share their clauses, which is quicker and smaller."""
+        text = place.text
+        if (clause := self._clauses.get(text)) is None:
+            variable, _, *words = names_in(text)
+            clause = self._clauses[text] = self.clause(variable, words, place)
+        return clause
+
+    def clause(self, variable: str, words: Sequence[str], place: Place) -> Is | Not:
+        """`variable IS words`: perhaps NOT, then any hedges, then a term."""
+        if not words:
+            raise RuleFileError.at(place, f"expected the name of a term after '{place.text}'")
+        negated = len(words) > 1 and words[0].lower() == "not"
+        *hedges, term = words[negated:]
+        for hedge in hedges:
+            if hedge.lower() not in HEDGES:
+                raise RuleFileError.at(place.find(hedge), _not_a_hedge(hedge, words))
+        variable = self.variables.declared(variable, place)
+        if variable in self.terms:
+            term = self.terms[variable].declared(term, place)
+        clause = Is(variable, term, tuple(hedge.lower() for hedge in hedges))
+        return Not(clause) if negated else clause
+
+
+def _not_a_hedge(word: str, words: Sequence[str]) -> str:
+    if "is" in map(str.lower, words):
+        return f"expected AND, OR or THEN after '{word}'"
+    if word.lower() == "not":
+        return "NOT comes once, before any hedge"
+    return f"unknown hedge '{word}' (a name with spaces goes in quotes); {hint(word, HEDGES)}"

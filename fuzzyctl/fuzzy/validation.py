@@ -1,0 +1,205 @@
+"""Finds every mistake in a rule base, whichever reader or program built it."""
+
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from fuzzyctl.errors import Place, Problems, RuleFileError, hint
+from fuzzyctl.fuzzy.dependencies import evaluation_order, model_inputs
+from fuzzyctl.fuzzy.formula_checks import FormulaChecker
+from fuzzyctl.fuzzy.formulas import FUNCTIONS, MEMORIES
+from fuzzyctl.fuzzy.operators import AGGREGATES, DEFUZZIFIERS, HEDGES, T_CONORMS, T_NORMS
+from fuzzyctl.fuzzy.rulebase import (
+    Call,
+    Conclusion,
+    Is,
+    Parameter,
+    Rule,
+    RuleBase,
+    Term,
+    Variable,
+    clauses,
+)
+
+#: The choices for each field of `Inference`.
+OPERATORS: dict[str, Collection[str]] = {
+    "conjunction": T_NORMS,
+    "disjunction": T_CONORMS,
+    "implication": T_NORMS,
+    "aggregate": AGGREGATES,
+    "defuzzify": DEFUZZIFIERS,
+}
+
+
+def validate(base: RuleBase, problems: Problems | None = None) -> None:
+    """Raise a `RuleFileError` with the mistakes in a rule base, and any that a reader found."""
+    problems = problems or Problems()
+    _Validator(base, problems).check()
+    problems.raise_any()
+    if not any(variable.role == "output" for variable in base.variables):
+        where = f"{base.source.name}: " if base.source else ""
+        raise RuleFileError.at(None, f"{where}there is no output; declare one: output name [0, 1]")
+
+
+def _in(rule: Rule, *words: str) -> Place | None:
+    return rule.place and rule.place.find(*words)
+
+
+class _Validator:
+    def __init__(self, base: RuleBase, problems: Problems) -> None:
+        self.base, self.problems = base, problems
+        values = {parameter.name: parameter.value for parameter in base.parameters}
+        self.formulas = FormulaChecker({*base.variable, *model_inputs(base)}, values, problems)
+        self.terms = {v.name: {term.name: term for term in v.terms} for v in base.variables}
+        self.with_sets: set[str] = set()
+        self.concluded = {
+            v.name for v in base.variables if v.role != "input" and v.computed_from is None
+        }
+
+    def check(self) -> None:
+        base = self.base
+        for field, choices in OPERATORS.items():
+            if (choice := getattr(base.inference, field)) not in choices:
+                self.problems.unknown(None, f"{field} method", choice, choices)
+        self._check_names([*base.parameters, *base.variables], "")
+        for parameter in base.parameters:
+            if not math.isfinite(parameter.value):
+                message = f"parameter '{parameter.name}' must be finite, not {parameter.value}"
+                self.problems.add(parameter.value_place, message)
+        for variable in base.variables:
+            self._check_variable(variable)
+        sound = tuple(rule for rule in base.rules if self._check_rule(rule))
+        try:
+            evaluation_order(replace(base, rules=sound))
+        except RuleFileError as error:
+            self.problems.include(error)
+
+    def _check_names(self, declared: Iterable[Parameter | Variable | Term], owner: str) -> None:
+        seen: dict[str, Place | None] = {}
+        for item in sorted(declared, key=lambda item: item.place.start if item.place else 0):
+            if not item.name.strip() or "\n" in item.name or "\r" in item.name:
+                self.problems.add(item.place, f"a name{owner} is empty or has a line break")
+            elif item.name in seen:
+                first = seen[item.name]
+                where = f", first on line {first.line}" if first else ""
+                self.problems.add(item.place, f"'{item.name}'{owner} is defined twice{where}")
+                self.problems.excuse([] if owner else [item.name])
+            seen.setdefault(item.name, item.place)
+
+    def _check_variable(self, variable: Variable) -> None:
+        self._check_names(variable.terms, f" of '{variable.name}'")
+        self._check_terms(variable)
+        if variable.computed_from is not None:
+            self.formulas.formula(variable.computed_from, declares_inputs=True)
+        for mistake in filter(None, [self._range_mistake(variable), _default_mistake(variable)]):
+            self.problems.add(variable.place, f"{variable.role} '{variable.name}' {mistake}")
+
+    def _range_mistake(self, variable: Variable) -> str | None:
+        if variable.range is None:
+            needed = variable.role == "input" or variable.name in self.with_sets
+            return "needs a range, such as [0, 1]" if needed else None
+        low, high = variable.range
+        if 0 < high - low < math.inf:
+            return None
+        return f"needs a finite range from low to high, not [{low:g}, {high:g}]"
+
+    def _check_terms(self, variable: Variable) -> None:
+        singletons = []
+        for term in variable.terms:
+            if term.shape is not None:
+                fuzzy_set = self.formulas.fuzzy_set(term)
+                if fuzzy_set and fuzzy_set.singleton is None:
+                    self.with_sets.add(variable.name)
+                elif fuzzy_set:
+                    singletons.append(term)
+                continue
+            self.formulas.formula(term.arguments[0])
+            if _is_misspelt_shape(term):
+                self.problems.excuse([term.name])
+            elif variable.role == "input":
+                message = f"term '{term.name}' of an input needs a shape, such as triangle(a, b, c)"
+                self.problems.add(term.place, message)
+                self.problems.excuse([term.name])
+            else:
+                singletons.append(term)
+        if singletons and variable.name in self.with_sets and variable.name in self.concluded:
+            self._report_mixture(singletons[0].place, variable.name, f"'{singletons[0].name}'")
+
+    def _report_mixture(self, place: Place | None, variable: str, culprit: str) -> None:
+        message = f"'{variable}' cannot mix sets with singletons or formulas, such as {culprit}"
+        self.problems.add(place, message)
+
+    def _check_rule(self, rule: Rule) -> bool:
+        """Report a rule's mistakes, and tell whether it concludes only what rules may."""
+        for clause in clauses(rule.premise):
+            term = self._term(rule, clause.variable, clause.term)
+            if term and (term.shape is None or clause.hedges):
+                self._check_clause(rule, clause, term)
+        if rule.weight is not None:
+            weight = self.formulas.constant(rule.weight, "a weight")
+            if weight is not None and weight < 0:
+                place = rule.weight.place or rule.place
+                self.problems.add(place, f"a weight must not be negative, but this is {weight:g}")
+        verdicts = [self._check_conclusion(rule, conclusion) for conclusion in rule.conclusions]
+        return all(verdicts)
+
+    def _check_clause(self, rule: Rule, clause: Is, term: Term) -> None:
+        if term.shape is None and not self.problems.excuses(term.name):
+            self.problems.add(
+                _in(rule, clause.variable, term.name),
+                f"'{term.name}' is a number or formula, so '{clause.variable}' has no degree in "
+                f"it; give it a shape, or test an input that is computed from {clause.variable}",
+            )
+        for hedge in clause.hedges:
+            if hedge not in HEDGES:
+                self.problems.unknown(_in(rule, clause.variable, hedge), "hedge", hedge, HEDGES)
+
+    def _check_conclusion(self, rule: Rule, conclusion: Conclusion) -> bool:
+        name, value = conclusion.variable, conclusion.value
+        if name not in self.concluded:
+            place = _in(rule, "then", name)
+            if name in self.terms:
+                message = unconcludable(self.base.variable[name])
+                self.problems.add(place, message)
+            else:
+                self.problems.unknown(place, "output", name, sorted(self.concluded))
+            return False
+        if isinstance(value, str):
+            self._term(rule, name, value)
+        else:
+            self.formulas.formula(value)
+            if name in self.with_sets:
+                self._report_mixture(value.place or rule.place, name, "this conclusion")
+        return True
+
+    def _term(self, rule: Rule, variable: str, name: str) -> Term | None:
+        terms = self.terms.get(variable)
+        if terms is None:
+            self.problems.unknown(_in(rule, variable), "variable", variable, self.terms)
+            return None
+        term = terms.get(name)
+        if term is None and not (self.problems.excuses(variable) or self.problems.excuses(name)):
+            place = _in(rule, variable, name)
+            self.problems.add(place, f"'{variable}' has no term '{name}'; {hint(name, terms)}")
+        return term
+
+
+def unconcludable(variable: Variable) -> str:
+    """Why rules cannot conclude an input or a computed variable."""
+    reason = "is an input" if variable.role == "input" else "is computed by its 'from' line"
+    return f"'{variable.name}' {reason}, so no rule can conclude it"
+
+
+def _is_misspelt_shape(term: Term) -> bool:
+    formula = term.arguments[0]
+    return isinstance(formula, Call) and formula.function not in {*FUNCTIONS, *MEMORIES}
+
+
+def _default_mistake(variable: Variable) -> str | None:
+    if variable.default is None:
+        return None
+    if variable.role == "input" or variable.computed_from is not None:
+        return "cannot have a default, because no rule concludes it"
+    if variable.default in (math.inf, -math.inf):
+        return "needs a default that is a finite number, nan or previous"
+    return None
