@@ -84,14 +84,14 @@ class Place(NamedTuple):
         before = text[max(line_start, self.start - _EXCERPT) : self.start].lstrip("\ufeff")
         after = re.split(r"[\r\n]", text[self.start : self.start + _EXCERPT])[0]
         before, after = ("".join(c if c.isprintable() else " " for c in s) for s in (before, after))
-        carets = "^" * max(1, _width(after[: self.end - self.start]))
-        return f"    {before}{after}".rstrip() + f"\n    {' ' * _width(before)}{carets}"
+        carets = "^" * max(1, text_width(after[: self.end - self.start]))
+        return f"    {before}{after}".rstrip() + f"\n    {' ' * text_width(before)}{carets}"
 
     def __repr__(self) -> str:
         return f"{self.source.name}:{self.line}:{self.column}"
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
     """The columns that a text takes in a terminal."""
     spacing = [c for c in text if unicodedata.category(c) != "Mn"]
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)

@@ -13,8 +13,17 @@ from fuzzyctl.formats.rules_names import Names
 from fuzzyctl.formats.rules_parser import PAIR, parse
 from fuzzyctl.formats.rules_shorthand import even_terms
 from fuzzyctl.fuzzy.formula_checks import FormulaChecker
-from fuzzyctl.fuzzy.rulebase import Call, Expression, Inference, Name, Parameter, Term, Variable
-from fuzzyctl.fuzzy.rulebase import parts as parts_of
+from fuzzyctl.fuzzy.formulas import CONSTANTS
+from fuzzyctl.fuzzy.rulebase import (
+    Call,
+    Expression,
+    Inference,
+    Name,
+    Parameter,
+    Term,
+    Variable,
+    parts,
+)
 from fuzzyctl.fuzzy.shapes import SHAPES
 
 _ROLES = ("input", "signal", "output")
@@ -172,7 +181,7 @@ def _constant(formula: Expression, what: str) -> float:
     """The value of a formula that may read no parameter, since it is worked out only once."""
     formula = Names((), ()).formula(formula)
     problems = Problems()
-    names = {part.name for part in parts_of(formula) if isinstance(part, Name)} - {"pi"}
+    names = {part.name for part in parts(formula) if isinstance(part, Name)} - {*CONSTANTS}
     value = FormulaChecker(names, {}, problems).constant(formula, what)
     problems.raise_any()
     assert value is not None

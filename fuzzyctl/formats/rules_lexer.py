@@ -17,10 +17,10 @@ RESERVED = (*CONNECTIVES, "not")
 #: What word processors and other languages put in place of an operator.
 _SPELLINGS = {"−": "-", "–": "-", "—": "-", "×": "*", "·": "*", "÷": "/", "**": "^", "\\\\": "\\"}
 
-SPACE = r"[\s\ufeff\u200b]"
+_SPACE = r"[\s\ufeff\u200b]"
 # Defined by exclusion, because `\w` leaves out the vowel marks of many scripts.
 _LETTER = r"[^\s\x00-/:-@\[-^`{-\x7f\ufeff\u200b−–—×·÷“”]"
-QUOTED = r'"(?:[^"\r\n]|"")*+"|“[^”\r\n]*+”'
+QUOTED = r'"(?>(?:[^"\r\n]++|"")*)"|“[^“”\r\n]*+”'
 WORD = rf"(?![0-9]){_LETTER}++"
 _NAME = rf"(?:{WORD}|{QUOTED})"
 
@@ -30,7 +30,7 @@ def _any_of(*words: str) -> str:
 
 
 _LINE = re.compile(
-    rf"""{SPACE}*+(?P<code>
+    rf"""{_SPACE}*+(?P<code>
         (?: (?P<term>{_NAME}[^\S\r\n]*+=)
           | (?P<keyword>{_any_of(*KEYWORDS, *PROPERTIES, *CONNECTIVES)})(?![^\S\r\n]*+[|\\,]) )?
         (?:[^"“\#|\r\n]++|{QUOTED}|["“]|(?P<bar>\|))*
@@ -39,10 +39,10 @@ _LINE = re.compile(
 )
 _UNFINISHED = re.compile(r"(?:[-−+*/,(:]|\b(?ai:and|or|then|with))\Z")
 _TOKEN = re.compile(
-    rf"""(?:{SPACE}|\#[^\r\n]*+)*+
+    rf"""{_SPACE}*+(?:\#[^\r\n]*+{_SPACE}*+)*
     (?: (?P<reserved>{_any_of(*RESERVED)})
       | (?P<name>{_NAME})
-        (?P<clause>[^\S\r\n]*+{_any_of("is")}(?:[^\S\r\n]*+(?!{_any_of(*CONNECTIVES)}){_NAME})*+)?
+        (?P<clause>[^\S\r\n]*+{_any_of("is")}(?:[^\S\r\n]*+(?!{_any_of(*CONNECTIVES)}){_NAME})*)?
       | (?P<number>(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-−+]?[0-9]++)?)
       | (?P<symbol>\*\*|\\\\|.)
       | (?P<end>\Z) )""",

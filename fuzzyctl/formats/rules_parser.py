@@ -37,8 +37,11 @@ def _call(function: str, arguments: list[Any]) -> Call:
 class _Builder:
     """The parser calls the method of each rule of the grammar as soon as it has its children."""
 
-    variable = names = range = parameter = inference = setting = term = staticmethod(list)
-    table = heading = labels = label = cell = staticmethod(list)
+    def _as_list(self, children: list[Any]) -> list[Any]:
+        return children
+
+    variable = names = range = parameter = inference = setting = term = _as_list
+    table = heading = labels = label = cell = _as_list
 
     def rule(self, children: list[Any]) -> tuple[Any, ...]:
         return children[0], tuple(children[1:-1]), children[-1]
@@ -82,10 +85,11 @@ class _Builder:
 
     def signed(self, children: list[Any]) -> Any:
         sign, operand = children
+        is_bare_number = isinstance(operand, Number) and not children[1].place.text.startswith("(")
         place = sign.place.through(operand.place)
         if sign.value == "+":
             return replace(operand, place=place)
-        if isinstance(operand, Number) and place.source.text[operand.place[1]] != "(":  # type: ignore[index]
+        if is_bare_number:
             return Number(-operand.value, place)
         return Call("negative", (operand,), place)
 

@@ -8,6 +8,7 @@ from fuzzyctl.errors import Place, Problems, RuleFileError, hint
 from fuzzyctl.formats.rules_lexer import QUOTED, Statement, Token, names_in
 from fuzzyctl.formats.rules_names import Names, fold
 from fuzzyctl.formats.rules_parser import parse
+from fuzzyctl.fuzzy.formulas import CONSTANTS
 from fuzzyctl.fuzzy.rulebase import (
     And,
     Conclusion,
@@ -20,7 +21,7 @@ from fuzzyctl.fuzzy.rulebase import (
 )
 from fuzzyctl.fuzzy.validation import unconcludable
 
-_CELL = re.compile(rf"\s*+((?:{QUOTED}|[^|\s]++|\s++(?!\||\Z))*+)\s*+(\||\Z)")
+_CELL = re.compile(rf"\s*+((?:{QUOTED}|[^|\s]++|\s++(?!\||\Z))*)\s*+(\||\Z)")
 _RULING = re.compile(r"[-−–—:=+|\s]*+")
 _NO_RULE = ("", "-", "--", "---", "−", "–", "—")
 
@@ -183,7 +184,8 @@ class TableReader:
         terms = self.names.terms[self.output]
         value: str | Expression = self.names.formula(formula)
         if isinstance(value, Name) and (
-            formula.name in terms or (value.name not in self.names.values and value.name != "pi")
+            formula.name in terms
+            or (value.name not in self.names.values and value.name not in CONSTANTS)
         ):
             value = terms.declared(formula.name, cell)
         conclusions = (Conclusion(self.output, value),)

@@ -1,0 +1,179 @@
+"""Writes a `RuleBase` in the rule language."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from fuzzyctl.errors import FuzzyctlError, Place, Source, text_width
+from fuzzyctl.formats.rules_declarations import STRAY_PROPERTY
+from fuzzyctl.formats.rules_grids import format_table, heading_of
+from fuzzyctl.formats.rules_inference import SETTINGS
+from fuzzyctl.formats.rules_phrases import (
+    format_formula,
+    format_name,
+    format_number,
+    format_premise,
+    quote,
+)
+from fuzzyctl.formats.rules_reader import parse_rules
+from fuzzyctl.formats.rules_shorthand import even_terms
+from fuzzyctl.fuzzy.rulebase import (
+    INFERENCES,
+    Conclusion,
+    Inference,
+    Parameter,
+    Rule,
+    RuleBase,
+    Term,
+    Variable,
+)
+
+_LINE_WIDTH = 100
+
+
+def format_rule(rule: Rule) -> str:
+    """A rule on one line."""
+    return " ".join(_halves(rule))
+
+
+def format_rules(base: RuleBase) -> str:
+    """The text that a rule base came from, with its parameters up to date, or else a new text."""
+    if base.source and (text := _patched(base, base.source)):
+        return text
+    paragraphs = [
+        _inference(base.inference),
+        "\n".join(map(_parameter, base.parameters)),
+        *map(_variable, base.variables),
+        *_rule_paragraphs(base),
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _patched(base: RuleBase, source: Source) -> str | None:
+    """The source with the present parameters, unless the rule base differs from it in more."""
+    try:
+        written = parse_rules(source.text)
+    except FuzzyctlError:
+        return None
+    if _without_values(written) != _without_values(base):
+        return None
+    patches: list[tuple[Place, str]] = []
+    for old, new in zip(written.parameters, base.parameters, strict=True):
+        if old.value_place and old.value != new.value:
+            patches.append((old.value_place, format_number(new.value)))
+        if old.bounds_place and (bounds := _bounds(new)) and bounds != old.bounds:
+            patches.append((old.bounds_place, _pair(bounds)))
+    pieces, position = [], 0
+    for place, text in patches:
+        pieces += [source.text[position : place.start], text]
+        position = place.end
+    return "".join(pieces) + source.text[position:]
+
+
+def _without_values(base: RuleBase) -> RuleBase:
+    return replace(base, parameters=tuple(replace(p, value=0.0) for p in base.parameters))
+
+
+def _bounds(parameter: Parameter) -> tuple[float, float] | None:
+    """A parameter's bounds, widened to hold its value, without which the file would not load."""
+    if parameter.bounds is None:
+        return None
+    low, high = parameter.bounds
+    return min(low, parameter.value), max(high, parameter.value)
+
+
+def _pair(ends: tuple[float, float]) -> str:
+    return ", ".join(map(format_number, ends))
+
+
+def _inference(inference: Inference) -> str:
+    def overrides(kind: str) -> list[str]:
+        return [
+            f"{setting}={getattr(inference, field)}"
+            for setting, field in SETTINGS.items()
+            if getattr(inference, field) != getattr(INFERENCES[kind], field)
+        ]
+
+    if inference == Inference():
+        return ""
+    kind = min(INFERENCES, key=lambda kind: len(overrides(kind)))
+    settings = ", ".join(overrides(kind))
+    return f"inference {kind}({settings})" if settings else f"inference {kind}"
+
+
+def _parameter(parameter: Parameter) -> str:
+    line = f"param {format_name(parameter.name)} = {format_number(parameter.value)}"
+    return f"{line} [{_pair(bounds)}]" if (bounds := _bounds(parameter)) else line
+
+
+def _variable(variable: Variable) -> str:
+    head = f"{variable.role} {format_name(variable.name)}"
+    if variable.range or variable.unit:
+        head += f" [{_pair(variable.range) if variable.range else ''}]"
+    if variable.unit:
+        head += f" {_unit(variable.unit)}"
+    names = [format_name(term.name) for term in variable.terms]
+    lines = list(_properties(variable))
+    if _is_evenly_spaced(variable):
+        head += f": {', '.join(names)}"
+    else:
+        width = max(map(text_width, names), default=0)
+        for name, term in zip(names, variable.terms, strict=True):
+            lines.append(f"{name}{' ' * (width - text_width(name))} = {_term(term)}")
+    return "\n  ".join([head, *lines])
+
+
+def _unit(unit: str) -> str:
+    unit = " ".join(unit.splitlines())
+    is_plain = unit == unit.strip() and not set(unit) & set(':#"“')
+    return unit if is_plain and not STRAY_PROPERTY.search(unit) else quote(unit)
+
+
+def _is_evenly_spaced(variable: Variable) -> bool:
+    if variable.range is None or len(variable.terms) < 2:
+        return False
+    names = [(term.name, None) for term in variable.terms]
+    return variable.terms == even_terms(variable.role, variable.range, names)
+
+
+def _properties(variable: Variable) -> Iterator[str]:
+    if variable.computed_from is not None:
+        yield f"from {format_formula(variable.computed_from)}"
+    if variable.unbounded:
+        yield "unbounded"
+    if (default := variable.default) is not None:
+        yield f"default {default if isinstance(default, str) else format_number(default)}"
+
+
+def _term(term: Term) -> str:
+    arguments = [format_formula(argument) for argument in term.arguments]
+    if term.shape == "points":
+        arguments = [f"({x}, {y})" for x, y in zip(arguments[::2], arguments[1::2], strict=True)]
+    return f"{term.shape}({', '.join(arguments)})" if term.shape else arguments[0]
+
+
+def _rule_paragraphs(base: RuleBase) -> Iterator[str]:
+    lines: list[str] = []
+    for heading, run in groupby(base.rules, key=heading_of):
+        rules = list(run)
+        if heading and (table := format_table(heading, rules, base.variable)):
+            yield from ("\n".join(lines), table)
+            lines = []
+            continue
+        for condition, result in map(_halves, rules):
+            fits = len(condition) + len(result) < _LINE_WIDTH
+            lines.append(f"{condition} {result}" if fits else f"{condition}\n  {result}")
+    yield "\n".join(lines)
+
+
+def _halves(rule: Rule) -> tuple[str, str]:
+    result = " AND ".join(map(_conclusion, rule.conclusions))
+    weight = "" if rule.weight is None else f" WITH {format_formula(rule.weight)}"
+    return f"IF {format_premise(rule.premise)}", f"THEN {result}{weight}"
+
+
+def _conclusion(conclusion: Conclusion) -> str:
+    name, value = format_name(conclusion.variable), conclusion.value
+    if isinstance(value, str):
+        return f"{name} IS {format_name(value)}"
+    return f"{name} = {format_formula(value)}"
