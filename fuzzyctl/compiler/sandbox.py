@@ -1,0 +1,255 @@
+"""A copy of a user's function and of all that it reaches, for a trace to run in.
+
+The originals are never touched. Whatever is not known to be safe to copy becomes a `StandIn`.
+"""
+
+import builtins
+import dis
+import operator
+import os
+import site
+import sys
+from abc import ABC, ABCMeta
+from collections import OrderedDict, deque, namedtuple
+from collections.abc import Callable
+from enum import Enum, EnumMeta
+from functools import lru_cache, partial
+from itertools import pairwise
+from pathlib import Path
+from types import (
+    CellType,
+    CodeType,
+    FunctionType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    NoneType,
+    SimpleNamespace,
+)
+from typing import Any, Generic, NamedTuple
+
+import numpy as np
+
+from fuzzyctl.compiler.arrays import TracedArray, lifted
+from fuzzyctl.compiler.graph import Node, Untraceable
+from fuzzyctl.compiler.stand_ins import CHANGES_STATE, HARMLESS, StandIn
+
+_TUPLE_FIELD = type(namedtuple("_", "field").field)  # type: ignore[attr-defined]
+_SHARED = {NoneType, bool, int, float, complex, str, bytes, range, slice, type(...), _TUPLE_FIELD}
+_CONTAINERS = (object, tuple, list, dict, set, frozenset, deque, OrderedDict, SimpleNamespace)
+_CLASS_MACHINERY = ("__dict__", "__weakref__", "__slots__", "__del__", "__init_subclass__")
+_CLASS_MACHINERY += ("__abstractmethods__", "_abc_impl", "__dataclass_fields__")  # type: ignore[assignment]
+_LIBRARIES = (
+    *(str(Path(os.__file__).parent), str(Path(np.__file__).parents[1])),
+    *(*site.getsitepackages(), site.getusersitepackages()),
+)
+
+
+class Line(NamedTuple):
+    file: str
+    number: int
+
+
+class Globals(dict[str, Any]):
+    """A module's names, each copied when it is first read."""
+
+    def __init__(self, original: dict[str, Any], copy: Callable[[Any], Any]) -> None:
+        def import_module(name: str, _globals: Any = None, *args: Any) -> Any:
+            if name.partition(".")[0] not in sys.modules:
+                raise Untraceable(f"`{name}` is imported here; move that to the top of the file")
+            return copy(__import__(name, original, *args))
+
+        super().__init__(__builtins__={"__import__": import_module})
+        self.original, self.copy_of = original, copy
+
+    def __missing__(self, name: str) -> Any:
+        return self.copy_of(self.original[name] if name in self.original else vars(builtins)[name])
+
+
+class Sandbox:
+    def __init__(self, function: Any) -> None:
+        # The user's own package is no library to us, wherever it is installed.
+        package = getattr(function, "__globals__", {}).get("__name__", "").partition(".")[0]
+        self._home = None if package in ("fuzzyctl", "numpy") else package
+        self._copies: dict[int, tuple[Any, Any]] = {}  # the original is kept, and so its id
+        self._watched: list[tuple[Any, list[Any]]] = []
+
+    def changed(self) -> bool:
+        """Whether any copy differs from what it was made as."""
+        return not all(_same(_contents(copy), before) for copy, before in self._watched)
+
+    def copy(self, value: Any) -> Any:
+        if type(value) in _SHARED or id(value) in HARMLESS:
+            return value
+        if isinstance(value, Node | TracedArray | np.generic | np.dtype | Enum | EnumMeta):
+            return value
+        if id(value) not in self._copies:
+            self._keep(value, self._new(value))
+        return self._copies[id(value)][1]
+
+    def _keep(self, original: Any, copy: Any) -> Any:
+        """Note a copy before it is filled, since its parts may lead back to it."""
+        self._copies[id(original)] = (original, copy)
+        return copy
+
+    def _watch(self, copy: Any) -> Any:
+        self._watched.append((copy, _contents(copy)))
+        return copy
+
+    def _new(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is FunctionType and not self._is_library(value.__globals__):
+            return self._function(value)
+        if kind is MethodType and type(self.copy(value.__func__)) is FunctionType:
+            return MethodType(self.copy(value.__func__), self.copy(value.__self__))
+        if kind is partial:
+            return partial(
+                self.copy(value.func), *self.copy(value.args), **self.copy(value.keywords)
+            )
+        if kind in (staticmethod, classmethod):
+            return kind(self.copy(value.__func__))
+        if kind is property:
+            return property(*self.copy((value.fget, value.fset, value.fdel)))
+        if kind is MappingProxyType:
+            return MappingProxyType(self.copy(dict(value)))
+        if kind is CellType:
+            return self._cell(value)
+        if kind is np.ndarray and value.dtype != object:
+            return self._watch(lifted(value.copy()))
+        if isinstance(value, type) and (copy := self._class(value)):
+            return copy
+        if not isinstance(value, type) and (copy := self._class(kind)):
+            return self._instance(value, copy)
+        return StandIn(value, self.copy)
+
+    def _is_library(self, module: dict[str, Any]) -> bool:
+        return is_library(module) and module.get("__name__", "").partition(".")[0] != self._home
+
+    def _function(self, function: FunctionType) -> Any:
+        if obstacle := _obstacle(function.__code__):
+            return lambda *_, **__: _stop(*obstacle)
+        cells = tuple(map(self.copy, function.__closure__ or ()))
+        if id(function) in self._copies:  # it was reached through its own cells
+            return self.copy(function)
+        names = Globals(function.__globals__, self.copy)
+        copy = self._keep(function, FunctionType(function.__code__, names, closure=cells))
+        copy.__defaults__ = self.copy(function.__defaults__)
+        copy.__kwdefaults__ = self.copy(function.__kwdefaults__)
+        vars(copy).update({name: self.copy(value) for name, value in vars(function).items()})
+        return self._watch(copy)
+
+    def _cell(self, cell: CellType) -> CellType:
+        copy = self._keep(cell, CellType())
+        for value in _contents(cell):
+            copy.cell_contents = self.copy(value)
+        return self._watch(copy)
+
+    def _class(self, kind: type) -> type | None:
+        """The class that copies are to have, if there can be any."""
+        if kind in _CONTAINERS or (issubclass(kind, Exception) and kind.__module__ == "builtins"):
+            return kind
+        if id(kind) in self._copies:
+            copy = self._copies[id(kind)][1]
+            return copy if isinstance(copy, type) else None
+        module = getattr(sys.modules.get(kind.__module__), "__dict__", {})
+        in_python = "__module__" in vars(kind) and type(kind) in (type, ABCMeta)
+        if not in_python or self._is_library(module) or hasattr(kind, "__exit__"):
+            return None
+        bases: Any = [self._class(b) for b in kind.__bases__ if b not in (ABC, Generic)]
+        if None in bases or id(kind) in self._copies:
+            return None if None in bases else self._class(kind)
+        copy = self._keep(kind, type(kind.__name__, tuple(bases), {}))
+        for name, member in vars(kind).items():
+            if name not in _CLASS_MACHINERY and type(member) is not MemberDescriptorType:
+                setattr(copy, name, self.copy(member))
+        return self._watch(copy)
+
+    def _instance(self, value: Any, kind: Any) -> Any:
+        base: Any = next(base for base in kind.__mro__ if base in _CONTAINERS)
+        if isinstance(value, Exception):
+            return StandIn(value, self.copy)
+        if base in (tuple, frozenset):
+            copy = self._keep(value, base.__new__(kind, map(self.copy, base.__iter__(value))))
+        else:
+            copy = self._keep(value, base.__new__(kind))
+        if base in (dict, OrderedDict):
+            for key, item in base.items(value):
+                base.__setitem__(copy, self.copy(key), self.copy(item))
+        elif base in (list, set, deque):
+            limit = [value.maxlen] if base is deque else []
+            base.__init__(copy, map(self.copy, base.__iter__(value)), *limit)
+        for name, attribute in _attributes(value).items():
+            vars(copy)[name] = self.copy(attribute)
+        return self._watch(copy)
+
+
+def is_library(module: dict[str, Any]) -> bool:
+    """Whether these are the globals of installed code. Bundled plants count as a user's."""
+    name, file = module.get("__name__", ""), module.get("__file__") or ""
+    if name.startswith("fuzzyctl."):
+        return not name.startswith("fuzzyctl.plants.")
+    return name in sys.builtin_module_names or file.startswith(_LIBRARIES)
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    """What an object holds in its `__dict__` and its slots."""
+    if type(value) in _CONTAINERS:
+        return getattr(value, "__dict__", {})
+    state: Any = object.__getstate__(value)
+    return {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else state or {}
+
+
+def _contents(value: Any) -> list[Any]:
+    """All that can change in an object itself."""
+    if isinstance(value, np.ndarray):
+        elements = value.flat if isinstance(value, TracedArray) else [value.tobytes()]
+        return [str(value.shape).encode(), *elements]
+    if isinstance(value, CellType):
+        return [] if value == CellType() else [value.cell_contents]
+    attributes = getattr(value, "__dict__", {}) if type(value).__dictoffset__ else {}
+    contents = [*attributes, *attributes.values()]
+    if isinstance(value, dict):
+        return [*contents, *value, *dict.values(value)]
+    return [*contents, *value] if isinstance(value, list | set | deque) else contents
+
+
+def _same(now: list[Any], before: list[Any]) -> bool:
+    if len(now) != len(before) or all(map(operator.is_, now, before)):
+        return len(now) == len(before)
+    return all(
+        a is b or (type(a) is type(b) is bytes and a == b) for a, b in zip(now, before, strict=True)
+    )
+
+
+def _stop(reason: str, line: Line) -> None:
+    raise Untraceable(reason, line)
+
+
+def _obstacle(code: CodeType) -> tuple[str, Line] | None:
+    if found := _scan(code):
+        return found[0], Line(code.co_filename, found[1])
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _scan(code: CodeType) -> tuple[str, int] | None:
+    """A statement whose effect a trace would not see, and its line."""
+    steps = list(dis.get_instructions(code))
+    for position, (step, following) in enumerate(pairwise(steps)):
+        reason = None
+        if step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL"):
+            reason = CHANGES_STATE
+        elif step.opname == "PUSH_EXC_INFO" and following.opname != "WITH_EXCEPT_START":
+            reason = "`try` is not compiled; test the value with `if` instead"
+        elif step.opname == "MATCH_CLASS" or (step.opname, step.argval) == (
+            "LOAD_ATTR",
+            "__class__",
+        ):
+            reason = "a type is tested; remove the test"
+        elif following.opname == "IS_OP" and isinstance(step.argval, bool):
+            reason = f"`is {step.argval}` is not compiled; test the value itself"
+        if reason:
+            lines = [s.positions.lineno for s in steps[position:] if s.positions]
+            return reason, next(filter(None, lines), code.co_firstlineno)
+    inner = (_scan(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return next(filter(None, inner), None)

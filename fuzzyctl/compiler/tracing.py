@@ -1,0 +1,215 @@
+"""A user's plain Python function, traced into the graph or else called from it."""
+
+import dis
+import inspect
+import linecache
+import math
+import re
+import sys
+import traceback
+import warnings
+from collections.abc import Callable, Sequence
+from contextvars import Context
+from functools import partial
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.compiler.callbacks import call_python
+from fuzzyctl.compiler.graph import BOOL, Node, Untraceable, Value, as_node, convert
+from fuzzyctl.compiler.ops import negate, where
+from fuzzyctl.compiler.replay import replay
+from fuzzyctl.compiler.sandbox import Globals, Line, Sandbox, is_library
+from fuzzyctl.compiler.signals import Paths, real, signal
+from fuzzyctl.compiler.stand_ins import CHANGES_STATE
+from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning
+
+Adapter = Callable[[Callable[..., Any], list[Value]], Sequence[Value]]
+
+_TOLERANCE = 1e-9  # of the largest result; the graph may round in another order
+_OUT_OF_DOMAIN = re.compile(
+    r"math domain error|expected a .*(input|number in range)|cannot convert float NaN|Singular m"
+)
+_warned: set[Line] = set()
+
+
+class UserFunction:
+    """`call(function, values)`, which gives `results` values, as a part of any formula.
+
+    `probes` has a row of plausible values for each check of the trace against the original.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], call: Adapter, results: int, probes: np.ndarray
+    ) -> None:
+        self.function, self.call, self.results = function, call, results
+        self.traced = False
+        self._roots: list[Node] = []
+        self._note: tuple[str, Line] | None = None
+        try:
+            self._trace(probes.shape[1])
+            Context().run(self._check, probes)  # on numbers, even inside another trace
+            self.traced = True
+        except Untraceable as stop:
+            self._note = stop.args[0], stop.args[1] if stop.args[1:] else self._line_of(stop)
+            self._warn()
+        except Exception as error:
+            if isinstance(error, FuzzyctlError) and self._always_raises():
+                raise
+            # The first call in Python tells a mistake of the user's from a limit of tracing.
+            reason = (
+                f"tracing stopped at {_cause(error)}; write it with arithmetic, `math` or NumPy"
+            )
+            self._note = reason, self._line_of(error)
+
+    def __call__(self, inputs: Sequence[Value], only_if: Value = True) -> list[Value]:
+        """The results. Where `only_if` does not hold they mean nothing, and Python is not run."""
+        if not self.traced:
+            return call_python(self._run, inputs, self.results, only_if)
+        raises, *results = self._replay(inputs)
+        if isinstance(raises, Node) or raises:
+            # The function itself raises the error, so that it is the same, message and all.
+            raised = call_python(self._run, inputs, self.results, convert(raises, BOOL) & only_if)
+            results = [where(raises, *pair) for pair in zip(raised, results, strict=True)]
+        return results
+
+    def _always_raises(self) -> bool:
+        return bool(self._roots) and self._roots[0].op == "constant" and self._roots[0].data
+
+    def _replay(self, inputs: Sequence[Value]) -> list[Value]:
+        values = {node.number: real(v) for node, v in zip(self._arguments, inputs, strict=True)}
+        return replay(self._roots, values)
+
+    def _run(self, values: list[float]) -> Sequence[float]:
+        try:
+            with np.errstate(all="ignore"):
+                results = self.call(self.function, [float(value) for value in values])
+        except FuzzyctlError:
+            raise
+        except Exception as error:
+            if not _is_arithmetic(error):
+                raise FuzzyctlError(_at(self._line_of(error), _cause(error))) from error
+            results = [math.nan] * self.results
+        if self._note:
+            self._warn()
+        return results
+
+    def _trace(self, inputs: int) -> None:
+        with Paths().recording() as graph, np.errstate(all="ignore"):
+            assert isinstance(graph, Paths)
+            self._arguments = [graph.argument(slot) for slot in range(inputs)]
+            results = graph.explore(partial(self._follow, graph, Sandbox(self.function)))
+            self._roots = [as_node(value) for value in results]
+
+    def _follow(self, graph: Paths, sandbox: Sandbox) -> list[Value]:
+        """Trace one path: whether it raises an error, and then its results."""
+        results: Sequence[Value] = [math.nan] * self.results
+        raises: Value = False
+        try:
+            results = self._call_copy(sandbox)
+            if graph.made_text:
+                raise Untraceable("a signal is turned into text; remove that")
+        except Exception as error:
+            if not _is_arithmetic(error):
+                if not _is_users_own(error):
+                    raise
+                raises = negate(graph.undefined)
+        if sandbox.changed():
+            raise Untraceable(CHANGES_STATE, self._line_of_change())
+        return [raises, *[where(graph.undefined, math.nan, real(value)) for value in results]]
+
+    def _call_copy(self, sandbox: Sandbox) -> Sequence[Value]:
+        def copy(*args: Any, **named: Any) -> Any:
+            return sandbox.copy(self.function)(*sandbox.copy(args), **sandbox.copy(named))
+
+        return self.call(copy, [signal(node, plain=True) for node in self._arguments])
+
+    def _check(self, probes: np.ndarray) -> None:
+        for probe in probes.tolist():
+            raises, *found = self._replay(probe)
+            if raises and not self._always_raises():
+                continue
+            expected = np.array(self._run(probe), dtype=float)
+            scale = np.abs(expected[np.isfinite(expected)]).max(initial=1e-3)
+            if not np.allclose(found, expected, rtol=0, atol=_TOLERANCE * scale, equal_nan=True):
+                raise Untraceable(
+                    "its trace gives other values than it does; use only floats in it"
+                )
+
+    def _line_of_change(self) -> Line:
+        """Follow the same path again in new copies, and look at them after every line."""
+        sandbox, lines = Sandbox(self.function), [_definition(self.function)]
+
+        def watch(frame: FrameType, _event: str, _argument: Any) -> Any:
+            if not isinstance(frame.f_globals, Globals):
+                return None
+            if sandbox.changed():
+                raise Untraceable
+            running = frame.f_back if _event == "return" else frame
+            if running and isinstance(running.f_globals, Globals):
+                lines.append(Line(running.f_code.co_filename, running.f_lineno))
+            return watch
+
+        debugger = sys.gettrace()
+        sys.settrace(watch)
+        try:
+            self._call_copy(sandbox)
+        except (Untraceable, Exception):
+            pass
+        finally:
+            sys.settrace(debugger)
+        return lines[-1]
+
+    def _line_of(self, error: BaseException) -> Line:
+        """The last of the user's lines that an error passed."""
+        lines = [
+            Line(frame.f_code.co_filename, number)
+            for frame, number in traceback.walk_tb(error.__traceback__)
+            if not is_library(frame.f_globals)
+            and frame.f_code is not getattr(self.call, "__code__", None)
+        ]
+        return lines[-1] if lines else _definition(self.function)
+
+    def _warn(self) -> None:
+        assert self._note
+        (reason, line), self._note = self._note, None
+        if line not in _warned:
+            _warned.add(line)
+            message = _at(line, f"this function runs in Python, which is slower: {reason}")
+            warnings.warn(message, FuzzyctlWarning, stacklevel=2)
+
+
+def _is_arithmetic(error: Exception) -> bool:
+    if isinstance(error, ValueError):
+        return bool(_OUT_OF_DOMAIN.match(str(error)))
+    return isinstance(error, ArithmeticError)
+
+
+def _is_users_own(error: Exception) -> bool:
+    """Whether the function would raise this on numbers too."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None or not isinstance(last.tb_frame.f_globals, Globals):
+        return isinstance(error, FuzzyctlError)
+    instruction = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]]
+    return instruction == "RAISE_VARARGS" or isinstance(error, NameError | KeyError)
+
+
+def _definition(function: Any) -> Line:
+    while isinstance(function, partial):
+        function = function.func
+    for candidate in (inspect.unwrap(function), type(function).__call__):
+        if code := getattr(candidate, "__code__", None):
+            return Line(code.co_filename, code.co_firstlineno)
+    return Line(repr(function), 0)
+
+
+def _cause(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def _at(line: Line, message: str) -> str:
+    place = f"{line.file}:{line.number}" if line.number else line.file
+    return f"{place}: {message}\n    {linecache.getline(*line).strip()}".rstrip()
