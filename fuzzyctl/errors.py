@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 _NAMES_LISTED = 12
-_MOST_PROBLEMS = 50
+MOST_PROBLEMS = 50
 _EXCERPT = 100  # characters shown on each side of a mistake in a long line
 
 
@@ -131,8 +131,8 @@ class Problems:
 
     def add(self, place: Place | None, message: str) -> None:
         self._found[Problem(message, place)] = None
-        if len(self._found) >= _MOST_PROBLEMS:
-            last = Problem(f"stopped after {_MOST_PROBLEMS} mistakes; there may be more")
+        if len(self._found) >= MOST_PROBLEMS:
+            last = Problem(f"stopped after {MOST_PROBLEMS} mistakes; there may be more")
             raise RuleFileError(*self._in_order(), last)
 
     def include(self, error: RuleFileError) -> None:

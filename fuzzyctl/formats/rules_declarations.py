@@ -91,9 +91,9 @@ class Declarations:
         elif kind in draft.properties:
             raise RuleFileError.at(statement.place, f"the variable has a '{kind}' line already")
         elif kind == "from":
-            draft.properties[kind] = parse("formula", statement.body)
+            draft.properties[kind] = parse("property", statement.body)
         elif kind == "default":
-            draft.properties[kind] = _default(parse("formula", statement.body))
+            draft.properties[kind] = _default(parse("property", statement.body))
         elif statement.body.text:
             raise RuleFileError.at(statement.body, "expected nothing after 'unbounded'")
         else:

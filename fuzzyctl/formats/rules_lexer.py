@@ -108,8 +108,8 @@ def tokens(
     depth = 0
     while match := _TOKEN.match(source.text, position, end):
         kind, position = match.lastgroup or "", match.end()
-        text = match[kind]
         here = Place(source, match.start("name" if kind == "clause" else kind), position)
+        text = match[kind]
         if kind == "clause":
             yield Token("CLAUSE", read_clause and read_clause(here), here)
         elif kind == "reserved" and (terminal := terminals.get(text.lower())):

@@ -45,7 +45,7 @@ class Names:
         self.variables = Spellings(variable.name for variable in variables)
         self.terms = {v.name: Spellings(term.name for term in v.terms) for v in variables}
         self.values = Spellings([*self.terms, *parameters])
-        self._clauses: dict[str, Is | Not] = {}
+        self.clauses_read: dict[str, Is | Not] = {}
 
     def formula(self, expression: Expression, *, declares_inputs: bool = False) -> Expression:
         if isinstance(expression, Name):
@@ -66,15 +66,16 @@ class Names:
     def read_clause(self, place: Place) -> Is | Not:
         """The clause in a place. Rules share their clauses, which is quicker and smaller."""
         text = place.text
-        if (clause := self._clauses.get(text)) is None:
+        if (clause := self.clauses_read.get(text)) is None:
             variable, _, *words = names_in(text)
-            clause = self._clauses[text] = self.clause(variable, words, place)
+            clause = self.clauses_read[text] = self.clause(variable, words, place)
         return clause
 
     def clause(self, variable: str, words: Sequence[str], place: Place) -> Is | Not:
         """`variable IS words`: perhaps NOT, then any hedges, then a term."""
         if not words:
-            raise RuleFileError.at(place, f"expected the name of a term after '{place.text}'")
+            message = f"expected the name of a term after '{place.text}'"
+            raise RuleFileError.at(place, f"{message}; to conclude a number, use '=' for IS")
         negated = len(words) > 1 and words[0].lower() == "not"
         *hedges, term = words[negated:]
         for hedge in hedges:

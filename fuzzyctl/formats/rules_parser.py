@@ -11,12 +11,13 @@ from lark import Lark, UnexpectedToken
 
 from fuzzyctl.errors import Place, RuleFileError
 from fuzzyctl.formats.rules_lexer import MOST_NESTING, RESERVED, Token, tokens, too_deep
-from fuzzyctl.fuzzy.rulebase import And, Call, Conclusion, Is, Name, Not, Number, Or
+from fuzzyctl.fuzzy.rulebase import And, Call, Conclusion, Name, Not, Number, Or
 
 #: The function of the call that stands for `(x, degree)`, until `points` takes it apart.
 PAIR = ","
 
-_STARTS = "variable parameter inference term rule table heading cell formula"
+_STARTS = "variable parameter inference term rule consequent table heading cell property"
+_WITH_RESERVED_WORDS = ("rule", "consequent", "cell")
 _DESCRIPTIONS = {
     "CLAUSE": "a clause such as 'speed IS high'",
     "NAME": "a name",
@@ -41,10 +42,7 @@ class _Builder:
         return children
 
     variable = names = range = parameter = inference = setting = term = _as_list
-    table = heading = labels = label = cell = _as_list
-
-    def rule(self, children: list[Any]) -> tuple[Any, ...]:
-        return children[0], tuple(children[1:-1]), children[-1]
+    rule = consequent = table = heading = labels = label = cell = _as_list
 
     def either(self, operands: list[Any]) -> Or:
         return Or(tuple(operands))
@@ -52,7 +50,7 @@ class _Builder:
     def both(self, operands: list[Any]) -> And:
         return And(tuple(operands))
 
-    def clause(self, children: list[Token]) -> Is | Not:
+    def clause(self, children: list[Token]) -> Any:
         return children[0].value
 
     def negation(self, children: list[Any]) -> Not:
@@ -125,16 +123,15 @@ def _grammar() -> tuple[Lark, dict[str, str], dict[str, str]]:
 def parse(start: str, place: Place, read_clause: Callable[[Place], Any] | None = None) -> Any:
     """What a rule of the grammar makes of the text in a place."""
     parser, symbols, terminals = _grammar()
-    state = parser.parse_interactive(start=start)
-    stream = tokens(place, terminals if start in ("rule", "cell") else symbols, read_clause)
-    count, token = 0, None
-    try:
-        for token in stream:
-            result = state.feed_token(token)  # type: ignore[arg-type]
-            count += 1
-    except UnexpectedToken:
-        assert token is not None
-        raise RuleFileError.at(token.place, _unexpected(token, state.accepts())) from None
+    session = parser.parse_interactive(start=start)
+    stream = tokens(place, terminals if start in _WITH_RESERVED_WORDS else symbols, read_clause)
+    count = 0
+    for token in stream:
+        count += 1
+        try:
+            result = session.feed_token(token)  # type: ignore[arg-type]
+        except UnexpectedToken:
+            raise RuleFileError.at(token.place, _unexpected(token, session.accepts())) from None
     if count > MOST_NESTING and _nesting(result) > MOST_NESTING:
         raise too_deep(place)
     return result

@@ -1,18 +1,23 @@
 """Reads the rule language into a `RuleBase`."""
 
 import os
+import re
+from typing import Any
 
-from fuzzyctl.errors import FuzzyctlError, Problems, RuleFileError, Source
+from fuzzyctl.errors import MOST_PROBLEMS, FuzzyctlError, Place, Problems, RuleFileError, Source
 from fuzzyctl.formats.files import check_size, read_text
 from fuzzyctl.formats.rules_declarations import Declarations
 from fuzzyctl.formats.rules_lexer import Statement, statements
 from fuzzyctl.formats.rules_names import Names
 from fuzzyctl.formats.rules_parser import parse
 from fuzzyctl.formats.rules_tables import TableReader, count_rules
-from fuzzyctl.fuzzy.rulebase import Conclusion, Inference, Rule, RuleBase
+from fuzzyctl.fuzzy.rulebase import And, Conclusion, Inference, Rule, RuleBase
 from fuzzyctl.fuzzy.validation import validate
 
 MOST_RULES = 250_000
+
+_AND = re.compile(r"\sand\s", re.IGNORECASE | re.ASCII)
+_THEN = re.compile(r"\sthen\s", re.IGNORECASE | re.ASCII)
 
 
 def read_rules(path: str | os.PathLike[str]) -> RuleBase:
@@ -47,10 +52,14 @@ def _sorted_statements(source: Source) -> tuple[list[Statement], list[Statement]
     """The declarations, and the rules and tables, which are counted before any is parsed."""
     declaring: list[Statement] = []
     ruling: list[Statement] = []
+    unknown = 0
     for statement in statements(source):
         (ruling if statement.kind in ("if", "table") else declaring).append(statement)
         if len(ruling) > MOST_RULES:
             raise _too_many(statement)
+        unknown += statement.kind == "unknown"
+        if unknown > MOST_PROBLEMS:
+            break  # enough to end the reading of what is probably another kind of file
     total = 0
     for statement in ruling:
         for count in count_rules(statement) if statement.kind == "table" else [1]:
@@ -66,8 +75,19 @@ def _too_many(statement: Statement) -> RuleFileError:
     )
 
 
+def _parse_rule(body: Place, names: Names) -> Any:
+    """Most premises of a large file only join clauses seen before, and so need no parsing."""
+    if then := _THEN.search(text := body.text):
+        known = [names.clauses_read.get(part.strip()) for part in _AND.split(text[: then.start()])]
+        clauses = tuple(filter(None, known))
+        if len(clauses) == len(known) > 1:
+            rest = Place(body.source, body.start + then.end(), body.end)
+            return And(clauses), parse("consequent", rest, names.read_clause)
+    return parse("rule", body, names.read_clause)
+
+
 def _rule(statement: Statement, names: Names) -> Rule:
-    premise, conclusions, weight = parse("rule", statement.body, names.read_clause)
+    premise, (*conclusions, weight) = _parse_rule(statement.body, names)
     resolved = [
         conclusion
         if isinstance(conclusion.value, str)

@@ -1,7 +1,9 @@
 import math
+from pathlib import Path
 
 import pytest
 
+from fuzzyctl.formats.files import read_text
 from fuzzyctl.formats.rules_reader import parse_rules, read_rules
 from fuzzyctl.fuzzy.dependencies import evaluation_order, model_inputs
 from fuzzyctl.fuzzy.formulas import evaluate
@@ -209,3 +211,21 @@ def test_dependencies_give_the_order_and_the_inputs():
     order = [variable.name for variable in evaluation_order(base)]
     assert (set(order[:2]), order[2:]) == ({"e", "load"}, ["change", "valve"])
     assert model_inputs(base) == ("bias", "Error", "load")
+
+
+def test_the_examples_in_the_reference_load():
+    page = read_text(Path(__file__).parents[2] / "docs" / "language.md")
+    pole, table, fuzzy_pi = page.split("```")[1:6:2]
+    assert len(parse_rules(pole + table).rules) == 3 + 8
+    assert model_inputs(parse_rules(fuzzy_pi)) == ("error",)
+
+
+def test_a_rule_means_the_same_whatever_rules_come_before_it():
+    lines = [
+        "IF a IS lo AND b IS NOT lo THEN y IS pull",
+        "IF b IS NOT lo and\ta IS lo then y = 2 WITH 0.5",
+        "IF NOT a IS lo AND b IS NOT lo THEN y IS pull",
+        "IF a IS lo AND b IS NOT lo OR a IS lo THEN y IS pull",
+        "IF a IS lo AND a IS lo # then y IS push\n AND c IS lo THEN y IS pull",
+    ]
+    assert rules("\n".join(lines)) == tuple(rules(line)[0] for line in lines)
