@@ -63,7 +63,7 @@ MISTAKES = [
     ("input x [0, 1]\n ¦a = 3", "needs a shape"),
     ("input ¦x [0, 1]\n default 0", "cannot have a default"),
     ("default 0\n¦default 1", "already"),
-    ("default 0 ¦[1]", "expected an operator or nothing more"),
+    ("default 0 ¦[1]", "expected nothing more"),
     ("output z [0, 1]\n a = ramp(0, 1)\n ¦b = 1", "cannot mix"),
     ("output z [0, 1]\n a = ramp(0, 1)\nIF rate IS low THEN z = ¦1", "cannot mix"),
     ("output ¦z\n a = ramp(0, 1)", "needs a range"),
