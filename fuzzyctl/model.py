@@ -82,6 +82,11 @@ class Model:
     def has_state(self) -> bool:
         return bool(self.initial_state())
 
+    @property
+    def needs_dt(self) -> bool:
+        """Whether the formula reads the sample time."""
+        return self.has_state
+
     def predict(self, X: Any, dt: float | None = None) -> np.ndarray:
         """Outputs for rows of inputs: (samples,), or (samples, outputs) if there are several.
 
@@ -146,8 +151,8 @@ class Model:
                 "call `step = model.start(dt=...)` once, and then `step(...)` for each sample"
             )
         values = in_order(self.inputs, args, named)
-        if all(isinstance(value, float | int) for value in values):
-            return self._call_on_floats(*values)
+        if all(isinstance(value, float | int) and -1e308 < value < 1e308 for value in values):
+            return self._call_on_floats(*map(float, values))
         return self._call_on_arrays(*values)
 
     def _call_on_arrays(self, *values: Any) -> Any:

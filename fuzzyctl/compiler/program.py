@@ -78,7 +78,7 @@ class Program:
         tables, flat, and then the records, each (rows, size). `steps` tells how many times the
         main loop runs, if that is not a constant, so that a long job gets threads.
         """
-        kernel = self.kernel(1 if rows == 1 or self.calls_python else native.host_lanes())
+        kernel = self.kernel(1 if rows == 1 or self.calls_python else native.host().lanes)
         lanes = kernel.lanes
         results = np.empty((len(self.trace.outputs), -(-rows // lanes) * lanes))
         job = kernel.job(rows, results, columns, buffers)

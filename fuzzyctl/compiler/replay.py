@@ -46,7 +46,7 @@ def replay(
             value = _replay_loop(node.data, args, values, rewrites)
         elif node.op in _STRUCTURAL:
             value = _STRUCTURAL[node.op](node.data, *args)
-        elif node.op in rewrites:
+        elif node.op in rewrites and any(isinstance(arg, Node) for arg in args):
             value = rewrites[node.op](*args)
         else:
             value = apply(node.op, *args)

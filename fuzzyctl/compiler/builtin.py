@@ -1,0 +1,133 @@
+"""A program as a built-in function of Python, which takes a tenth of the time of a ctypes call."""
+
+import ctypes
+import struct
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.compiler import native
+from fuzzyctl.compiler.kernel import address
+from fuzzyctl.compiler.program import Program
+
+_FASTCALL_WITH_KEYWORDS = 0x80 | 0x02
+_NAME = ctypes.c_char_p(b"__call__")
+# A view of the C API of our own, so that the prototypes of other libraries stay as they are.
+_new_function = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_char_p, ctypes.py_object, ctypes.c_void_p
+)(("PyCFunction_NewEx", ctypes.pythonapi))
+
+# `self` is a tuple whose first item holds the words of %plan. The GIL guards the shared arrays.
+_ASSEMBLY = """
+%plan = type {{ ptr, ptr, ptr, ptr, ptr, i64, i64, ptr }}
+
+define ptr @main(ptr %self, ptr %args, i64 %count, ptr %keywords) {{
+entry:
+  %bytes = call ptr @PyTuple_GetItem(ptr %self, i64 0)
+  %words = call ptr @PyBytes_AsString(ptr %bytes)
+  %plan = load %plan, ptr %words, align 1
+  %kernel = extractvalue %plan %plan, 0
+  %job = extractvalue %plan %plan, 1
+  %scratch = extractvalue %plan %plan, 2
+  %inputs = extractvalue %plan %plan, 3
+  %outputs = extractvalue %plan %plan, 4
+  %input_count = extractvalue %plan %plan, 5
+  %output_count = extractvalue %plan %plan, 6
+  %otherwise = extractvalue %plan %plan, 7
+  %complete = icmp eq i64 %count, %input_count
+  %positional = icmp eq ptr %keywords, null
+  %usual = and i1 %complete, %positional
+  br i1 %usual, label %next_input, label %decline
+next_input:
+  %i = phi i64 [0, %entry], [%next_i, %read]
+  %all_read = icmp eq i64 %i, %count
+  br i1 %all_read, label %compute, label %check
+check:
+  %arg_at = getelementptr ptr, ptr %args, i64 %i
+  %arg = load ptr, ptr %arg_at
+  %type_at = getelementptr i8, ptr %arg, i64 {type_offset}
+  %type = load i64, ptr %type_at
+  switch i64 %type, label %decline [i64 {float}, label %read  i64 {float64}, label %read]
+read:
+  %x = call double @PyFloat_AsDouble(ptr %arg)
+  %x_at = getelementptr double, ptr %inputs, i64 %i
+  store double %x, ptr %x_at
+  %next_i = add i64 %i, 1
+  br label %next_input
+compute:
+  %fault = call i64 %kernel(ptr %job, i64 0, i64 1, ptr %scratch, ptr null)
+  %sound = icmp slt i64 %fault, 0
+  br i1 %sound, label %answer, label %decline
+answer:
+  %single = icmp eq i64 %output_count, 1
+  br i1 %single, label %one, label %several
+one:
+  %y = load double, ptr %outputs
+  %result = call ptr @PyFloat_FromDouble(double %y)
+  ret ptr %result
+several:
+  ; A new tuple can start the collector, and so let in another call: take the values first.
+  %kept = alloca double, i64 %output_count
+  %size = mul i64 %output_count, 8
+  call void @llvm.memcpy.p0.p0.i64(ptr %kept, ptr %outputs, i64 %size, i1 0)
+  %tuple = call ptr @PyTuple_New(i64 %output_count)
+  %missing = icmp eq ptr %tuple, null
+  br i1 %missing, label %done, label %next_output
+next_output:
+  %j = phi i64 [0, %several], [%next_j, %next_output]
+  %value_at = getelementptr double, ptr %kept, i64 %j
+  %value = load double, ptr %value_at
+  %item = call ptr @PyFloat_FromDouble(double %value)
+  call i32 @PyTuple_SetItem(ptr %tuple, i64 %j, ptr %item)
+  %next_j = add i64 %j, 1
+  %full = icmp eq i64 %next_j, %output_count
+  br i1 %full, label %done, label %next_output
+done:
+  ret ptr %tuple
+decline:
+  %declined = call ptr @PyObject_Vectorcall(ptr %otherwise, ptr %args, i64 %count, ptr %keywords)
+  ret ptr %declined
+}}
+
+declare ptr @PyTuple_GetItem(ptr, i64)
+declare ptr @PyBytes_AsString(ptr)
+declare double @PyFloat_AsDouble(ptr)
+declare ptr @PyFloat_FromDouble(double)
+declare ptr @PyTuple_New(i64)
+declare i32 @PyTuple_SetItem(ptr, i64, ptr)
+declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
+declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+"""
+
+
+@cache
+def _entry() -> tuple[native.Code, bytes]:
+    """The code that all built-ins share, and the `PyMethodDef` that describes it."""
+    assembly = _ASSEMBLY.format(
+        type_offset=object.__basicsize__ - 8, float=id(float), float64=id(np.float64)
+    )
+    code = native.Code(assembly, native.host())
+    name = ctypes.cast(_NAME, ctypes.c_void_p).value
+    return code, struct.pack("PPiP", name, code.address, _FASTCALL_WITH_KEYWORDS, 0)
+
+
+def as_builtin(
+    program: Program, otherwise: Callable[..., Any], buffers: Sequence[np.ndarray] = ()
+) -> Callable[..., Any]:
+    """Runs one row of floats, given by position. Any other call, or a fault, goes to `otherwise`."""
+    kernel = program.kernel(1)
+    inputs = np.zeros((program.trace.columns, 1))
+    outputs = np.zeros((len(program.trace.outputs), 1))
+    scratch = np.empty(kernel.scratch_size)
+    job = kernel.job(1, outputs, inputs, buffers)
+    plan = struct.pack(
+        "PPPPPqqP",
+        *(kernel.code.address, ctypes.addressof(job)),
+        *map(address, (scratch, inputs, outputs)),
+        *(len(inputs), len(outputs), id(otherwise)),
+    )
+    entry = _entry()
+    kept_alive = (entry, _NAME, kernel, job, scratch, inputs, outputs, buffers, otherwise)
+    return _new_function(entry[1], (plan, *kept_alive), None)
