@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.compiler.graph import BOOL, Node, Untraceable, Value, kind_of
+from fuzzyctl.compiler.graph import BOOL, REAL, Node, Untraceable, Value, kind_of
 from fuzzyctl.compiler.numerics import ELEMENTWISE, FUNCTIONS, each, objects, reduction
-from fuzzyctl.compiler.signals import bare, real, signal
+from fuzzyctl.compiler.signals import Signal, bare, may_be_integer, real, signal
 from fuzzyctl.errors import FuzzyctlError
 
 _LARGEST_LIFTED = 400  # a larger constant array is a table, which nobody fills with signals
@@ -23,8 +23,11 @@ _MOVING = {
     *(np.copy, np.real, np.broadcast_to, np.diagonal, np.shape, np.ndim, np.size),
 }
 # These only add and multiply, which NumPy can do with any objects.
-_ALGEBRA = {np.dot, np.matmul, np.inner, np.outer, np.cross, np.kron, np.trace, np.diff, np.cumsum}
-_FILLING = {np.zeros_like, np.ones_like, np.empty_like, np.full_like}
+_ALGEBRA = {
+    *(np.dot, np.matmul, np.inner, np.outer, np.cross, np.kron, np.trace),
+    *(np.diff, np.cumsum, np.cumprod),
+}
+_FILLING = {np.zeros_like, np.ones_like, np.empty_like}
 _MAKING = {np.array, np.asarray, np.asanyarray, np.ascontiguousarray}
 
 
@@ -43,6 +46,8 @@ class TracedArray(np.ndarray):
         return super().__getitem__(_map(_decided, key))
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        if not self.flags.writeable:
+            raise Untraceable("this array may hold integers; make it with `np.zeros`")
         element = _as_truth if _is_mask(self) else _as_real
         super().__setitem__(_map(_decided, key), each(element, _map(_unwrapped, value)))
 
@@ -55,6 +60,9 @@ class TracedArray(np.ndarray):
 
     def dot(self, other: Any) -> Any:  # type: ignore[override]
         return np.dot(self, other)
+
+    def cumsum(self, *args: Any, **options: Any) -> Any:
+        return np.cumsum(self, *args, **options)
 
     def mean(self, *args: Any, **options: Any) -> Any:
         return np.mean(self, *args, **options)
@@ -84,8 +92,10 @@ def flatten(result: Any) -> list[Value]:
         return flatten(np.asarray(result).tolist())
     if isinstance(result, list | tuple):
         return [value for part in result for value in flatten(part)]
-    if isinstance(result, complex):  # Python's root of a negative number
-        return [np.nan if result.imag else result.real]
+    if isinstance(result, complex):
+        if result.imag:  # Python's fractional power of a negative number
+            raise FloatingPointError("the result is complex")
+        return [result.real]
     if isinstance(result, Number | np.bool_):
         return [float(result)]  # type: ignore[arg-type]
     if hasattr(result, "tolist"):  # a tensor or a series
@@ -128,11 +138,11 @@ def traced_ufunc(ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> An
 
 
 def traced_function(function: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
-    if function in _MOVING and any(map(_has_traced, args)):
+    if function in _MOVING and _has_traced(args):
         return _moved(function(*_map(_boxed, args), **options))
     if function in _MAKING:
         return _made(function, *args, **options)
-    if function in _FILLING and has_signals(args[0]):
+    if function in _FILLING and has_signals(args[:1]):
         args = (np.zeros(np.shape(objects(args[0])), _made(np.array, args[0]).dtype), *args[1:])
     if not has_signals([args, *options.values()]):
         return _on_constants(function, args, options)
@@ -156,26 +166,26 @@ def _made(function: Any, source: Any, dtype: Any = None, **options: Any) -> Any:
     ):
         return source
     if not has_signals(source):
-        if isinstance(source, np.ndarray) and not isinstance(source, TracedArray):
-            made = function(source, dtype, **options)
-            return made if np.may_share_memory(made, source) else lifted(made)
-        return lifted(function(_map(_constant, source), dtype, **options))
+        return _on_constants(function, (source, dtype), options)
     if dtype is not None and np.dtype(dtype) != float:
         raise Untraceable(f"signals are stored as {np.dtype(dtype)}; leave `dtype` out")
     made = np.array(_map(_unwrapped, source), dtype=object, **options)
-    return _traced(made if dtype is None else objects(each(real, made)))
+    return _computed(made) if dtype is None else _traced(objects(each(real, made)))
 
 
 def _on_constants(function: Callable[..., Any], args: Any, options: dict[str, Any]) -> Any:
-    result = function(*_map(_constant, args), **{k: _map(_constant, v) for k, v in options.items()})
-    is_view = isinstance(result, np.ndarray) and not result.flags.writeable
+    args = _map(_constant, args)
+    result = function(*args, **{name: _map(_constant, value) for name, value in options.items()})
+    is_view = isinstance(result, np.ndarray) and any(
+        isinstance(arg, np.ndarray) and np.may_share_memory(result, arg) for arg in args
+    )
     return result if is_view else lifted(result)
 
 
 def _on_signals(formula: Callable[..., Any], args: Any, options: dict[str, Any]) -> Any:
     options = {name: _map(_unwrapped, value) for name, value in options.items()}
     result = formula(*_map(_unwrapped, args), **options)
-    return _traced(result) if isinstance(result, np.ndarray) else signal(result)
+    return _computed(result) if isinstance(result, np.ndarray) else signal(result)
 
 
 def _on_objects(function: Any, *args: Any, **options: Any) -> Any:
@@ -215,22 +225,28 @@ def _traced(array: np.ndarray) -> TracedArray:
     return array.view(TracedArray)
 
 
+def _computed(array: np.ndarray) -> TracedArray:
+    """A result. NumPy truncates what is written among integers, so that must not happen."""
+    traced = _traced(array)
+    traced.flags.writeable = _is_mask(traced) or not all(map(may_be_integer, traced.flat))
+    return traced
+
+
 def _moved(result: Any) -> Any:
     if isinstance(result, list | tuple):
         return _map(_moved, result)
     if not isinstance(result, np.ndarray) or result.dtype != object:
         return lifted(result)
-    is_view = result.base is not None and all(
-        isinstance(element, Node | np.generic) for element in result.flat
-    )
-    kinds = {kind_of(element) for element in result.flat}
-    return result.view(TracedArray) if is_view and len(kinds) == 1 else _traced(result)
+    kinds = {isinstance(e, Signal | np.generic) and kind_of(e) for e in result.flat}
+    if kinds in ({REAL}, {BOOL}) and result.base is not None:
+        return result.view(TracedArray)
+    return _computed(objects(each(_unwrapped, result)))
 
 
 def _boxed(value: Any) -> Any:
     """A value that NumPy will not hand back to us."""
     if isinstance(value, Node):
-        return objects(signal(value))
+        return objects(value)
     return np.asarray(value) if isinstance(value, TracedArray) else value
 
 

@@ -182,7 +182,11 @@ def _round(x: Any, decimals: int = 0) -> Any:
 #: NumPy's functions that are no ufuncs.
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: lambda condition, yes, no: objects(each(where, condition, yes, no)),
-    np.clip: lambda a, a_min=None, a_max=None: each(_clip, a, a_min, a_max),
+    np.clip: lambda a, a_min=None, a_max=None, *, min=None, max=None: each(
+        _clip, a, min if a_min is None else a_min, max if a_max is None else a_max
+    ),
+    np.full: lambda shape, fill_value: np.full(shape, objects(fill_value)),
+    np.full_like: lambda a, fill_value: np.full(objects(a).shape, objects(fill_value)),
     np.select: _select,
     np.sum: partial(reduction, "add"),
     np.prod: partial(reduction, "multiply"),

@@ -4,50 +4,39 @@ The originals are never touched. Whatever is not known to be safe to copy become
 """
 
 import builtins
-import dis
 import operator
-import os
-import site
 import sys
 from abc import ABC, ABCMeta
 from collections import OrderedDict, deque, namedtuple
 from collections.abc import Callable
 from enum import Enum, EnumMeta
-from functools import lru_cache, partial
-from itertools import pairwise
-from pathlib import Path
+from functools import partial
 from types import (
     CellType,
-    CodeType,
     FunctionType,
     MappingProxyType,
     MemberDescriptorType,
     MethodType,
+    ModuleType,
     NoneType,
     SimpleNamespace,
 )
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic
 
 import numpy as np
 
 from fuzzyctl.compiler.arrays import TracedArray, lifted
 from fuzzyctl.compiler.graph import Node, Untraceable
-from fuzzyctl.compiler.stand_ins import CHANGES_STATE, HARMLESS, StandIn
+from fuzzyctl.compiler.source import is_library, refusing
+from fuzzyctl.compiler.stand_ins import HARMLESS, StandIn
 
 _TUPLE_FIELD = type(namedtuple("_", "field").field)  # type: ignore[attr-defined]
 _SHARED = {NoneType, bool, int, float, complex, str, bytes, range, slice, type(...), _TUPLE_FIELD}
 _CONTAINERS = (object, tuple, list, dict, set, frozenset, deque, OrderedDict, SimpleNamespace)
-_CLASS_MACHINERY = ("__dict__", "__weakref__", "__slots__", "__del__", "__init_subclass__")
-_CLASS_MACHINERY += ("__abstractmethods__", "_abc_impl", "__dataclass_fields__")  # type: ignore[assignment]
-_LIBRARIES = (
-    *(str(Path(os.__file__).parent), str(Path(np.__file__).parents[1])),
-    *(*site.getsitepackages(), site.getusersitepackages()),
+_CLASS_MACHINERY = (
+    *("__dict__", "__weakref__", "__slots__", "__del__", "__init_subclass__"),
+    *("__abstractmethods__", "_abc_impl", "__dataclass_fields__"),
 )
-
-
-class Line(NamedTuple):
-    file: str
-    number: int
 
 
 class Globals(dict[str, Any]):
@@ -73,6 +62,18 @@ class Sandbox:
         self._home = None if package in ("fuzzyctl", "numpy") else package
         self._copies: dict[int, tuple[Any, Any]] = {}  # the original is kept, and so its id
         self._watched: list[tuple[Any, list[Any]]] = []
+        self._given: set[int] = set()
+        self._read_a_variable = False
+
+    def call(self, function: Any, /, *args: Any, **named: Any) -> Any:
+        args, named = self.copy(args), {name: self.copy(value) for name, value in named.items()}
+        self._given.update(map(id, [*args, *named.values()]))
+        return self.copy(function)(*args, **named)
+
+    def reads_state(self) -> bool:
+        """Whether anything was reached that other code could change, its arguments aside."""
+        data = (copy for copy, _ in self._watched if type(copy) is not FunctionType or vars(copy))
+        return self._read_a_variable or any(id(copy) not in self._given for copy in data)
 
     def changed(self) -> bool:
         """Whether any copy differs from what it was made as."""
@@ -86,6 +87,11 @@ class Sandbox:
         if id(value) not in self._copies:
             self._keep(value, self._new(value))
         return self._copies[id(value)][1]
+
+    def _read(self, value: Any) -> Any:
+        """Copy one of a module's names."""
+        self._read_a_variable |= not (callable(value) or isinstance(value, ModuleType))
+        return self.copy(value)
 
     def _keep(self, original: Any, copy: Any) -> Any:
         """Note a copy before it is filled, since its parts may lead back to it."""
@@ -120,18 +126,19 @@ class Sandbox:
             return copy
         if not isinstance(value, type) and (copy := self._class(kind)):
             return self._instance(value, copy)
-        return StandIn(value, self.copy)
+        is_constant = kind is ModuleType and self._is_library(vars(value))
+        return StandIn(value, self.copy if is_constant else self._read)
 
     def _is_library(self, module: dict[str, Any]) -> bool:
         return is_library(module) and module.get("__name__", "").partition(".")[0] != self._home
 
     def _function(self, function: FunctionType) -> Any:
-        if obstacle := _obstacle(function.__code__):
-            return lambda *_, **__: _stop(*obstacle)
+        if refusal := refusing(function.__code__):
+            return refusal
         cells = tuple(map(self.copy, function.__closure__ or ()))
         if id(function) in self._copies:  # it was reached through its own cells
             return self.copy(function)
-        names = Globals(function.__globals__, self.copy)
+        names = Globals(function.__globals__, self._read)
         copy = self._keep(function, FunctionType(function.__code__, names, closure=cells))
         copy.__defaults__ = self.copy(function.__defaults__)
         copy.__kwdefaults__ = self.copy(function.__kwdefaults__)
@@ -170,6 +177,8 @@ class Sandbox:
             return StandIn(value, self.copy)
         if base in (tuple, frozenset):
             copy = self._keep(value, base.__new__(kind, map(self.copy, base.__iter__(value))))
+            if kind is base:
+                return copy
         else:
             copy = self._keep(value, base.__new__(kind))
         if base in (dict, OrderedDict):
@@ -181,14 +190,6 @@ class Sandbox:
         for name, attribute in _attributes(value).items():
             vars(copy)[name] = self.copy(attribute)
         return self._watch(copy)
-
-
-def is_library(module: dict[str, Any]) -> bool:
-    """Whether these are the globals of installed code. Bundled plants count as a user's."""
-    name, file = module.get("__name__", ""), module.get("__file__") or ""
-    if name.startswith("fuzzyctl."):
-        return not name.startswith("fuzzyctl.plants.")
-    return name in sys.builtin_module_names or file.startswith(_LIBRARIES)
 
 
 def _attributes(value: Any) -> dict[str, Any]:
@@ -219,37 +220,3 @@ def _same(now: list[Any], before: list[Any]) -> bool:
     return all(
         a is b or (type(a) is type(b) is bytes and a == b) for a, b in zip(now, before, strict=True)
     )
-
-
-def _stop(reason: str, line: Line) -> None:
-    raise Untraceable(reason, line)
-
-
-def _obstacle(code: CodeType) -> tuple[str, Line] | None:
-    if found := _scan(code):
-        return found[0], Line(code.co_filename, found[1])
-    return None
-
-
-@lru_cache(maxsize=1024)
-def _scan(code: CodeType) -> tuple[str, int] | None:
-    """A statement whose effect a trace would not see, and its line."""
-    steps = list(dis.get_instructions(code))
-    for position, (step, following) in enumerate(pairwise(steps)):
-        reason = None
-        if step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL"):
-            reason = CHANGES_STATE
-        elif step.opname == "PUSH_EXC_INFO" and following.opname != "WITH_EXCEPT_START":
-            reason = "`try` is not compiled; test the value with `if` instead"
-        elif step.opname == "MATCH_CLASS" or (step.opname, step.argval) == (
-            "LOAD_ATTR",
-            "__class__",
-        ):
-            reason = "a type is tested; remove the test"
-        elif following.opname == "IS_OP" and isinstance(step.argval, bool):
-            reason = f"`is {step.argval}` is not compiled; test the value itself"
-        if reason:
-            lines = [s.positions.lineno for s in steps[position:] if s.positions]
-            return reason, next(filter(None, lines), code.co_firstlineno)
-    inner = (_scan(constant) for constant in code.co_consts if isinstance(constant, CodeType))
-    return next(filter(None, inner), None)

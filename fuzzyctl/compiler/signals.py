@@ -11,6 +11,7 @@ from fuzzyctl.compiler.graph import (
     BOOL,
     REAL,
     Graph,
+    Kind,
     Node,
     Untraceable,
     Value,
@@ -23,6 +24,9 @@ from fuzzyctl.compiler.ops import is_finite, negate, where
 
 _MOST_PATHS = 64
 _MOST_QUESTIONS = 10_000  # on one path; a loop may ask the same one for ever
+_MOST_NODES = 20_000  # compiling more would take longer than most runs in Python
+_MAKE_WHOLE = ("convert", "trunc", "floor", "ceil", "rint")
+_KEEP_WHOLE = ("constant", "select", "add", "subtract", "multiply", "remainder", "negative")
 
 
 class Paths(Graph):
@@ -39,6 +43,11 @@ class Paths(Graph):
         self.questions = 0
         self.undefined: Value = False  # Python would have raised an arithmetic error by here
         self.made_text = False
+
+    def node(self, op: str, args: tuple[Node, ...], kind: Kind, data: Any = None) -> Node:
+        if self.count > _MOST_NODES:
+            raise Untraceable(f"it takes over {_MOST_NODES:,} operations; shorten its loops")
+        return super().node(op, args, kind, data)
 
     def decide(self, condition: Node) -> bool:
         self.questions += 1
@@ -155,7 +164,7 @@ class Signal(Node):
     def item(self) -> Value:
         return signal(self, plain=True)
 
-    def clip(self, *args: Any, **options: Any) -> Value:
+    def clip(self: Any, *args: Any, **options: Any) -> Value:
         return np.clip(self, *args, **options)
 
 
@@ -168,6 +177,22 @@ for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
 
 def real(value: Value) -> Value:
     return convert(bare(value), REAL)
+
+
+def may_be_integer(value: Value) -> bool:
+    """Whether a value is whole by the way that it is computed. The graph has only reals."""
+    pending, seen = [value], set()
+    while pending:
+        value = pending.pop()
+        if not isinstance(value, Node):
+            if not float(value).is_integer():
+                return False
+        elif value.number not in seen and value.kind is not BOOL and value.op not in _MAKE_WHOLE:
+            if value.op not in _KEEP_WHOLE:
+                return False
+            seen.add(value.number)
+            pending += value.args or [value.data]
+    return True
 
 
 def whole(rounding: str, value: Value) -> Value:

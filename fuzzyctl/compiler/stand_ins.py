@@ -1,6 +1,7 @@
 """What traced code gets in place of libraries: a tracing version, or a refusal."""
 
 import builtins
+import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -23,8 +24,7 @@ from fuzzyctl.compiler.signals import (
     undefined_if,
     whole,
 )
-
-CHANGES_STATE = "it changes something that outlives the call; make that a state, or a local name"
+from fuzzyctl.compiler.source import CHANGES_STATE
 
 _HARMLESS_BUILTINS = (
     *("abs", "all", "any", "dict", "divmod", "enumerate", "filter", "format", "frozenset"),
@@ -34,7 +34,8 @@ _HARMLESS_BUILTINS = (
 #: The ids of the functions and classes that can do nothing but work on their arguments.
 HARMLESS = {
     *[id(getattr(builtins, name)) for name in _HARMLESS_BUILTINS],
-    *map(id, (tuple.__new__, reduce, partial, SimpleNamespace, np.errstate, math.prod)),
+    *map(id, (tuple.__new__, reduce, partial, SimpleNamespace, math.prod)),
+    *map(id, (itertools.product, itertools.pairwise, itertools.chain, itertools.accumulate)),
     *map(id, (operator.add, operator.sub, operator.mul, operator.truediv, operator.neg)),
 }
 _NUMPY_WITH_EFFECTS = ("save", "load", "set", "from", "genfrom", "memmap", "show", "info", "test")
@@ -133,6 +134,8 @@ def _math(function: Callable[..., Any], *args: Any, **options: Any) -> Value:
     result = reduce(formula, operands) if name == "hypot" and args[1:] else formula(*operands)
     if name in _MATH_THAT_RAISES:
         undefined_if(leaves_domain(result, *operands))
+    if name in ("sin", "cos", "tan", "sqrt", "log", "asin", "acos"):
+        undefined_if((abs(operands[0]) == math.inf) & (result != result))
     return signal(result, plain=True)
 
 
@@ -183,6 +186,12 @@ def _getattr(value: Any, *args: Any) -> Any:
     return getattr(value, *args)
 
 
+def _errstate(**settings: Any) -> np.errstate:
+    if set(settings.values()) - {"ignore", "warn"}:
+        raise Untraceable("NumPy is told to raise errors; test the value with `if` instead")
+    return np.errstate(all="ignore")
+
+
 _VERSIONS: dict[int, Callable[..., Any]] = {
     id(float): _conversion(float, lambda x: signal(real(x), plain=True)),
     id(np.float64): _conversion(np.float64, lambda x: signal(real(x))),
@@ -190,6 +199,7 @@ _VERSIONS: dict[int, Callable[..., Any]] = {
     id(bool): _conversion(bool, lambda x: signal(convert(bare(x), BOOL), plain=True)),
     id(min): _extreme(min, operator.lt),
     id(max): _extreme(max, operator.gt),
+    id(np.errstate): _errstate,
     id(getattr): _getattr,
     **{id(f): _question(f) for f in (isinstance, hasattr, callable, np.isscalar, np.iterable)},
 }

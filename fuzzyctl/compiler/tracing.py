@@ -1,8 +1,6 @@
 """A user's plain Python function, traced into the graph or else called from it."""
 
 import dis
-import inspect
-import linecache
 import math
 import re
 import sys
@@ -20,9 +18,9 @@ from fuzzyctl.compiler.callbacks import call_python
 from fuzzyctl.compiler.graph import BOOL, Node, Untraceable, Value, as_node, convert
 from fuzzyctl.compiler.ops import negate, where
 from fuzzyctl.compiler.replay import replay
-from fuzzyctl.compiler.sandbox import Globals, Line, Sandbox, is_library
+from fuzzyctl.compiler.sandbox import Globals, Sandbox
 from fuzzyctl.compiler.signals import Paths, real, signal
-from fuzzyctl.compiler.stand_ins import CHANGES_STATE
+from fuzzyctl.compiler.source import CHANGES_STATE, Line, cause, definition, is_library, key_hint
 from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning
 
 Adapter = Callable[[Callable[..., Any], list[Value]], Sequence[Value]]
@@ -44,7 +42,7 @@ class UserFunction:
         self, function: Callable[..., Any], call: Adapter, results: int, probes: np.ndarray
     ) -> None:
         self.function, self.call, self.results = function, call, results
-        self.traced = False
+        self.traced = self.reads_state = False
         self._roots: list[Node] = []
         self._note: tuple[str, Line] | None = None
         try:
@@ -58,9 +56,7 @@ class UserFunction:
             if isinstance(error, FuzzyctlError) and self._always_raises():
                 raise
             # The first call in Python tells a mistake of the user's from a limit of tracing.
-            reason = (
-                f"tracing stopped at {_cause(error)}; write it with arithmetic, `math` or NumPy"
-            )
+            reason = f"tracing stopped at {cause(error)}; write it with arithmetic, `math` or NumPy"
             self._note = reason, self._line_of(error)
 
     def __call__(self, inputs: Sequence[Value], only_if: Value = True) -> list[Value]:
@@ -89,17 +85,19 @@ class UserFunction:
             raise
         except Exception as error:
             if not _is_arithmetic(error):
-                raise FuzzyctlError(_at(self._line_of(error), _cause(error))) from error
+                message = cause(error) + key_hint(error)
+                raise FuzzyctlError(self._line_of(error).noted(message)) from error
             results = [math.nan] * self.results
         if self._note:
             self._warn()
         return results
 
     def _trace(self, inputs: int) -> None:
-        with Paths().recording() as graph, np.errstate(all="ignore"):
-            assert isinstance(graph, Paths)
+        graph, sandbox = Paths(), Sandbox(self.function)
+        with graph.recording(), np.errstate(all="ignore"):
             self._arguments = [graph.argument(slot) for slot in range(inputs)]
-            results = graph.explore(partial(self._follow, graph, Sandbox(self.function)))
+            results = graph.explore(partial(self._follow, graph, sandbox))
+            self.reads_state = sandbox.reads_state()
             self._roots = [as_node(value) for value in results]
 
     def _follow(self, graph: Paths, sandbox: Sandbox) -> list[Value]:
@@ -120,9 +118,7 @@ class UserFunction:
         return [raises, *[where(graph.undefined, math.nan, real(value)) for value in results]]
 
     def _call_copy(self, sandbox: Sandbox) -> Sequence[Value]:
-        def copy(*args: Any, **named: Any) -> Any:
-            return sandbox.copy(self.function)(*sandbox.copy(args), **sandbox.copy(named))
-
+        copy = partial(sandbox.call, self.function)
         return self.call(copy, [signal(node, plain=True) for node in self._arguments])
 
     def _check(self, probes: np.ndarray) -> None:
@@ -133,20 +129,18 @@ class UserFunction:
             expected = np.array(self._run(probe), dtype=float)
             scale = np.abs(expected[np.isfinite(expected)]).max(initial=1e-3)
             if not np.allclose(found, expected, rtol=0, atol=_TOLERANCE * scale, equal_nan=True):
-                raise Untraceable(
-                    "its trace gives other values than it does; use only floats in it"
-                )
+                raise Untraceable("its trace gives other values; use only 64-bit floats in it")
 
     def _line_of_change(self) -> Line:
         """Follow the same path again in new copies, and look at them after every line."""
-        sandbox, lines = Sandbox(self.function), [_definition(self.function)]
+        sandbox, lines = Sandbox(self.function), [definition(self.function)]
 
-        def watch(frame: FrameType, _event: str, _argument: Any) -> Any:
+        def watch(frame: FrameType, event: str, _argument: Any) -> Any:
             if not isinstance(frame.f_globals, Globals):
                 return None
             if sandbox.changed():
                 raise Untraceable
-            running = frame.f_back if _event == "return" else frame
+            running = frame.f_back if event == "return" else frame
             if running and isinstance(running.f_globals, Globals):
                 lines.append(Line(running.f_code.co_filename, running.f_lineno))
             return watch
@@ -169,15 +163,25 @@ class UserFunction:
             if not is_library(frame.f_globals)
             and frame.f_code is not getattr(self.call, "__code__", None)
         ]
-        return lines[-1] if lines else _definition(self.function)
+        return lines[-1] if lines else definition(self.function)
 
     def _warn(self) -> None:
         assert self._note
         (reason, line), self._note = self._note, None
         if line not in _warned:
             _warned.add(line)
-            message = _at(line, f"this function runs in Python, which is slower: {reason}")
+            message = line.noted(f"this function runs in Python, which is slower: {reason}")
             warnings.warn(message, FuzzyctlWarning, stacklevel=2)
+
+
+def keep_in_step(functions: Sequence[UserFunction]) -> None:
+    """Call this on all the functions of one program, before any of them is used.
+
+    One that runs in Python may change a variable that another's trace holds as a constant.
+    """
+    if not all(function.traced for function in functions):
+        for function in functions:
+            function.traced &= not function.reads_state
 
 
 def _is_arithmetic(error: Exception) -> bool:
@@ -195,21 +199,3 @@ def _is_users_own(error: Exception) -> bool:
         return isinstance(error, FuzzyctlError)
     instruction = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]]
     return instruction == "RAISE_VARARGS" or isinstance(error, NameError | KeyError)
-
-
-def _definition(function: Any) -> Line:
-    while isinstance(function, partial):
-        function = function.func
-    for candidate in (inspect.unwrap(function), type(function).__call__):
-        if code := getattr(candidate, "__code__", None):
-            return Line(code.co_filename, code.co_firstlineno)
-    return Line(repr(function), 0)
-
-
-def _cause(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
-
-
-def _at(line: Line, message: str) -> str:
-    place = f"{line.file}:{line.number}" if line.number else line.file
-    return f"{place}: {message}\n    {linecache.getline(*line).strip()}".rstrip()
