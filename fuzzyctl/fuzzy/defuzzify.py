@@ -1,49 +1,147 @@
-"""From the fired sets of one output to a crisp value."""
+"""From the fired sets of one output to a crisp value, by the fastest method that applies.
+
+`clipping` and `gaussians` are closed forms for the usual cases, `marching` and `maxima` take any
+sets and norms, and `sampling` is for those who ask for it. All measure places in spans from the
+middle, so that a far-off span costs no digits.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer
+from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import maximum, multiply_add
-from fuzzyctl.fuzzy import clipping
+from fuzzyctl.fuzzy import clipping, gaussians
+from fuzzyctl.fuzzy.cells import Cells, Tolerance, whole_moments
+from fuzzyctl.fuzzy.layers import Fired, Layers, buffer_of
+from fuzzyctl.fuzzy.marching import March
+from fuzzyctl.fuzzy.maxima import maxima_by_marching, maxima_of_union
 from fuzzyctl.fuzzy.rulebase import Inference
+from fuzzyctl.fuzzy.sampling import Samples
 from fuzzyctl.fuzzy.shapes import FuzzySet, Polyline
 
 
+@dataclass(frozen=True)
 class OutputSets:
-    def __init__(
-        self, sets: Sequence[FuzzySet], span: tuple[float, float], inference: Inference
-    ) -> None:
-        self.sets, self.span, self.inference = tuple(sets), span, inference
+    """The sets of an output, none a singleton. With `samples`, their fields may be traced.
+
+    A crisp value comes with whether anything fired. If nothing did, it is finite but meaningless.
+    """
+
+    sets: Sequence[FuzzySet]
+    span: tuple[float, float]
+    inference: Inference
+    samples: int | None = None
 
     def moments(self, term: int, height: Value) -> tuple[Value, Value]:
-        shape, (low, high) = self.sets[term], self.span
-        scale = height if self.inference.implication == "product" else 1.0
-        level = 1.0 if self.inference.implication == "product" else height
-        if isinstance(shape, Polyline):
-            area, moment = clipping.filled(clipping.bands_of(shape, self.span), level)
-            area = area * (high - low)
-            return scale * area, scale * (moment * (high - low) ** 2 + area * (low + high) / 2)
-        knots = np.array([low, *shape.knots(low, high), high])
-        nodes, weights = np.polynomial.legendre.leggauss(8)
-        halves = np.diff(knots)[:, None] / 2
-        x = knots[:-1, None] + halves * (1 + nodes)
-        mass = shape.degree(x) * halves * weights
-        return scale * float(mass.sum()), scale * float((mass * x).sum())
+        """The area and first moment of one set under the implication, within the span."""
+        area, moment = self._singles[term]._moments_of_terms([height])
+        width = self.span[1] - self.span[0]
+        return area * width, (moment * width + area * self._middle) * width
 
     def from_terms(self, heights: Sequence[Value]) -> tuple[Value, Value]:
-        assert self._overlaps is not None
-        low, high = self.span
-        area, moment = clipping.union_moments(self._overlaps, heights)
-        return multiply_add(moment / maximum(area, 1e-300), high - low, (low + high) / 2), area > 0
+        """The crisp value, given one height for each set."""
+        if self.inference.defuzzify == "centroid":
+            return self._centroid(*self._moments_of_terms(heights))
+        if self.inference.defuzzify == "bisector" and (union := self._gaussians(heights)):
+            return self._crisp(*union.bisector())
+        return self._defuzzify(Fired(None, buffer_of(heights), len(heights)))
 
     def from_rules(self, terms: Buffer, heights: Buffer, count: Value) -> tuple[Value, Value]:
-        raise NotImplementedError
+        """The crisp value, given the term and height of each of `count` rules."""
+        fired = Fired(terms, heights, count)
+        if self.inference.aggregate != "maximum":
+            return self._defuzzify(fired)
+
+        def merge(term: Value, height: Value, merged: Buffer) -> Buffer:
+            return store(merged, term, maximum(load(merged, term), height))
+
+        merged = fired.each(merge, zeros(len(self.sets)))
+        return self.from_terms([load(merged, term) for term in range(len(self.sets))])
+
+    def _defuzzify(self, fired: Fired) -> tuple[Value, Value]:
+        defuzzifier = self.inference.defuzzify
+        if defuzzifier == "centroid":
+            return self._centroid(*self._integrator(fired).moments())
+        if defuzzifier == "bisector":
+            return self._crisp(*self._integrator(fired).bisector())
+        if self.samples:
+            maxima = Samples(self.sets, self.span, self.inference, self.samples, fired).maxima()
+        else:
+            find = maxima_of_union if self.inference.aggregate == "maximum" else maxima_by_marching
+            maxima = find(Layers(self._cells, self.inference, fired))
+        return self._crisp(maxima.pick(defuzzifier), maxima.top)
+
+    def _integrator(self, fired: Fired) -> March | Samples:
+        if self.samples:
+            return Samples(self.sets, self.span, self.inference, self.samples, fired)
+        return March(Layers(self._cells, self.inference, fired))
+
+    def _moments_of_terms(self, heights: Sequence[Value]) -> tuple[Value, Value]:
+        if self._wholes is not None:
+            area, moment = 0.0, 0.0
+            for height, whole in zip(heights, self._wholes, strict=True):
+                area = multiply_add(height, whole[0], area)
+                moment = multiply_add(height, whole[1], moment)
+            return area, moment
+        if self._overlaps is not None:
+            return clipping.union_moments(self._overlaps, heights)
+        fired = Fired(None, buffer_of(heights), len(heights))
+        return (self._gaussians(heights) or self._integrator(fired)).moments()
+
+    def _centroid(self, area: Value, moment: Value) -> tuple[Value, Value]:
+        return self._crisp(moment / maximum(area, 1e-305), area)
+
+    def _crisp(self, place: Value, amount: Value) -> tuple[Value, Value]:
+        return multiply_add(place, self.span[1] - self.span[0], self._middle), amount > 0
+
+    def _uses(self, implication: str, aggregate: str) -> bool:
+        """Whether a closed form for these norms may be used."""
+        norms = self.inference.implication, self.inference.aggregate
+        return not self.samples and norms == (implication, aggregate)
+
+    def _gaussians(self, heights: Sequence[Value]) -> gaussians.Union | None:
+        if self._gaussian_table is None:
+            return None
+        return gaussians.Union(self._gaussian_table, heights, self._uses("minimum", "maximum"))
+
+    @property
+    def _middle(self) -> float:
+        return (self.span[0] + self.span[1]) / 2
+
+    @cached_property
+    def _singles(self) -> list["OutputSets"]:
+        """Each set alone, under the aggregate that has a closed form for the implication."""
+        aggregate = "maximum" if self.inference.implication == "minimum" else "sum"
+        inference = replace(self.inference, aggregate=aggregate, defuzzify="centroid")
+        return [replace(self, sets=[shape], inference=inference) for shape in self.sets]
+
+    @cached_property
+    def _wholes(self) -> list[tuple[float, float]] | None:
+        if not self._uses("product", "sum"):
+            return None
+        return [whole_moments(shape, self.span) for shape in self.sets]
 
     @cached_property
     def _overlaps(self) -> list[clipping.Overlap] | None:
         lines = [shape for shape in self.sets if isinstance(shape, Polyline)]
+        if not self._uses("minimum", "maximum") or len(lines) < len(self.sets):
+            return None
         return clipping.overlaps_of(lines, self.span)
+
+    @cached_property
+    def _gaussian_table(self) -> np.ndarray | None:
+        applies = self._uses("minimum", "maximum") or self._uses("product", "maximum")
+        return gaussians.table_of(self.sets, self.span) if applies else None
+
+    @cached_property
+    def _cells(self) -> Cells:
+        tolerance = Tolerance()
+        if self.inference.defuzzify.endswith("maxima"):
+            # A sum peaks where slopes cancel, and slopes need a closer fit than degrees do.
+            area = tolerance.area if self.inference.aggregate == "maximum" else 3e-8
+            tolerance = Tolerance(area, sideways=2e-5)
+        return Cells(self.sets, self.span, tolerance)

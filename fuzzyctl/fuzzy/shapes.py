@@ -120,7 +120,9 @@ def _logistic(z: Value) -> Value:
 
 
 def _log_logistic(z: Value) -> Value:
-    return minimum(0.0, z) - log(1 + exp(-abs(z)))
+    # Short of 1 by too little for a sum to hold, a bell must still peak at its center alone.
+    small = exp(-abs(z))
+    return minimum(0.0, z) - where(small < 1e-5, small * (1 - small / 2), log(1 + small))
 
 
 # Out to where a degree of 1e-150, the weakest strength that inference works with, is reached.

@@ -1,0 +1,255 @@
+"""Integrate any aggregate by marching across its cells, from one kink to the next.
+
+Where the aggregate is piecewise linear every kink is found, and the result is exact. Otherwise
+a step that misses its error bound is halved, which also takes care of the kinks left over.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fuzzyctl.compiler.buffers import load, store, zeros
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.ops import (
+    clip,
+    divide,
+    maximum,
+    minimum,
+    multiply_add,
+    polynomial,
+    sqrt,
+    where,
+)
+from fuzzyctl.compiler.trees import leaves, refill
+from fuzzyctl.fuzzy.layers import Layer, Layers, imply
+
+_LINEAR_IMPLICATIONS = ("minimum", "product", "lukasiewicz", "drastic")
+_LINEAR_AGGREGATES = ("maximum", "sum", "lukasiewicz", "drastic")
+_ROUNDING = 1e-14
+_SHORTEST_HALVED = 1e-9
+
+
+class Quadrature(NamedTuple):
+    """A crossing within `blind`, as a share of a step, is left in the step."""
+
+    nodes: tuple[float, ...]
+    weights: tuple[float, ...]
+    blind: float
+
+
+# No node lies at the very end of a step, where the aggregate may jump.
+_GAUSS = Quadrature((0.5 - 12**-0.5, 0.5 + 12**-0.5), (0.5, 0.5), blind=1e-9)
+_LOBATTO = Quadrature(
+    (1e-9, 0.5 - math.sqrt(3 / 28), 0.5, 0.5 + math.sqrt(3 / 28), 1 - 1e-9),
+    (1 / 20, 49 / 180, 16 / 45, 49 / 180, 1 / 20),
+    blind=1e-3,
+)
+# Lobatto's rule less Simpson's, and a little of a third difference, in case the two happen to agree.
+_NULL_RULES = (
+    (-7 / 60, 49 / 180, -14 / 45, 49 / 180, -7 / 60),
+    (-0.003, 0.003 * math.sqrt(7 / 3), 0.0, -0.003 * math.sqrt(7 / 3), 0.003),
+)
+
+
+class Piece(NamedTuple):
+    """A smooth stretch of the aggregate. It has no width if its step must be taken again."""
+
+    cell: Value
+    start: Value
+    end: Value
+    left: Value
+    width: Value
+    degrees: list[Value]  # at the nodes
+
+
+class Line(NamedTuple):
+    """Just after the start of a step, and the change over the whole step."""
+
+    value: Value
+    slope: Value
+
+
+def either(condition: Value, yes: Any, no: Any) -> Any:
+    """`where`, for tuples of values."""
+    return refill(
+        yes, [where(condition, *pair) for pair in zip(*map(leaves, (yes, no)), strict=True)]
+    )
+
+
+def _dot(weights: Sequence[float], values: Sequence[Value]) -> Value:
+    pairs = zip(weights, values, strict=True)
+    return reduce(lambda total, pair: multiply_add(float(pair[0]), pair[1], total), pairs, 0.0)
+
+
+class March:
+    """`tolerance` bounds the error of a step, as a share of the whole area."""
+
+    def __init__(self, layers: Layers, tolerance: float = 3e-6) -> None:
+        self.layers, self.cells, inference = layers, layers.cells, layers.inference
+        self.is_exact = (
+            not self.cells.logarithmic
+            and inference.implication in _LINEAR_IMPLICATIONS
+            and inference.aggregate in _LINEAR_AGGREGATES
+        )
+        self.rule = _GAUSS if self.is_exact else _LOBATTO
+        self._allowance = tolerance * layers.fired.each(self._larger_area, 0.0)
+
+    def moments(self) -> tuple[Value, Value]:
+        levers = [node * weight for node, weight in zip(*self.rule[:2], strict=True)]
+
+        def add(piece: Piece, totals: tuple[Value, Value]) -> tuple[Value, Value]:
+            area, about_left = self._area(piece), _dot(levers, piece.degrees) * piece.width
+            moment = multiply_add(area, piece.left, about_left * piece.width)
+            return totals[0] + area, totals[1] + moment
+
+        return self.across(add, (0.0, 0.0))
+
+    def bisector(self) -> tuple[Value, Value]:
+        """The place, and the whole area."""
+
+        def add_cell(cell: Value, carry: Any) -> Any:
+            area = self._within(cell, lambda piece, area: area + self._area(piece), carry[0])
+            return area, store(carry[1], cell + 1, area)
+
+        total, before = fold(add_cell, self.cells.count, (0.0, zeros(self.cells.count + 1)))
+        # A little short of half and a little past it lie on either side of a gap, if there is one.
+        slack = 1e-6 if self.cells.logarithmic else 1e-10
+        targets = [total * (0.5 - slack), total * (0.5 + slack)]
+
+        def count_passed(cell: Value, counts: list[Value]) -> list[Value]:
+            pairs = zip(counts, targets, strict=True)
+            return [n + where(load(before, cell + 1) < target, 1.0, 0.0) for n, target in pairs]
+
+        first, last = fold(count_passed, self.cells.count, [0.0, 0.0])
+        return self._between(targets, first, last, load(before, first)), total
+
+    def across(self, visit: Callable[[Piece, Any], Any], initial: Any) -> Any:
+        """Fold `visit(piece, carry)` over the whole span, from left to right."""
+        return fold(lambda cell, carry: self._within(cell, visit, carry), self.cells.count, initial)
+
+    def _area(self, piece: Piece) -> Value:
+        return piece.width * _dot(self.rule.weights, piece.degrees)
+
+    def _larger_area(self, term: Value, height: Value, area: Value) -> Value:
+        peak = self.layers.degree(load(self.cells.peaks, term))
+        top = imply(self.layers.inference, height, peak)
+        return maximum(area, top * load(self.cells.breadths, term))
+
+    def _within(self, cell: Value, visit: Callable[[Piece, Any], Any], initial: Any) -> Any:
+        left, width = self.cells.place(cell)
+
+        def step(_: Value, carry: Any) -> Any:
+            start, reach, visited = carry
+            end = self._next_kink(
+                cell, start, 1.0 if self.is_exact else minimum(start + reach, 1.0)
+            )
+            degrees = self.layers.aggregate(cell, _places(start, end, self.rule.nodes))
+            if not self.is_exact:
+                end, reach = self._judge(start, end, reach, width, degrees)
+            place = multiply_add(start, width, left), (end - start) * width
+            return end, reach, visit(Piece(cell, start, end, *place, degrees), visited)
+
+        most = (self.layers.depth + 1) * (8 if self.is_exact else 400)
+        return fold(step, most, (0.0, 1.0, initial), until=lambda carry: carry[0] >= 1)[2]
+
+    def _judge(
+        self, start: Value, end: Value, reach: Value, width: Value, degrees: list[Value]
+    ) -> tuple[Value, Value]:
+        """How far a step gets, and how far the next may reach."""
+        length = end - start
+        roughness = sum(abs(_dot(rule, degrees)) for rule in _NULL_RULES)
+        error = length * width * (roughness - 1e-9 * degrees[2])  # rounding is no reason to halve
+        fails = (error > self._allowance) & (length > _SHORTEST_HALVED)
+        longer = where(32 * error <= self._allowance, maximum(reach, 2 * length), reach)
+        return where(fails, start, end), where(fails, length / 2, longer)
+
+    def _next_kink(self, cell: Value, start: Value, end: Value) -> Value:
+        def nearer(layer: Layer, end: Value) -> Value:
+            kink = self.layers.kink(layer)
+            return minimum(where(kink > start, kink, 1.0), end)
+
+        end = self.layers.over(cell, nearer, end)
+        places = _places(start, end, (self.rule.nodes[0], self.rule.nodes[-1]))
+        if self.layers.inference.aggregate == "maximum":
+            share = self._overtaking(cell, places)
+        elif self.layers.inference.aggregate == "lukasiewicz":
+            total, ceiling = self._chord(self.layers.aggregate(cell, places, "sum")), Line(1.0, 0.0)
+            share = _catching_up(*either(total.value < 1, (total, ceiling), (ceiling, total)))
+        else:
+            return end
+        crossing = multiply_add(share + self.rule.blind, end - start, start)
+        return minimum(maximum(crossing, start + _ROUNDING), end)
+
+    def _overtaking(self, cell: Value, places: list[Value]) -> Value:
+        """The share of a step after which its highest layer is overtaken."""
+
+        def chord(layer: Layer) -> Line:
+            return self._chord([self.layers.implied(layer, u) for u in places])
+
+        def higher(layer: Layer, lead: Line) -> Line:
+            line = chord(layer)
+            return either(line.value > lead.value, line, lead)
+
+        lead = self.layers.over(cell, higher, Line(-math.inf, 0.0))
+        return self.layers.over(
+            cell, lambda layer, share: minimum(_catching_up(chord(layer), lead), share), 1.0
+        )
+
+    def _chord(self, values: list[Value]) -> Line:
+        first, last = self.rule.nodes[0], self.rule.nodes[-1]
+        slope = (values[1] - values[0]) * (1 / (last - first))
+        return Line(multiply_add(slope, self.rule.blind - first, values[0]), slope)
+
+    def _between(self, targets: list[Value], first: Value, last: Value, before: Value) -> Value:
+        """Midway between the places, in some cells, that have two areas to their left."""
+
+        def note(piece: Piece, carry: Any) -> Any:
+            area, found = carry
+            here = (area, piece.left, piece.width, piece.degrees)
+            pairs = zip(targets, found, strict=True)
+            return area + self._area(piece), [either(area < t, here, kept) for t, kept in pairs]
+
+        nowhere = (before, self.cells.place(first)[0], 0.0, [0.0] * len(self.rule.nodes))
+        _, found = fold(
+            lambda offset, carry: self._within(first + offset, note, carry),
+            last - first + 1,
+            (before, [nowhere, nowhere]),
+        )
+        places = [
+            left + width * self._share_holding(divide(target - area, width), degrees)
+            for target, (area, left, width, degrees) in zip(targets, found, strict=True)
+        ]
+        return (places[0] + places[1]) / 2
+
+    def _share_holding(self, area: Value, degrees: list[Value]) -> Value:
+        """How much of a piece of width 1 it takes to hold an area."""
+        to_powers = np.linalg.inv(np.vander(self.rule.nodes, increasing=True))
+        mean = _dot(self.rule.weights, degrees)  # scaled by this, squares cannot underflow
+        area, powers = divide(area, mean), [divide(_dot(row, degrees), mean) for row in to_powers]
+        start = clip(powers[0], 0.0, 2.0)
+        root = sqrt(maximum(start * start + 4 * (1 - start) * area, 0.0))
+        share = _share(divide(2 * area, start + root))
+        integral = [power / (n + 1) for n, power in enumerate(powers)]
+        for _ in range(0 if self.is_exact else 3):  # Newton's method, from the trapezoid's answer
+            excess = share * polynomial(share, integral) - area
+            share = _share(share - divide(excess, maximum(polynomial(share, powers), 1e-3)))
+        return share
+
+
+def _places(start: Value, end: Value, nodes: Sequence[float]) -> list[Value]:
+    return [multiply_add(end - start, node, start) for node in nodes]
+
+
+def _catching_up(line: Line, lead: Line) -> Value:
+    """The share of a step after which a line passes a higher one. Rounding alone does not count."""
+    gap, gain = lead.value - line.value, line.slope - lead.slope
+    return where(gain > multiply_add(abs(lead.value), _ROUNDING, gap), divide(gap, gain), 1.0)
+
+
+def _share(ratio: Value) -> Value:
+    """Between 0 and 1, even for NaN."""
+    return minimum(maximum(ratio, 0.0), 1.0)
