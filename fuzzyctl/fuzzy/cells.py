@@ -17,7 +17,7 @@ from fuzzyctl.fuzzy import clipping
 from fuzzyctl.fuzzy.shapes import Curve, FuzzySet, Polyline
 
 LOG_ZERO = -2000.0  # finite, so that differences of it are numbers
-_LOG_NEGLIGIBLE = -380.0  # beside 1e-150, the weakest strength
+LOG_NEGLIGIBLE = -380.0  # beside 1e-150, the weakest strength
 _STEEPEST = 500.0  # a greater change in a cell would cost its top some digits
 _PROBES = np.linspace(0, 1, 5)[:, None]
 
@@ -61,10 +61,8 @@ class Cells:
         low, high = span
         self.terms = len(sets)
         self.logarithmic = any(isinstance(shape, Curve) for shape in sets)
-        knots = np.unique([low, high, *[x for shape in sets for x in _turns(shape, low, high)]])
-        peaks = np.array([_degrees(shape, knots[:-1], knots[1:]).max() for shape in sets])
-        areas = np.array([whole_moments(shape, span)[0] for shape in sets])
-        breadths = np.divide(areas, peaks, out=np.ones(len(sets)), where=areas > 0)
+        knots = np.unique([low, high, *[x for shape in sets for x in turns(shape, low, high)]])
+        breadths = np.array([breadth_of(shape, span) for shape in sets])
         if self.logarithmic:
             knots = _refine(sets, knots, breadths, tolerance)
         fit = _parabolas if self.logarithmic else _lines
@@ -112,33 +110,42 @@ def whole_moments(shape: FuzzySet, span: tuple[float, float]) -> tuple[float, fl
 
 
 @np.errstate(all="ignore")
-def _turns(shape: FuzzySet, low: float, high: float) -> list[float]:
+def turns(shape: FuzzySet, low: float, high: float) -> list[float]:
     """The corners of a polyline, or the peaks and troughs of a curve."""
     if isinstance(shape, Polyline):
         return shape.knots(low, high)
     marks = np.unique(shape.landmarks())
     heights = np.maximum(shape.log_degree(marks), LOG_ZERO)
     trends = np.sign(np.diff(heights))
-    turns = []
+    found = []
     for i in np.flatnonzero(trends[:-1] != trends[1:]):
         up, best, radius = trends[i] - trends[i + 1], marks[i + 1], marks[i + 2] - marks[i]
         for _ in range(6):  # zoom in, and stay on the landmark unless another place is better
             near = np.append(best, np.linspace(best - radius, best + radius, 64))
             best, radius = near[np.argmax(up * shape.log_degree(near))], radius / 16
-        turns.append(best)
-    return [x for x in turns if low < x < high]
+        found.append(best)
+    return [x for x in found if low < x < high]
 
 
-def _probes(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.where(_PROBES < 1, left + (right - left) * _PROBES, right)
+def breadth_of(shape: FuzzySet, span: tuple[float, float]) -> float:
+    """A set's area over its greatest degree, in spans."""
+    knots = np.unique([*span, *turns(shape, *span)])
+    area = whole_moments(shape, span)[0]
+    return area / np.exp(log_degrees(shape, knots[:-1], knots[1:]).max()) if area else 1.0
 
 
 @np.errstate(all="ignore")
-def _degrees(shape: FuzzySet, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """At the probes of each cell. A vertical edge is seen from inside the cell."""
-    x = _probes(left, right)
-    if isinstance(shape, Curve):
-        return shape.degree(x)
+def log_degrees(
+    shape: FuzzySet, left: np.ndarray, right: np.ndarray, shares: np.ndarray = _PROBES
+) -> np.ndarray:
+    """A row for each share of the way across some intervals, which hold no corners."""
+    x = np.where(shares < 1, left + (right - left) * shares, right)
+    return shape.log_degree(x) if isinstance(shape, Curve) else np.log(_on_edge(shape, left, x))
+
+
+@np.errstate(all="ignore")
+def _on_edge(shape: Polyline, left: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Degrees on the edge that runs on from `left`, exact at both of its ends."""
     corners, degrees = np.transpose(shape.corners)
     following = np.searchsorted(corners, left, side="right")
     a, b = np.maximum(following - 1, 0), np.minimum(following, len(corners) - 1)
@@ -149,18 +156,15 @@ def _degrees(shape: FuzzySet, left: np.ndarray, right: np.ndarray) -> np.ndarray
 
 
 def _lines(shape: FuzzySet, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    degrees = _degrees(shape, left, right)
-    return np.array([degrees[0], degrees[-1], 0 * left])
+    assert isinstance(shape, Polyline)
+    return np.array([_on_edge(shape, left, left), _on_edge(shape, left, right), 0 * left])
 
 
 @np.errstate(all="ignore")
 def _parabolas(shape: FuzzySet, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The start, end and bend of a set's logarithm in each cell, and the error of that fit."""
-    if isinstance(shape, Curve):
-        logs = shape.log_degree(_probes(left, right))
-    else:
-        logs = np.log(_degrees(shape, left, right))
-    logs = np.where(logs.max(axis=0) > _LOG_NEGLIGIBLE, np.maximum(logs, LOG_ZERO), LOG_ZERO)
+    logs = log_degrees(shape, left, right)
+    logs = np.where(logs.max(axis=0) > LOG_NEGLIGIBLE, np.maximum(logs, LOG_ZERO), LOG_ZERO)
     steep = abs(logs[-1] - logs[0]) > _STEEPEST
     start, end = np.where(steep, logs[2], logs[[0, -1]])
     bend = np.where(start == end, 0, np.clip(4 * (logs[2] - start) / (end - start) - 2, -1, 1))

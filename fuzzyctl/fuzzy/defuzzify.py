@@ -14,14 +14,14 @@ import numpy as np
 from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import maximum, multiply_add
-from fuzzyctl.fuzzy import clipping, gaussians
+from fuzzyctl.fuzzy import clipping, flanks, gaussians
 from fuzzyctl.fuzzy.cells import Cells, Tolerance, whole_moments
 from fuzzyctl.fuzzy.layers import Fired, Layers, buffer_of
 from fuzzyctl.fuzzy.marching import March
 from fuzzyctl.fuzzy.maxima import maxima_by_marching, maxima_of_union
 from fuzzyctl.fuzzy.rulebase import Inference
 from fuzzyctl.fuzzy.sampling import Samples
-from fuzzyctl.fuzzy.shapes import FuzzySet, Polyline
+from fuzzyctl.fuzzy.shapes import Curve, FuzzySet, Polyline
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,8 @@ class OutputSets:
             return area, moment
         if self._overlaps is not None:
             return clipping.union_moments(self._overlaps, heights)
+        if self._outline is not None:
+            return self._outline.moments(heights)
         fired = Fired(None, buffer_of(heights), len(heights))
         return (self._gaussians(heights) or self._integrator(fired)).moments()
 
@@ -131,6 +133,12 @@ class OutputSets:
         if not self._uses("minimum", "maximum") or len(lines) < len(self.sets):
             return None
         return clipping.overlaps_of(lines, self.span)
+
+    @cached_property
+    def _outline(self) -> flanks.Outline | None:
+        is_curved = any(isinstance(shape, Curve) for shape in self.sets)
+        applies = self._uses("minimum", "maximum") and is_curved
+        return flanks.outline_of(self.sets, self.span) if applies else None
 
     @cached_property
     def _gaussian_table(self) -> np.ndarray | None:
