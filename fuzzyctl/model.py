@@ -103,11 +103,11 @@ class Model:
 
         return Stepper(self, dt)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | PathLike[str], **options: Any) -> None:
         """Write the model in the format that the path's extension names."""
         from fuzzyctl.formats.registry import save_model
 
-        save_model(self, path)
+        save_model(self, path, **options)
 
     def plot(self, *args: Any, **options: Any) -> Any:
         """A Matplotlib figure of the model. See `fuzzyctl.views.plot_model`."""

@@ -1,8 +1,9 @@
 """Loops and branches, which keep a graph small however much work it stands for."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from fuzzyctl.compiler.buffers import Buffer, consume, is_buffer, load, size, storage, store, zeros
 from fuzzyctl.compiler.graph import (
@@ -22,7 +23,8 @@ from fuzzyctl.compiler.graph import (
 from fuzzyctl.compiler.trees import leaves, refill
 
 
-class Loop(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Loop:
     """The data of a `fold` node, whose arguments are the count, the initial values, and all
     that the body reads from outside. A count that is a truth value makes the loop a branch."""
 

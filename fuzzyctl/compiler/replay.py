@@ -18,7 +18,7 @@ _STRUCTURAL: dict[str, Callable[..., Value]] = {
     "item": lambda position, values: values[position],
     "size": lambda _, buffer: buffers.size(buffer),
     "load": lambda _, *args: buffers.load(*args),
-    "load_row": lambda width, *args: buffers.load_row(*args, width),
+    "load_row": lambda width, table, start: buffers.load_row(table, start, width),
     "store": lambda _, *args: buffers.store(*args),
     "callback": lambda call, only_if, *args: call_python(
         call.function, args, call.results, only_if

@@ -1,0 +1,51 @@
+"""Chooses the reader or writer of a model by the extension of its file."""
+
+from collections.abc import Callable
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.formats.files import write_whole
+from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.model import Model
+
+# By name, so that a format costs no time at start-up unless it is used.
+_RULE_READERS = {".rules": "rules_reader.read_rules"}
+_RULE_WRITERS = {".rules": "rules_writer.format_rules"}
+_MODEL_READERS: dict[str, str] = {}
+_MODEL_WRITERS = {".c": "c_export.save_c"}
+
+
+def _function(name: str) -> Callable[..., Any]:
+    module, function = name.split(".")
+    return getattr(import_module(f"fuzzyctl.formats.{module}"), function)
+
+
+def _unknown(action: str, path: Path, *known: dict[str, str]) -> FuzzyctlError:
+    choices = hint(path.suffix, [suffix for formats in known for suffix in formats])
+    return FuzzyctlError(f"cannot {action} {path}: its extension names no format; {choices}")
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix in _MODEL_READERS:
+        return _function(_MODEL_READERS[suffix])(path)
+    if suffix not in _RULE_READERS:
+        raise _unknown("read", path, _RULE_READERS, _MODEL_READERS)
+    return FuzzyModel(_function(_RULE_READERS[suffix])(path))
+
+
+def save_model(model: Model, path: str | PathLike[str], **options: Any) -> None:
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix in _MODEL_WRITERS:
+        _function(_MODEL_WRITERS[suffix])(model, path, **options)
+    elif suffix not in _RULE_WRITERS:
+        raise _unknown("write", path, _RULE_WRITERS, _MODEL_WRITERS)
+    elif isinstance(model, FuzzyModel):
+        write_whole(path, _function(_RULE_WRITERS[suffix])(model.base, **options))
+    else:
+        raise FuzzyctlError(f"cannot write {path}: this model has no rules; save it as .json")

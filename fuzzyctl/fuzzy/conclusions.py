@@ -1,0 +1,131 @@
+"""What the rules conclude about one variable, as rows of numbers for a tally."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from fuzzyctl.compiler.graph import Node, Value
+from fuzzyctl.compiler.ops import maximum
+from fuzzyctl.fuzzy.defuzzify import OutputSets
+from fuzzyctl.fuzzy.formulas import MEMORIES, evaluate
+from fuzzyctl.fuzzy.operators import AGGREGATES
+from fuzzyctl.fuzzy.rulebase import Call, Expression, Inference, Name, Number, Variable
+from fuzzyctl.fuzzy.shapes import FuzzySet
+from fuzzyctl.fuzzy.tallies import Average, FiredRules, PointHeights, SetHeights, Tally
+from fuzzyctl.fuzzy.terms import MovingPolyline, is_moving
+
+# Sets that are being trained have no known corners, and so are integrated by sampling.
+_SAMPLES_WHILE_TRAINING = 201
+
+
+def slot(position: int) -> str:
+    """The name of a number that was lifted out of a formula. No declared name has a line break."""
+    return f"\n{position}"
+
+
+class Conclusions:
+    """The distinct conclusions about a variable, numbered, and the tally that suits them."""
+
+    def __init__(
+        self,
+        variable: Variable,
+        stated: Sequence[str | Expression],
+        sets: Mapping[str, FuzzySet],
+        constants: Mapping[str, Value],
+        inference: Inference,
+    ) -> None:
+        self.variable, self.constants, self.inference = variable, constants, inference
+        terms = {term.name: term for term in variable.terms}
+        numbers: dict[Hashable, int] = {}
+        #: A set, or a number, or a formula that reads variables.
+        self.items: list[Any] = []
+        self.number: dict[str | Expression, int] = {}
+        for conclusion in dict.fromkeys(stated):
+            if not isinstance(conclusion, str):
+                item = self._point(conclusion)
+            elif conclusion in sets and sets[conclusion].singleton is None:
+                item = sets[conclusion]
+            else:
+                item = self._point(terms[conclusion].arguments[0])
+            key = conclusion if isinstance(item, Node | FuzzySet) else item
+            self.number[conclusion] = numbers.setdefault(key, len(numbers))
+            if len(numbers) > len(self.items):
+                self.items.append(item)
+        self.are_sets = isinstance(self.items[0], FuzzySet)
+        self.has_formulas = any(isinstance(item, Expression) for item in self.items)
+        self._shared = len(self.items) < len(stated)
+
+    def _point(self, expression: Expression) -> Any:
+        return evaluate(expression, self.constants) if self._is_fixed(expression) else expression
+
+    def _is_fixed(self, expression: Expression) -> bool:
+        if isinstance(expression, Call):
+            fixed_arguments = all(map(self._is_fixed, expression.arguments))
+            return fixed_arguments and expression.function not in MEMORIES
+        return isinstance(expression, Number) or expression.name in self.constants
+
+    @cached_property
+    def sets(self) -> OutputSets:
+        assert self.variable.range is not None
+        samples = _SAMPLES_WHILE_TRAINING if any(map(is_moving, self.items)) else None
+        return OutputSets(self.items, self.variable.range, self.inference, samples=samples)
+
+    @cached_property
+    def masses(self) -> list[tuple[Value, Any]]:
+        """The area and first moment of each conclusion at full strength; a formula is its own."""
+        if not self.are_sets:
+            return [(1.0, item) for item in self.items]
+        return [
+            item.moments(*self.sets.span)
+            if isinstance(item, MovingPolyline)
+            else self.sets.moments(number, 1.0)
+            for number, item in enumerate(self.items)
+        ]
+
+    @cached_property
+    def tally(self) -> Tally:
+        implication, method = self.inference.implication, self.inference.defuzzify
+        aggregate = self.inference.aggregate
+        adds = aggregate == "sum" or (aggregate == "maximum" and not self._shared)
+        if self.are_sets and method != "weighted_sum":
+            if (implication, aggregate, method) == ("product", "sum", "centroid"):
+                return Average(normalised=True)
+            if aggregate == "maximum" or (implication, aggregate) == ("product", "sum"):
+                return SetHeights(self.sets, AGGREGATES[aggregate])
+            return FiredRules(self.sets)
+        if adds and method in ("centroid", "weighted_sum"):
+            return Average(normalised=method == "centroid")
+        points = [(a, m / maximum(a, 1e-300) if self.are_sets else m) for a, m in self.masses]
+        bounded = aggregate not in ("sum", "maximum")
+        return PointHeights(points, AGGREGATES[aggregate], bounded, method)
+
+    def row(
+        self, conclusion: str | Expression, weight: Value
+    ) -> tuple[Hashable, tuple[Value, ...]]:
+        """A rule's form and row. Formulas that differ only in their numbers have one form."""
+        number = self.number[conclusion]
+        if not isinstance(self.tally, Average):
+            return None, (weight, float(number))
+        area, moment = self.masses[number]
+        if not isinstance(moment, Expression):
+            return None, (weight * area, weight * moment)
+        row = [weight]
+        return self._lift(moment, row), tuple(row)
+
+    def _lift(self, expression: Expression, row: list[Value]) -> Expression:
+        if self._is_fixed(expression):
+            row.append(evaluate(expression, self.constants))
+            return Name(slot(len(row) - 2))
+        if not isinstance(expression, Call) or expression.function in MEMORIES:
+            return expression
+        arguments = expression.arguments
+        negated = arguments[0] if expression.function == "negative" else None
+        if (
+            isinstance(negated, Call)
+            and negated.function == "*"
+            and self._is_fixed(negated.arguments[0])
+        ):
+            # `- 2*x` is `-2 * x`, so that the signs of coefficients make no forms of their own.
+            factor, *others = negated.arguments
+            return self._lift(Call("*", (Call("negative", (factor,)), *others)), row)
+        return Call(expression.function, tuple([self._lift(part, row) for part in arguments]))

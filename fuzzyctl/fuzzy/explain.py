@@ -1,0 +1,114 @@
+"""Which rules fire at a point, how strongly, and how much of the output each makes."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.fuzzy.inference import Engine
+from fuzzyctl.fuzzy.premises import Degrees, LogDegrees
+from fuzzyctl.fuzzy.rulebase import Rule
+
+_FAINT = 1e-100
+
+
+@dataclass(frozen=True)
+class FiredRule:
+    """`number` counts from 1, and `strength` includes the weight.
+
+    `shares` gives, for each variable that the rule concludes, its part of all that fired: its
+    strength, or the area of its set at that strength. The shares of a variable add up to 1.
+    """
+
+    number: int
+    rule: Rule
+    strength: float
+    shares: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`signals` holds the computed inputs and inner signals. The strongest rules come first."""
+
+    inputs: dict[str, float]
+    signals: dict[str, float]
+    outputs: dict[str, float]
+    degrees: dict[str, dict[str, float]]
+    rules: tuple[FiredRule, ...]
+
+    def as_dict(self) -> dict[str, Any]:
+        rules = [{**vars(fired), "rule": str(fired.rule)} for fired in self.rules]
+        return {**vars(self), "rules": rules}
+
+    def __repr__(self) -> str:
+        lines = []
+        for name, value in {**self.inputs, **self.signals}.items():
+            held = [f"{term} {x:.3g}" for term, x in self.degrees.get(name, {}).items()]
+            lines.append(f"{name} = {value:.6g}" + (f": {', '.join(held)}" if held else ""))
+        lines += ["", "rule  strength   share"] if self.rules else ["", "No rule fires."]
+        for fired in self.rules:
+            shares = " ".join(f"{share:6.1%}" for share in fired.shares.values())
+            lines.append(f"{fired.number:4}  {fired.strength:8.3g}  {shares}  {fired.rule}")
+        return "\n".join([*lines, "", *(f"{name} = {y:.6g}" for name, y in self.outputs.items())])
+
+
+def rule_strengths(
+    engine: Engine, values: Mapping[str, Value], kind: type[Degrees] = Degrees
+) -> np.ndarray:
+    """The degree of each rule's premise, along the first dimension. Values may be arrays."""
+    names = [name for verdict in engine.verdicts.values() for name in verdict.tested]
+    degrees = kind(engine.sets, engine.point(values, names), engine.base.inference)
+    with np.errstate(all="ignore"):
+        return np.array([degrees.of_premise(rule.premise) for rule in engine.base.rules])
+
+
+def held_degrees(engine: Engine, values: Mapping[str, float]) -> dict[str, dict[str, float]]:
+    """The terms that hold of each variable that rules test."""
+    names = [name for verdict in engine.verdicts.values() for name in verdict.tested]
+    return {
+        name: {t: float(d) for t, shape in engine.sets[name].items() if (d := shape.degree(x)) > 0}
+        for name, x in engine.point(values, names).items()
+    }
+
+
+def fired_rules(engine: Engine, values: Mapping[str, float]) -> tuple[FiredRule, ...]:
+    rules, weights = engine.base.rules, np.array(engine.weights)
+    strengths = rule_strengths(engine, values) * weights
+    with np.errstate(divide="ignore"):
+        logarithms = rule_strengths(engine, values, LogDegrees) + np.log(weights)
+    claims: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for index in np.flatnonzero(logarithms > -np.inf).tolist():
+        for conclusion in rules[index].conclusions:
+            numbers = engine.verdicts[conclusion.variable].conclusions.number
+            claims[conclusion.variable].append((index, numbers[conclusion.value]))
+    shares: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for name, claimed in claims.items():
+        indices, items = np.array(claimed).T
+        heights = strengths[indices]
+        if heights.max() < _FAINT:
+            heights = _FAINT * np.exp(logarithms[indices] - logarithms[indices].max())
+        for index, height, share in zip(
+            indices, heights, _shares(engine, name, items, heights), strict=True
+        ):
+            if height > 0:
+                shares[int(index)][name] += float(share)
+    ranked = sorted(shares, key=lambda index: (-logarithms[index], index))
+    return tuple(FiredRule(i + 1, rules[i], float(strengths[i]), dict(shares[i])) for i in ranked)
+
+
+def _shares(engine: Engine, name: str, items: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    conclusions = engine.verdicts[name].conclusions
+    masses = heights.copy()
+    if conclusions.are_sets:
+        pairs = zip(items.tolist(), heights.tolist(), strict=True)
+        masses[:] = [conclusions.sets.moments(*pair)[0] for pair in pairs]
+    if engine.base.inference.aggregate == "maximum":
+        # Only the strongest rules on a term count, and they count once between them.
+        greatest = np.zeros(len(conclusions.items))
+        np.maximum.at(greatest, items, heights)
+        counts = heights == greatest[items]
+        masses = masses * counts / np.bincount(items, counts)[items]
+    return masses / (masses.sum() or 1)

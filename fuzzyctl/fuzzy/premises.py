@@ -1,0 +1,90 @@
+"""How strongly a premise holds: directly, or in logarithms where degrees would underflow."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import reduce
+
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.ops import exp, log, maximum, minimum, power, where
+from fuzzyctl.fuzzy.operators import HEDGES, T_CONORMS, T_NORMS
+from fuzzyctl.fuzzy.rulebase import And, Inference, Is, Not, Premise
+from fuzzyctl.fuzzy.shapes import FuzzySet
+
+Sets = Mapping[str, Mapping[str, FuzzySet]]
+
+_TINY = math.log(1e-20)  # below this, a product of two degrees is nothing beside their sum
+
+
+class Degrees:
+    """The degrees of clauses at one point, whose coordinates are numbers, arrays or nodes."""
+
+    def __init__(self, sets: Sets, point: Mapping[str, Value], inference: Inference) -> None:
+        self.sets, self.point, self.inference = sets, point, inference
+        self._known: dict[Is, Value] = {}
+
+    def of_clause(self, clause: Is) -> Value:
+        if clause not in self._known:
+            shape = self.sets[clause.variable][clause.term]
+            self._known[clause] = self._degree(shape, self.point[clause.variable], clause.hedges)
+        return self._known[clause]
+
+    def of_premise(self, premise: Premise, degree: Callable[[Is], Value] | None = None) -> Value:
+        """`degree` stands in for `of_clause`, and is asked from left to right."""
+        if isinstance(premise, Is):
+            return (degree or self.of_clause)(premise)
+        if isinstance(premise, Not):
+            return self.complement(self.of_premise(premise.operand, degree))
+        combine = self.both if isinstance(premise, And) else self.either
+        return reduce(combine, [self.of_premise(operand, degree) for operand in premise.operands])
+
+    def _degree(self, shape: FuzzySet, x: Value, hedges: tuple[str, ...]) -> Value:
+        degree = shape.degree(x)
+        for hedge in reversed(hedges):
+            degree = power(degree, HEDGES[hedge])
+        return degree
+
+    def complement(self, a: Value) -> Value:
+        return 1 - a
+
+    def both(self, a: Value, b: Value) -> Value:
+        return T_NORMS[self.inference.conjunction](a, b)
+
+    def either(self, a: Value, b: Value) -> Value:
+        return T_CONORMS[self.inference.disjunction](a, b)
+
+
+class LogDegrees(Degrees):
+    """The logarithms of the same degrees."""
+
+    def _degree(self, shape: FuzzySet, x: Value, hedges: tuple[str, ...]) -> Value:
+        return shape.log_degree(x) * math.prod(HEDGES[hedge] for hedge in hedges)
+
+    def complement(self, a: Value) -> Value:
+        return log(1 - exp(a))
+
+    def both(self, a: Value, b: Value) -> Value:
+        least, greatest = minimum(a, b), maximum(a, b)
+        match self.inference.conjunction:
+            case "product":
+                return a + b
+            case "minimum":
+                return least
+            case "einstein":
+                return a + b - log(1 + (1 - exp(a)) * (1 - exp(b)))
+            case "hamacher":
+                return least - log(1 + _ratio(least, greatest) - exp(least))
+        return where(greatest >= 0, least, log(super().both(exp(a), exp(b))))
+
+    def either(self, a: Value, b: Value) -> Value:
+        least, greatest = minimum(a, b), maximum(a, b)
+        match self.inference.disjunction:
+            case "maximum":
+                return greatest
+            case "drastic":
+                return where(least > -math.inf, 0.0, greatest)
+        added = greatest + log(1 + _ratio(least, greatest))
+        return where(greatest < _TINY, added, log(super().either(exp(a), exp(b))))
+
+
+def _ratio(least: Value, greatest: Value) -> Value:
+    return exp(least - maximum(greatest, -1e300))

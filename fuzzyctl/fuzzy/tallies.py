@@ -1,0 +1,141 @@
+"""What is kept while an output's rules fire, and how it then becomes a value."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import reduce
+from typing import Any
+
+from fuzzyctl.compiler.buffers import load, store, zeros
+from fuzzyctl.compiler.graph import Node, Value
+from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, where
+from fuzzyctl.fuzzy.defuzzify import OutputSets
+from fuzzyctl.fuzzy.operators import Norm
+from fuzzyctl.fuzzy.rulebase import Expression
+from fuzzyctl.fuzzy.singletons import defuzzify_points, weigh
+
+#: The value of a conclusion's formula, given the numbers that were lifted out of it.
+Compute = Callable[[Expression, Sequence[Value]], Value]
+
+_TERMS_IN_REGISTERS = 16
+
+
+class Tally:
+    """A row starts with the rule's weight. Rules with one `form` have rows of one meaning."""
+
+    def start(self, visits: int, loops: bool) -> Any:
+        """The first carry, for so many visits, some of them in a loop or not."""
+        raise NotImplementedError
+
+    def add(self, form: Any, compute: Compute, carry: Any, strength: Value, row: Any) -> Any:
+        raise NotImplementedError
+
+    def strength(self, carry: Any) -> Value:
+        """A measure of how strongly the rules have fired."""
+        raise NotImplementedError
+
+    def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
+        """The output's value, and whether any rule fired."""
+        raise NotImplementedError
+
+
+class Average(Tally):
+    """Two sums. A row is a mass and a moment, or a weight and the numbers of a formula."""
+
+    def __init__(self, normalised: bool) -> None:
+        self.normalised = normalised
+
+    def start(self, visits: int, loops: bool) -> Any:
+        return 0.0, 0.0
+
+    def add(self, form: Hashable, compute: Any, carry: Any, strength: Value, row: Any) -> Any:
+        mass, moment = carry
+        if form is None:
+            return multiply_add(strength, row[0], mass), multiply_add(strength, row[1], moment)
+        height = strength * row[0]
+        return mass + height, moment + weigh(height, compute(form, row[1:]))
+
+    def strength(self, carry: Any) -> Value:
+        return carry[0]
+
+    def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
+        mass, moment = carry
+        return divide(moment, mass) if self.normalised else moment, mass > 0
+
+
+class Heights(Tally):
+    """A height for each conclusion. A row is a weight and the number of a conclusion."""
+
+    def __init__(self, count: int, aggregate: Norm, bounded: bool) -> None:
+        self.count, self.aggregate, self.bounded = count, aggregate, bounded
+
+    def start(self, visits: int, loops: bool) -> Any:
+        return (
+            zeros(self.count) if loops or self.count > _TERMS_IN_REGISTERS else [0.0] * self.count
+        )
+
+    def add(self, form: Any, compute: Compute, carry: Any, strength: Value, row: Any) -> Any:
+        height, term = strength * row[0], row[1]
+        if self.bounded:
+            height = minimum(height, 1.0)
+        if not isinstance(carry, list):
+            return store(carry, term, self.aggregate(load(carry, term), height))
+        heights = list(carry)
+        for number in range(self.count) if isinstance(term, Node) else [int(term)]:
+            own, before = where(term == number, height, 0.0), heights[number]
+            first = not isinstance(before, Node) and before == 0
+            heights[number] = own if first else self.aggregate(before, own)
+        return heights
+
+    def heights(self, carry: Any) -> list[Value]:
+        return [load(carry, number) for number in range(self.count)]
+
+    def strength(self, carry: Any) -> Value:
+        return reduce(maximum, self.heights(carry))
+
+
+class SetHeights(Heights):
+    def __init__(self, sets: OutputSets, aggregate: Norm) -> None:
+        super().__init__(len(sets.sets), aggregate, bounded=False)
+        self.sets = sets
+
+    def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
+        return self.sets.from_terms(self.heights(carry))
+
+
+class PointHeights(Heights):
+    """Each conclusion is a formula, or else a number, with the area that it stands for."""
+
+    def __init__(
+        self, points: Sequence[tuple[Value, Any]], aggregate: Norm, bounded: bool, method: str
+    ) -> None:
+        super().__init__(len(points), aggregate, bounded)
+        self.points, self.method = points, method
+
+    def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
+        values = [compute(p, ()) if isinstance(p, Expression) else p for _, p in self.points]
+        heights = [h * area for h, (area, _) in zip(self.heights(carry), self.points, strict=True)]
+        if not any(isinstance(value, Node) for value in values):
+            order = sorted(range(len(values)), key=values.__getitem__)
+            values, heights = [values[i] for i in order], [heights[i] for i in order]
+        return defuzzify_points(self.method, values, heights), sum(heights) > 0
+
+
+class FiredRules(Tally):
+    """The term and height of each rule that fires, where rules on one term do not merge."""
+
+    def __init__(self, sets: OutputSets) -> None:
+        self.sets = sets
+
+    def start(self, visits: int, loops: bool) -> Any:
+        return zeros(visits + 1), zeros(visits + 1), 0.0, 0.0
+
+    def add(self, form: Any, compute: Compute, carry: Any, strength: Value, row: Any) -> Any:
+        terms, heights, count, greatest = carry
+        height = strength * row[0]
+        terms, heights = store(terms, count, row[1]), store(heights, count, height)
+        return terms, heights, count + where(height > 0, 1.0, 0.0), maximum(greatest, height)
+
+    def strength(self, carry: Any) -> Value:
+        return carry[3]
+
+    def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
+        return self.sets.from_rules(*carry[:3])

@@ -1,0 +1,106 @@
+"""Fires the rules about one variable, each in the way that takes the least work."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.loops import when
+from fuzzyctl.compiler.ops import exp, log, maximum, minimum
+from fuzzyctl.fuzzy.conclusions import Conclusions
+from fuzzyctl.fuzzy.firing import Entry, Firing, Listed, Unrolled
+from fuzzyctl.fuzzy.grids import Interpolation, Spans, Window, find_grids
+from fuzzyctl.fuzzy.premises import Degrees, LogDegrees, Sets
+from fuzzyctl.fuzzy.rulebase import Expression, Premise, clauses
+from fuzzyctl.fuzzy.shapes import Polyline
+from fuzzyctl.fuzzy.tallies import Average, Compute
+from fuzzyctl.fuzzy.terms import MovingPolyline
+
+_MOST_UNROLLED = 256
+# Strengths below the first are near underflow, and are scaled so that the greatest is the second.
+_FAINT, _RESCALED = 1e-150, 1e-100
+
+Plan = list[tuple[Hashable, Firing]]
+
+
+class Verdict:
+    """Each rule is a premise, a conclusion and a weight."""
+
+    def __init__(
+        self,
+        rules: Sequence[tuple[Premise, str | Expression, Value]],
+        conclusions: Conclusions,
+        sets: Sets,
+        spans: Spans,
+    ) -> None:
+        self.conclusions, self.sets, self.spans = conclusions, sets, spans
+        self._by_form: dict[Hashable, list[Entry]] = defaultdict(list)
+        for premise, conclusion, weight in rules:
+            form, row = conclusions.row(conclusion, weight)
+            self._by_form[form].append(Entry(premise, row))
+        tested = {(c.variable, c.term) for premise, _, _ in rules for c in clauses(premise)}
+        self.tested = sorted({variable for variable, _ in tested})
+        self._can_underflow = not all(
+            isinstance(sets[variable][term], Polyline | MovingPolyline) for variable, term in tested
+        )
+
+    def reach(self, point: Mapping[str, Value], compute: Compute) -> tuple[Value, Value]:
+        """The variable's value at a point of the tested variables, and whether it has one."""
+        tally, inference = self.conclusions.tally, self.conclusions.inference
+        visits = sum(firing.visits for _, firing in self._plan)
+        if self._can_underflow:
+            visits += sum(firing.visits for _, firing in self._compact_plan)
+        loops = any(isinstance(firing, Listed) for _, firing in self._plan)
+        carry, degrees = tally.start(visits, loops), Degrees(self.sets, point, inference)
+        for form, firing in self._plan:
+            carry = firing.fire(degrees, partial(tally.add, form, compute), carry)
+        if self._can_underflow:
+            again = partial(self._fire_rescaled, LogDegrees(self.sets, point, inference), compute)
+            carry = when(tally.strength(carry) < _FAINT, again, carry)
+        return tally.finish(carry, compute)
+
+    def _fire_rescaled(self, logs: LogDegrees, compute: Compute, carry: Any) -> Any:
+        def strongest(greatest: Value, logarithm: Value, row: Sequence[Value]) -> Value:
+            return maximum(logarithm + log(row[0]), greatest)
+
+        greatest = -1e300
+        for _, firing in self._compact_plan:
+            greatest = firing.fire(logs, strongest, greatest)
+
+        def add(form: Hashable, carry: Any, logarithm: Value, row: Sequence[Value]) -> Any:
+            # The cap keeps a rule of weight zero from giving zero times infinity.
+            strength = exp(minimum(logarithm - greatest + math.log(_RESCALED), 0.0))
+            return self.conclusions.tally.add(form, compute, carry, strength, row)
+
+        for form, firing in self._compact_plan:
+            carry = firing.fire(logs, partial(add, form), carry)
+        return carry
+
+    @cached_property
+    def _plan(self) -> Plan:
+        plan: Plan = []
+        loose: dict[Hashable, list[Entry]] = {}
+        multiplies = self.conclusions.inference.conjunction == "product"
+        sums = multiplies and isinstance(self.conclusions.tally, Average)
+        for form, entries in self._by_form.items():
+            grids, loose[form] = find_grids(entries, self.sets)
+            for grid in grids:
+                smooth = Interpolation.over(grid, self.spans) if sums and form is None else None
+                if firing := smooth or Window.over(grid):
+                    plan.append((form, firing))
+                else:
+                    loose[form] += grid.entries
+        many = sum(map(len, loose.values())) > _MOST_UNROLLED
+        return plan + [(form, _in_turn(rest, many)) for form, rest in loose.items() if rest]
+
+    @cached_property
+    def _compact_plan(self) -> Plan:
+        return [(form, _in_turn(entries, True)) for form, entries in self._by_form.items()]
+
+
+def _in_turn(entries: Sequence[Entry], loop: bool) -> Firing:
+    if loop and len(entries) > 2 and not any(entry.is_traced for entry in entries):
+        return Listed(entries)
+    return Unrolled(entries)
