@@ -1,6 +1,7 @@
 """LLVM's assembly text to machine code for this processor."""
 
 import ctypes
+import weakref
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -50,13 +51,20 @@ class Code:
 
     def __init__(self, assembly: str, target: Target) -> None:
         # A context of its own, since a context never frees the constants that it has seen.
-        self._context = llvm.create_context()
-        module = llvm.parse_assembly(assembly, self._context)
+        context = llvm.create_context()
+        module = llvm.parse_assembly(assembly, context)
         module.triple = target.triple
         machine = target.machine(optimise=assembly.count("\n") < _OPTIMISED_LINES)
-        self._engine = llvm.create_mcjit_compiler(module, machine)
-        self._engine.finalize_object()
-        self.address: int = self._engine.get_function_address("main")
+        engine = llvm.create_mcjit_compiler(module, machine)
+        engine.finalize_object()
+        self.address: int = engine.get_function_address("main")
+        weakref.finalize(self, _release, engine, context).atexit = False
+
+
+def _release(engine: Any, context: Any) -> None:
+    """In this order, which the garbage collector would not keep."""
+    engine.close()
+    context.close()
 
 
 compile_assembly = lru_cache(_CACHED_MODULES)(Code)
