@@ -1,0 +1,117 @@
+"""Turns names and paths into objects, and hands them to the library."""
+
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fuzzyctl.errors import FuzzyctlError, hint
+
+if TYPE_CHECKING:
+    from fuzzyctl.fuzzy.model import FuzzyModel
+    from fuzzyctl.model import Model
+    from fuzzyctl.simulation.plant import Plant
+    from fuzzyctl.simulation.run import Run
+    from fuzzyctl.simulation.scenario import Scenario
+
+Source = str | os.PathLike[str]
+
+
+def bundled_rules() -> dict[str, Path]:
+    return _bundled("rules", ".rules")
+
+
+def bundled_plants() -> dict[str, Path]:
+    return _bundled("plants", ".py")
+
+
+def load(source: "Source | Model") -> "Model":
+    """A model, from the name of a bundled rule file or the path of a file in any known format."""
+    from fuzzyctl.formats.registry import load_model
+    from fuzzyctl.model import Model
+
+    if isinstance(source, Model):
+        return source
+    return load_model(_find(source, "rule file", bundled_rules()))
+
+
+def parse(text: str) -> "FuzzyModel":
+    """A model, from text in the rule language."""
+    from fuzzyctl.formats.rules_reader import parse_rules
+    from fuzzyctl.fuzzy.model import FuzzyModel
+
+    return FuzzyModel(parse_rules(text))
+
+
+def load_plant(source: "Source | Plant", /, **params: Any) -> "Plant":
+    """A bundled plant, or the `plant` that a Python file defines, with any parameters changed."""
+    from fuzzyctl.formats.plant_files import read_plant
+    from fuzzyctl.simulation.plant import Plant
+
+    if isinstance(source, Plant):
+        return source.with_params(**params) if params else source
+    bundled = bundled_plants()
+    path = _find(source, "plant", bundled)
+    if path in bundled.values():
+        plant = import_module(f"fuzzyctl.plants.{path.stem}").plant
+        controller = plant.controller or bundled_rules().get(path.stem)
+        plant = plant.replace(name=path.stem, controller=controller)
+    else:
+        plant = read_plant(path)
+    return load_plant(plant, **params)
+
+
+def load_controller(controller: Any, plant: "Plant") -> Any:
+    """A model or a function, from one of those, a name, a path, or None for the plant's own."""
+    if controller is None:
+        controller = plant.controller
+    return load(controller) if isinstance(controller, str | os.PathLike) else controller
+
+
+def simulate(
+    plant: "Source | Plant",
+    controller: Any = None,
+    scenario: "Scenario | None" = None,
+    *,
+    episodes: int | None = None,
+    seed: int = 0,
+    episode: int = 0,
+    record: bool = True,
+    wire: Mapping[str, str] | None = None,
+    **keywords: Any,
+) -> "Run":
+    """Run a controller against a plant. The other keywords are those of `Scenario`.
+
+    controller: a model, a function whose parameters name signals, a bundled name or a path.
+        By default it is the plant's own, or else the inputs stay at rest.
+    episodes: how many to run at once. The run then has an axis for them.
+    seed, episode: decide all that is drawn. `episode` is the number of the first.
+    record: False keeps only each episode's cost and failure.
+    wire: the plant's name for each of the controller's inputs and outputs that has another.
+    """
+    from fuzzyctl.simulation.loop import ClosedLoop
+    from fuzzyctl.simulation.runner import run_episodes
+    from fuzzyctl.simulation.scenario import Scenario
+
+    plant, scenario = load_plant(plant), Scenario.of(scenario, **keywords)
+    loop = ClosedLoop(plant, load_controller(controller, plant), scenario, wire)
+    return run_episodes(loop, episodes, seed, record, episode)
+
+
+def _bundled(package: str, suffix: str) -> dict[str, Path]:
+    folder = Path(import_module(f"fuzzyctl.{package}").__path__[0])
+    return {path.stem: path for path in sorted(folder.glob(f"[!_]*{suffix}"))}
+
+
+def _find(source: Any, kind: str, bundled: Mapping[str, Path]) -> Path:
+    """A bare name is a bundled one, whatever files lie in the working directory."""
+    if not isinstance(source, str | os.PathLike):
+        raise FuzzyctlError(f"expected a {kind}'s name or path, not {source!r:.60}")
+    name = os.fspath(source)
+    if name.lower() in bundled:
+        return bundled[name.lower()]
+    path = Path(name)
+    if not path.suffix and path.name == name and not os.path.lexists(name):
+        raise FuzzyctlError(f"no file or bundled {kind} is called '{name}'; {hint(name, bundled)}")
+    return path

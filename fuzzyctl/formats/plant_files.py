@@ -1,0 +1,51 @@
+"""Runs a user's Python file, to get the plant that it defines."""
+
+import linecache
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from zlib import crc32
+
+from fuzzyctl.compiler.source import Line, cause
+from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.formats.files import read_text
+from fuzzyctl.simulation.plant import Plant
+
+
+def read_plant(path: Path) -> Plant:
+    if path.suffix.lower() != ".py":
+        raise FuzzyctlError(f"{path} is no plant: expected a bundled name or a .py file")
+    plant = _run(path).get("plant")
+    if not isinstance(plant, Plant):
+        raise FuzzyctlError(f"{path} must define `plant = fz.Plant(...)`")
+    controller = plant.controller
+    if isinstance(controller, str | Path) and Path(controller).suffix:
+        controller = path.parent / controller
+    return plant.replace(
+        name=path.stem if plant.name == "plant" else plant.name, controller=controller
+    )
+
+
+def _run(path: Path) -> dict[str, Any]:
+    """The file's names. As a script can, it can import the files beside it."""
+    text, folder = read_text(path), str(path.resolve().parent)
+    module = ModuleType(f"plant_file_{crc32(bytes(path.resolve())):x}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # dataclasses look for their module there
+    linecache.checkcache(str(path))
+    sys.path.insert(0, folder)
+    try:
+        exec(compile(text.encode(), path, "exec"), vars(module))
+    except SyntaxError as error:
+        line = Line(error.filename or str(path), error.lineno or 0)
+        raise FuzzyctlError(line.noted(error.msg)) from None
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        number = next((f.lineno or 0 for f in frames[::-1] if f.filename == str(path)), 0)
+        message = str(error) if isinstance(error, FuzzyctlError) else cause(error)
+        raise FuzzyctlError(Line(str(path), number).noted(message)) from error
+    finally:
+        sys.path.remove(folder)
+    return vars(module)

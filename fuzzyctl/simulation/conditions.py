@@ -1,0 +1,133 @@
+"""A scenario checked against a plant, and made ready for the loop."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.compiler.graph import Value, apply
+from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.simulation import checks
+from fuzzyctl.simulation.checks import Span, by_name
+from fuzzyctl.simulation.draws import Draws
+from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.simulation.scenario import Scenario, as_spread
+from fuzzyctl.simulation.timeline import Course, Timeline, in_samples, is_by_sample
+
+_DEFAULT_STEPS = 500
+
+
+class Conditions:
+    def __init__(self, plant: Plant, asked: Scenario) -> None:
+        self.plant = plant
+        self.scenario = scenario = asked.over(plant.scenario)
+        duration = _duration(asked, plant) or _duration(scenario, plant) or plant.duration
+        self.timeline = Timeline(plant.dt, duration or _DEFAULT_STEPS * plant.dt)
+        outputs, scalars, course = plant.outputs, plant.scalars, self.timeline.course
+
+        starts = plant.initial if scenario.initial is None else scenario.initial
+        self.initial = by_name(starts, "initial", "state", plant.states, _start)
+        trackable = outputs if isinstance(scenario.reference, Mapping) else plant.tracks or outputs
+        self.references = by_name(scenario.reference, "reference", "output", trackable, course)
+        self.tracked = tuple(dict.fromkeys([*plant.tracks, *self.references]))
+        open_to = (*plant.inputs, *outputs, *scalars)
+        self.disturbances = by_name(scenario.disturbance, "disturbance", "signal", open_to, course)
+        self.params = by_name(scenario.params, "params", "parameter", scalars, course)
+        self.uncertainty = _uncertainty(scenario.uncertainty, plant)
+        changed = {*self.params, *self.uncertainty, *self.disturbances.keys() - set(plant.signals)}
+        #: The parameters that differ from the plant's own, by episode or by sample.
+        self.varying = [name for name in scalars if name in changed]
+
+        size = checks.not_negative
+        self.noise = by_name(scenario.noise, "noise", "output", outputs, size)
+        self.quantisation = by_name(scenario.quantisation, "quantisation", "output", outputs, size)
+        self.rate_limits = by_name(
+            scenario.rate_limit, "rate_limit", "input", plant.inputs, checks.positive
+        )
+        #: In samples.
+        self.delay, self.jitter, self.dead_time = in_samples(
+            [scenario.delay or 0, scenario.jitter or 0, plant.dead_time], plant.dt
+        ).tolist()
+        self.dropout = float(scenario.dropout or 0)
+        if self.dead_time % 1 and not plant.continuous:
+            raise FuzzyctlError(
+                f"a discrete plant's dead_time must be whole samples, not {self.dead_time:g}"
+            )
+
+    @property
+    def initial_arrays(self) -> dict[str, np.ndarray]:
+        """The initial values that are given episode by episode."""
+        return {name: x for name, x in self.initial.items() if isinstance(x, np.ndarray)}
+
+    def initial_value(self, state: str, draws: Draws) -> Value:
+        start = self.initial.get(state, self.plant.rest[state])
+        return draws.between(*start, f"initial {state}") if isinstance(start, tuple) else start
+
+    def references_at(self, k: Value, draws: Draws) -> dict[str, Value]:
+        return self._look_up(self.references, "reference", k, draws)
+
+    def disturbances_at(self, k: Value, draws: Draws) -> dict[str, Value]:
+        return self._look_up(self.disturbances, "disturbance", k, draws)
+
+    def params_at(self, k: Value, draws: Draws) -> dict[str, Value]:
+        """The values of the varying parameters."""
+        nominal = self.plant.params
+        values = nominal | self._look_up(self.params, "params", k, draws)
+        for name, spread in self.uncertainty.items():
+            stream = f"uncertainty {name}"
+            if isinstance(spread, tuple):
+                values[name] = values[name] - nominal[name] + draws.between(*spread, stream)
+            else:
+                values[name] = values[name] * draws.between(1 - spread, 1 + spread, stream)
+        for name, amount in self.disturbances_at(k, draws).items():
+            if name not in self.plant.signals:
+                values[name] = values[name] + amount
+        return {name: values[name] for name in self.varying}
+
+    def measure(self, outputs: Mapping[str, Value], k: Value, draws: Draws) -> dict[str, Value]:
+        """The outputs as the sensors report them."""
+        measured = {}
+        for channel, name in enumerate(self.plant.outputs):
+            value = outputs[name]
+            if deviation := self.noise.get(name):
+                value = value + deviation * draws.normal(channel, k)
+            if resolution := self.quantisation.get(name):
+                value = apply("rint", value / resolution) * resolution
+            measured[name] = value
+        return measured
+
+    def _look_up(
+        self, courses: Mapping[str, Course], kind: str, k: Value, draws: Draws
+    ) -> dict[str, Value]:
+        return {
+            name: self.timeline.look_up(course, k, draws, f"{kind} {name}")
+            for name, course in courses.items()
+        }
+
+
+def _duration(scenario: Scenario, plant: Plant) -> float | None:
+    """The duration that a scenario states, or else implies by a profile that is given by sample."""
+    if scenario.duration:
+        return scenario.duration
+    for option in (scenario.reference, scenario.disturbance, scenario.params):
+        profiles: Any = option.values() if isinstance(option, Mapping) else [option]
+        for profile in profiles:
+            if is_by_sample(profile) and len(profile) > 1:
+                return (len(profile) - 1) * plant.dt
+    return None
+
+
+def _start(value: Any, what: str) -> float | Span | np.ndarray:
+    if isinstance(value, tuple) and len(value) == 2:
+        return checks.span(value, what)
+    return checks.series(value, what) if np.ndim(value) else checks.number(value, what)
+
+
+def _uncertainty(asked: Any, plant: Plant) -> dict[str, float | Span]:
+    if asked is True and not plant.uncertainty:
+        raise FuzzyctlError(
+            "the plant declares no uncertainty; name the parameters, as in {'mass': 0.1}"
+        )
+    if isinstance(asked, bool):
+        return plant.uncertainty if asked else {}
+    return by_name(asked, "uncertainty", "parameter", plant.scalars, as_spread)

@@ -1,0 +1,103 @@
+"""Linear plants, from state-space matrices or a transfer function."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.simulation.checks import series
+from fuzzyctl.simulation.plant import Combination, Formula, Plant
+
+
+def state_space(
+    A: Any, B: Any, C: Any = None, D: Any = None, *, discrete: bool = False, **options: Any
+) -> Plant:
+    """dx/dt = Ax + gain · Bu, y = Cx; or with `discrete`, the next x. Without C, y is x.
+
+    The options are `Plant`'s, such as `dt` and `dead_time`. Names default to x1, x2, ..., u (or
+    u1, u2, ...) and y. The parameter `gain`, 1, is there for scenarios to vary.
+    """
+    a = _matrix(A, "A")
+    order = len(a)
+    b = _matrix(B, "B").T if np.ndim(B) < 2 and order > 1 else _matrix(B, "B")
+    c = None if C is None else _matrix(C, "C")
+    if a.shape != (order, order) or len(b) != order or (c is not None and c.shape[1] != order):
+        shapes = f"A is {a.shape}, B is {b.shape}" + ("" if c is None else f", C is {c.shape}")
+        raise FuzzyctlError(f"A must be square, with B's rows and C's columns to match: {shapes}")
+    if D is not None and _matrix(D, "D").any():
+        raise FuzzyctlError(
+            "D must be zero: with direct feedthrough, a command would depend on itself. "
+            "Add the lag of the sensor or the actuator"
+        )
+    if "dt" not in options:
+        raise FuzzyctlError("give the plant a sample time, `dt`")
+    states = _names(options, "states", [f"x{i + 1}" for i in range(order)])
+    _names(options, "inputs", _numbered("u", b.shape[1]))
+    if c is not None:
+        outputs = _names(options, "outputs", _numbered("y", len(c)))
+        options["outputs"] = {
+            name: Combination(dict(zip(states, row.tolist(), strict=True)))
+            for name, row in zip(outputs, c, strict=True)
+        }
+    options["params"] = {"gain": 1.0} | options.get("params", {})
+    options["update" if discrete else "derivative"] = Formula(_equations, a.tolist(), b.tolist())
+    return Plant(**options)
+
+
+def transfer_function(numerator: Any, denominator: Any, **options: Any) -> Plant:
+    """A plant from u to y. Coefficients run from the highest power of s, or with `discrete` of z.
+
+    The options are those of `state_space`.
+    """
+    top, bottom = (
+        np.trim_zeros(series(np.atleast_1d(coefficients), what), "f")
+        for coefficients, what in ((numerator, "the numerator"), (denominator, "the denominator"))
+    )
+    if len(top) >= len(bottom) or len(bottom) < 2:
+        raise FuzzyctlError(
+            "the numerator's degree must be below the denominator's, or a command would depend "
+            "on itself. Add the lag of the sensor or the actuator"
+        )
+    # The observable form, whose first state is the output.
+    order = len(bottom) - 1
+    a = np.eye(order, k=1)
+    a[:, 0] = -bottom[1:] / bottom[0]
+    b = np.pad(top, (order - len(top), 0))[:, None] / bottom[0]
+    (output,) = _names(options, "outputs", ["y"])
+    options.setdefault("states", [output, *[f"x{i + 1}" for i in range(1, order)]])
+    options["outputs"] = {output: options["states"][0]}
+    return state_space(a, b, **options)
+
+
+def _equations(a: Any, b: Any, t: float, x: Any, u: Any, params: dict[str, Any]) -> list[Any]:
+    gain = params["gain"]
+    return [_dot(row, x) + gain * _dot(weights, u) for row, weights in zip(a, b, strict=True)]
+
+
+def _dot(weights: Sequence[float], values: Any) -> Any:
+    return sum(weight * value for weight, value in zip(weights, values, strict=True) if weight)
+
+
+def _matrix(values: Any, name: str) -> np.ndarray:
+    try:
+        matrix = np.atleast_2d(np.array(values, dtype=float))
+    except (TypeError, ValueError):
+        raise FuzzyctlError(
+            f"{name} must be a matrix of numbers, with rows of one length"
+        ) from None
+    if matrix.ndim != 2 or not np.isfinite(matrix).all():
+        raise FuzzyctlError(f"{name} must be a matrix of finite numbers")
+    return matrix
+
+
+def _numbered(letter: str, count: int) -> list[str]:
+    return [letter] if count == 1 else [f"{letter}{i + 1}" for i in range(count)]
+
+
+def _names(options: dict[str, Any], kind: str, default: list[str]) -> list[str]:
+    given = options.setdefault(kind, default)
+    names = [given] if isinstance(given, str) else list(given)
+    if len(names) != len(default):
+        raise FuzzyctlError(f"the plant has {len(default)} {kind}, but {len(names)} are named")
+    return names

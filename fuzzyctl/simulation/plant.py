@@ -1,0 +1,204 @@
+"""What a plant is: its equations, signals and limits, and what counts as doing well."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.simulation import checks
+from fuzzyctl.simulation.checks import Span, by_name
+from fuzzyctl.simulation.scenario import Scenario, as_cost, as_spread
+
+Function = Callable[..., Any]
+
+
+class Combination(dict[str, float]):
+    """An output that is a weighted sum of states: the weights, by state."""
+
+
+class Formula(partial[Any]):
+    """Equations that are written with the compiler's operations, and so need no tracing of
+    Python. They are given `x` and `u` as lists."""
+
+
+class Plant:
+    """A system to control. It never changes.
+
+    Its equations are `f(t, x, u, params)`, as in python-control: `x` and `u` are arrays in the
+    order of `states` and `inputs`. The functions in `outputs`, `cost` and `fails` instead name
+    what they read: `lambda level, valve: ...`.
+
+    update: gives the next state. Or else
+    derivative: gives the state's rate of change; inputs are held between commands.
+    states: names.
+    inputs: name -> (low, high), or names if there are no limits.
+    dt: the sample time, in seconds.
+    params: name -> value, handed to the equations.
+    outputs: what a controller can measure: names of states (by default all), or name -> function.
+    tracks: the outputs that follow references; by default the only output.
+    initial: state -> a number, or a range (low, high) from which each episode draws.
+    rest: state or input -> its value when nothing else is said; zero by default.
+    ranges: state or output -> its usual (low, high), which scales the default cost.
+    uncertainty: parameter -> a share (0.1 is ±10%) or a range, drawn if a scenario asks.
+    dead_time: seconds from the inputs to their effect.
+    duration: of an episode, in seconds.
+    cost: of one sample: a function, "iae", "ise" or "itae".
+    fails: a condition that ends an episode, or reason -> condition.
+    scenario: the default scenario.
+    controller: the default controller.
+    units: signal or parameter -> text.
+    """
+
+    def __init__(
+        self,
+        update: Function | None = None,
+        *,
+        derivative: Function | None = None,
+        states: Sequence[str],
+        inputs: Mapping[str, Any] | Sequence[str],
+        dt: float,
+        params: Mapping[str, Any] | None = None,
+        outputs: Mapping[str, Function | str | Combination] | Sequence[str] | None = None,
+        tracks: Sequence[str] | None = None,
+        initial: Mapping[str, float | Span] | None = None,
+        rest: Mapping[str, float] | None = None,
+        ranges: Mapping[str, Span] | None = None,
+        uncertainty: Mapping[str, float | Span] | None = None,
+        dead_time: float = 0.0,
+        duration: float | None = None,
+        cost: Function | str | None = None,
+        fails: Function | Mapping[str, Function] | None = None,
+        scenario: Scenario | None = None,
+        controller: Any = None,
+        units: Mapping[str, str] | None = None,
+        name: str | None = None,
+        description: str = "",
+    ) -> None:
+        self._given = {key: value for key, value in locals().items() if key != "self"}
+        if (update is None) == (derivative is None):
+            raise FuzzyctlError(
+                "give a plant either `update`, for the next state, or `derivative`, for its rate"
+            )
+        self.continuous = update is None
+        self.equations = _function(update or derivative, "the plant's equations")
+        self.dt = checks.positive(dt, "dt")
+        self.states, self.inputs = _names(states, "states"), _names(inputs, "inputs")
+        limits = inputs if isinstance(inputs, Mapping) else dict.fromkeys(self.inputs)
+        self.limits = by_name(limits, "the limits", "input", self.inputs, checks.limits)
+        self.params = _params(params or {})
+        #: How each output is found: by a function, or as a sum of states.
+        self.readings = _readings(self.states if outputs is None else outputs, self.states)
+        self.outputs = tuple(self.readings)
+        if shared := set(self.inputs) & {*self.states, *self.outputs}:
+            raise FuzzyctlError(f"'{shared.pop()}' names both an input and a state or output")
+        #: The outputs, the other states, and the inputs.
+        self.signals = tuple(dict.fromkeys([*self.outputs, *self.states, *self.inputs]))
+        self.tracks = _tracks(tracks, self.outputs)
+        self.initial = by_name(initial, "initial", "state", self.states, _number_or_span)
+        self.rest = self._rest(rest)
+        self.ranges = {
+            **{name: pair for name, pair in self.limits.items() if np.isfinite(pair).all()},
+            **by_name(ranges, "ranges", "signal", self.signals, checks.span),
+        }
+        self.uncertainty = by_name(uncertainty, "uncertainty", "parameter", self.scalars, as_spread)
+        self.dead_time = checks.not_negative(dead_time, "dead_time")
+        self.duration = None if duration is None else checks.positive(duration, "duration")
+        self.cost, self.fails = as_cost(cost), _failures(fails)
+        self.scenario, self.controller = Scenario.of(scenario), controller
+        named = (*self.signals, *self.params)
+        self.units = by_name(units, "units", "signal", named, lambda unit, _: str(unit))
+        self.name, self.description = name or "plant", description
+
+    @property
+    def scalars(self) -> list[str]:
+        """The parameters that are plain numbers, which a scenario can vary."""
+        return [name for name, value in self.params.items() if isinstance(value, float | int)]
+
+    def replace(self, **changes: Any) -> "Plant":
+        """A new plant, with some of the constructor's arguments changed."""
+        by_name(changes, "Plant", "argument", self._given, lambda value, _: value)
+        return Plant(**{**self._given, **changes})
+
+    def with_params(self, /, **params: Any) -> "Plant":
+        """A new plant, with other values of some parameters."""
+        by_name(params, self.name, "parameter", self.params, lambda value, _: value)
+        for name in params.keys() & self.scalars:
+            checks.number(params[name], f"the parameter '{name}'")
+        return self.replace(params={**self.params, **params})
+
+    def usual_range(self, name: str) -> Span:
+        """Where a signal is likely to be, as far as the plant says."""
+        for known in (self.ranges.get(name), self.initial.get(name)):
+            if isinstance(known, tuple) and known[0] < known[1]:
+                return known
+        middle = self.rest.get(name, 0.0)
+        low, high = self.limits.get(name, (-math.inf, math.inf))
+        return max(low, middle - 1), min(high, middle + 1)
+
+    def _rest(self, given: Mapping[str, float] | None) -> dict[str, float]:
+        rest = dict.fromkeys([*self.states, *self.inputs], 0.0)
+        rest |= {name: start for name, start in self.initial.items() if isinstance(start, float)}
+        rest |= by_name(given, "rest", "state or input", rest, checks.number)
+        return rest | {name: min(max(rest[name], a), b) for name, (a, b) in self.limits.items()}
+
+    def __repr__(self) -> str:
+        return f"<Plant {self.name}: {', '.join(self.inputs)} -> {', '.join(self.outputs)}>"
+
+
+def _names(given: Any, what: str) -> tuple[str, ...]:
+    names = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    if not names or not all(isinstance(name, str) and name for name in names):
+        raise FuzzyctlError(f"{what} must be a list of names, not {given!r:.60}")
+    if len(set(names)) < len(names):
+        raise FuzzyctlError(f"{what} has '{max(names, key=names.count)}' twice")
+    return names
+
+
+def _function(given: Any, what: str) -> Function:
+    if not callable(given):
+        raise FuzzyctlError(f"{what} must be a function, not {given!r:.60}")
+    return given
+
+
+def _params(given: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise FuzzyctlError(f"params must be a dict of names and values, not {given!r:.60}")
+    params = {name: v.item() if isinstance(v, np.generic) else v for name, v in given.items()}
+    for name, value in params.items():
+        if isinstance(value, float) and math.isnan(value):
+            raise FuzzyctlError(f"the parameter '{name}' is NaN")
+    return params
+
+
+def _readings(outputs: Any, states: Sequence[str]) -> dict[str, Function | Combination]:
+    if callable(outputs):
+        raise FuzzyctlError("outputs must name each function, as in {'height': lambda x: 2 * x}")
+    names = _names(outputs, "outputs")
+    readings: Any = dict(outputs) if isinstance(outputs, Mapping) else {n: n for n in names}
+    for name, source in readings.items():
+        if callable(source) or isinstance(source, Combination):
+            continue
+        if source not in states:
+            raise FuzzyctlError(f"outputs: unknown state '{source}'; {hint(str(source), states)}")
+        readings[name] = Combination({source: 1.0})
+    return readings
+
+
+def _tracks(tracks: Sequence[str] | None, outputs: tuple[str, ...]) -> tuple[str, ...]:
+    if tracks is None:
+        return outputs if len(outputs) == 1 else ()
+    names = _names(tracks, "tracks") if tracks else ()
+    return tuple(by_name(dict.fromkeys(names), "tracks", "output", outputs, lambda *_: None))
+
+
+def _number_or_span(value: Any, what: str) -> float | Span:
+    return checks.span(value, what) if np.ndim(value) else checks.number(value, what)
+
+
+def _failures(fails: Any) -> dict[str, Function]:
+    if not isinstance(fails, Mapping):
+        fails = {} if fails is None else {"the plant's `fails` condition was met": fails}
+    return {reason: _function(condition, "fails") for reason, condition in fails.items()}

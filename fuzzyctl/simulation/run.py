@@ -1,0 +1,207 @@
+"""The result of a simulation: one episode, or many with an axis for them."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from os import PathLike
+from typing import Any, NamedTuple, overload
+
+import numpy as np
+
+from fuzzyctl.compiler.trees import leaves, refill
+from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.simulation.loop import ClosedLoop
+from fuzzyctl.simulation.metrics import signal_metrics
+from fuzzyctl.simulation.tracking import tracking_names
+
+#: A recording: a field of `Sample`, and a name in it.
+Key = tuple[str, str]
+
+
+class Results(NamedTuple):
+    """Arrays whose first axis is the episode."""
+
+    numbers: np.ndarray
+    cost: np.ndarray
+    lasted: np.ndarray
+    ending: np.ndarray
+    recorded: dict[Key, np.ndarray]
+    controller_state: Any
+
+
+class UnknownSignal(FuzzyctlError, KeyError):
+    __str__ = FuzzyctlError.__str__  # a KeyError would put its message in quotes
+
+
+class Run:
+    """`run["angle"]` is a signal by sample, and `runs[i]` one episode of many.
+
+    With many episodes, each number here becomes an array by episode, and each signal has the
+    shape (episodes, samples). After a failure, the samples are NaN.
+    """
+
+    def __init__(
+        self, loop: ClosedLoop, seed: int, results: Results, reasons: Sequence[str], single: bool
+    ) -> None:
+        self.plant, self.controller = loop.plant, loop.controller
+        self.scenario, self.seed, self.single = loop.conditions.scenario, seed, single
+        #: The outputs that had a reference.
+        self.tracked = tuple(loop.conditions.references)
+        #: What the cost is, in words; None if there is none.
+        self.cost_description = loop.scoring.description
+        self.episodes, self.recorded = len(results.numbers), bool(results.recorded)
+        self._loop, self._results, self._reasons = loop, results, reasons
+
+    @cached_property
+    def time(self) -> np.ndarray:
+        return self._loop.timeline.time(np.arange(self._loop.timeline.samples, dtype=float))
+
+    @property
+    def duration(self) -> float:
+        return self._loop.timeline.time(self._loop.timeline.steps)
+
+    @property
+    def episode(self) -> Any:
+        """The number which, with the seed, replays an episode: `simulate(..., episode=...)`."""
+        return self._shaped(self._results.numbers.astype(int))
+
+    @property
+    def cost(self) -> Any:
+        """Infinite for a failed episode. None if there is no cost."""
+        return self._shaped(self._results.cost) if self.cost_description else None
+
+    @property
+    def failed(self) -> Any:
+        return self._shaped(self._results.ending > 0)
+
+    @property
+    def lasted(self) -> Any:
+        """The time of the failure, or else the whole duration."""
+        return self._shaped(self._loop.timeline.time(self._results.lasted))
+
+    @property
+    def reason(self) -> Any:
+        """Why the episode failed, or None."""
+        reasons = np.array([None, *self._reasons], dtype=object)
+        return self._shaped(reasons[self._results.ending.astype(int)])
+
+    @cached_property
+    def signals(self) -> dict[str, np.ndarray]:
+        """The plant's outputs, states and inputs, and then whatever else was recorded."""
+        signals = self._field("signals")
+        others = {f"{name}_command": values for name, values in self._field("commands").items()}
+        others |= {f"{h}_error": signals[f"{h}_reference"] - signals[h] for h in self.tracked}
+        others |= self._field("inner")
+        return signals | {name: values for name, values in others.items() if name not in signals}
+
+    @cached_property
+    def read(self) -> dict[str, np.ndarray]:
+        """What the controller was given, noise and all, by its own names."""
+        read, signals = self._field("read"), self._field("signals")
+        names = self._loop.wired.reads
+        return {name: read[name] if name in read else signals[names[name]] for name in names}
+
+    @property
+    def latency(self) -> np.ndarray:
+        """The seconds that each sample's command took to arrive; infinite if it never did."""
+        steady = np.full(self[self.plant.inputs[0]].shape, self._loop.conditions.delay)
+        return self._field("latency").get("", steady) * self.plant.dt
+
+    @property
+    def controller_state(self) -> Any:
+        """A model's state after the last sample, such as the weights that it has adapted."""
+        self._need_recording()
+        state = self._results.controller_state
+        return refill(state, map(self._shaped, leaves(state)))
+
+    @cached_property
+    def metrics(self) -> dict[str, dict[str, Any]]:
+        """By signal and then by name. They are NaN for a failed episode."""
+        self._need_recording()
+        rows = {name: np.atleast_2d(values) for name, values in self.signals.items()}
+        failed = self._results.ending > 0
+        return {
+            name: {
+                metric: self._shaped(np.where(failed, np.nan, values))
+                for metric, values in signal_metrics(name, rows, self.time, self.plant).items()
+            }
+            for name in self.plant.signals
+        }
+
+    def summary(self) -> dict[str, Any]:
+        """The main figures, as plain data for JSON."""
+        from fuzzyctl.simulation.reports import summary
+
+        return summary(self)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write CSV: a row for each sample, or with `record=False` for each episode."""
+        from fuzzyctl.formats.runs import save_run
+
+        save_run(self, path)
+
+    def plot(self, *args: Any, **options: Any) -> Any:
+        """A Matplotlib figure of the signals. See `fuzzyctl.views.runs.plot_run`."""
+        from fuzzyctl.views.runs import plot_run
+
+        return plot_run(self, *args, **options)
+
+    def animate(self, *args: Any, **options: Any) -> Any:
+        """See `fuzzyctl.views.animation.animate`."""
+        from fuzzyctl.views.animation import animate
+
+        return animate(self, *args, **options)
+
+    @overload
+    def __getitem__(self, key: str) -> np.ndarray: ...
+    @overload
+    def __getitem__(self, key: int) -> "Run": ...
+    def __getitem__(self, key: str | int) -> "np.ndarray | Run":
+        if not isinstance(key, str):
+            return self._episode(operator.index(key))
+        if key in self._field("signals"):
+            return self._field("signals")[key]
+        reads = self._loop.wired.reads
+        named = {reads[name]: self.read[name] for name in reads if " " not in reads[name]}
+        named |= {"time": self.time, "t": self.time} | self.signals
+        name = key if key in named else tracking_names(self.tracked).get(key, key)
+        if name not in named:
+            raise UnknownSignal(f"the run has no signal '{key}'; {hint(key, named)}")
+        return named[name]
+
+    def __contains__(self, name: str) -> bool:
+        return self.recorded and name in self.signals
+
+    def __len__(self) -> int:
+        return self.episodes
+
+    def __iter__(self) -> Iterator["Run"]:
+        return map(self._episode, range(self.episodes))
+
+    def __repr__(self) -> str:
+        if not self.single:
+            outcome = f"{self.episodes:,} episodes, {self.failed.sum():,} failed"
+        elif self.failed:
+            outcome = f"failed at {self.lasted:g} s: {self.reason}"
+        else:
+            outcome = "no cost" if self.cost is None else f"cost {self.cost:.6g}"
+        return f"<Run of {self.plant.name} for {self.duration:g} s: {outcome}>"
+
+    def _episode(self, index: int) -> "Run":
+        row = range(self.episodes)[index]
+        results = refill(self._results, [array[row : row + 1] for array in leaves(self._results)])
+        return Run(self._loop, self.seed, results, self._reasons, single=True)
+
+    def _shaped(self, by_episode: np.ndarray) -> Any:
+        if not self.single:
+            return by_episode
+        return by_episode[0] if by_episode.ndim > 1 else by_episode.item()
+
+    def _field(self, field: str) -> dict[str, np.ndarray]:
+        self._need_recording()
+        recorded = self._results.recorded.items()
+        return {name: self._shaped(rows) for (kind, name), rows in recorded if kind == field}
+
+    def _need_recording(self) -> None:
+        if not self.recorded:
+            raise FuzzyctlError("this run kept no signals; simulate it with record=True")
