@@ -77,15 +77,14 @@ def slices(fired, span, inference):
     """The left, right, area and moment of thin slices, each halved until it is nearly straight."""
     cuts = _first_cuts(fired, span, 2001)
     left, right, done, scale = cuts[:-1], cuts[1:], [], None
+    straightness = 1e-15 if is_linear([shape for shape, _ in fired], inference) else 1e-10
     while len(left):
         width, middle = right - left, (left + right) / 2
         inside = np.nextafter(left, right), middle, np.nextafter(right, left)
         a, m, b = (aggregate(fired, inference, x) for x in inside)
         area = width * (a + 4 * m + b) / 6
         scale = scale or area.sum()
-        bent = width * abs(a - 2 * m + b) > scale * (
-            1e-15 if _is_linear(fired, inference) else 1e-10
-        )
+        bent = width * abs(a - 2 * m + b) > scale * straightness
         bent &= width > 8 * np.spacing(max(map(abs, span)))
         done.append(
             np.array([left, right, area, area * middle + width**2 * (b - a) / 12])[:, ~bent]
@@ -95,9 +94,9 @@ def slices(fired, span, inference):
     return found[:, np.argsort(found[0])]
 
 
-def _is_linear(fired, inference):
+def is_linear(sets, inference):
     curved = {"einstein", "hamacher", "probabilistic_sum"}
-    straight = all(isinstance(shape, Polyline) for shape, _ in fired)
+    straight = all(isinstance(shape, Polyline) for shape in sets)
     return straight and not curved & {inference.implication, inference.aggregate}
 
 

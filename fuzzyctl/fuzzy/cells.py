@@ -12,7 +12,8 @@ import numpy as np
 
 from fuzzyctl.compiler.buffers import load_row
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.ops import clip, divide, log, maximum, multiply_add, sqrt, where
+from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.ops import clip, divide, log, maximum, minimum, multiply_add, sqrt, where
 from fuzzyctl.fuzzy import clipping
 from fuzzyctl.fuzzy.shapes import Curve, FuzzySet, Polyline
 
@@ -61,21 +62,24 @@ class Cells:
         low, high = span
         self.terms = len(sets)
         self.logarithmic = any(isinstance(shape, Curve) for shape in sets)
-        knots = np.unique([low, high, *[x for shape in sets for x in turns(shape, low, high)]])
+        breaks = np.unique([*span, *[x for shape in sets for x in turns(shape, low, high)]])
         breadths = np.array([breadth_of(shape, span) for shape in sets])
-        if self.logarithmic:
-            knots = _refine(sets, knots, breadths, tolerance)
+        knots = _refine(sets, breaks, breadths, tolerance) if self.logarithmic else breaks
         fit = _parabolas if self.logarithmic else _lines
         start, end, bend = np.stack([fit(s, knots[:-1], knots[1:])[:3] for s in sets], axis=-1)
         change, tops = end - start, np.maximum(start, end)
         per_change = np.divide(1, change, out=np.zeros_like(change), where=abs(change) > 1e-300)
-        alive = tops > (LOG_ZERO if self.logarithmic else 0)
+        bounds = np.searchsorted(knots, breaks)
+        alive = np.maximum.reduceat(tops, bounds[:-1]) > (LOG_ZERO if self.logarithmic else 0)
 
         self.count = len(knots) - 1
-        #: The most sets that are alive in one cell.
+        #: The first cell of each stretch in which no set turns, and then the count of cells.
+        self.stretches = bounds.astype(float)
+        #: The most sets that are alive in one stretch.
         self.depth = max(1, int(alive.sum(axis=1).max()))
-        #: For each cell, `depth` terms that include all those that are alive.
-        self.alive = np.argsort(~alive, kind="stable")[:, : self.depth].astype(float).ravel()
+        terms = np.argsort(~alive, kind="stable")[:, : self.depth]
+        #: For each cell, `depth` terms that include all those that are alive in its stretch.
+        self.alive = np.repeat(terms, np.diff(bounds), axis=0).astype(float).ravel()
         #: For each term, its greatest value in the tables, and its area over its greatest degree.
         self.peaks, self.breadths = tops.max(axis=0), breadths
         places = [(knots[:-1] - low) / (high - low) - 0.5, np.diff(knots) / (high - low)]
@@ -89,6 +93,21 @@ class Cells:
     def segment(self, cell: Value, term: Value) -> Segment:
         *line, bend = load_row(self._segments, (cell * self.terms + term) * 4, 4)
         return Segment._make([*line, bend if self.logarithmic else 0.0])
+
+    def passes(self, first: Value, last: Value, term: Value, level: Value) -> Value:
+        """The place where a set passes a level, among the cells of a stretch."""
+        starts_above = self.segment(first, term).start >= level
+
+        def narrow(_: Value, carry: tuple[Value, Value]) -> tuple[Value, Value]:
+            cell, stride = carry
+            further = minimum(cell + stride, last)
+            has_passed = (self.segment(further, term).start >= level) ^ starts_above
+            return where(has_passed, cell, further), stride / 2
+
+        rounds = int(np.diff(self.stretches).max() - 1).bit_length()
+        cell = fold(narrow, rounds, (first, 2.0 ** (rounds - 1)))[0] if rounds else first
+        (left, width), segment = self.place(cell), self.segment(cell, term)
+        return multiply_add(where(segment.end == level, 1.0, segment.reaches(level)), width, left)
 
     def level(self, degree: Value) -> Value:
         """A degree as the tables would hold it."""
@@ -119,10 +138,11 @@ def turns(shape: FuzzySet, low: float, high: float) -> list[float]:
     trends = np.sign(np.diff(heights))
     found = []
     for i in np.flatnonzero(trends[:-1] != trends[1:]):
-        up, best, radius = trends[i] - trends[i + 1], marks[i + 1], marks[i + 2] - marks[i]
+        upward, (left, best, right) = trends[i] - trends[i + 1], marks[i : i + 3]
         for _ in range(6):  # zoom in, and stay on the landmark unless another place is better
-            near = np.append(best, np.linspace(best - radius, best + radius, 64))
-            best, radius = near[np.argmax(up * shape.log_degree(near))], radius / 16
+            near, step = np.append(best, np.linspace(left, right, 33)), (right - left) / 32
+            best = near[np.argmax(upward * shape.log_degree(near))]
+            left, right = max(left, best - step), min(right, best + step)
         found.append(best)
     return [x for x in found if low < x < high]
 

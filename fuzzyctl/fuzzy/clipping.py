@@ -75,8 +75,7 @@ def filled(
 ) -> tuple[Value, Value]:
     """An area and a moment, with those of some bands up to a height added."""
     for bottom, thickness, a0, a1, m0, m1, m2 in bands:
-        from_ground = isinstance(bottom, float) and bottom == 0
-        t = minimum(height if from_ground else maximum(height - bottom, 0.0), thickness)
+        t = minimum(maximum(height - bottom, 0.0) if bottom else height, thickness)
         area = multiply_add(t, multiply_add(t, a1, a0), area)
         moment = multiply_add(t, multiply_add(t, multiply_add(t, m2, m1), m0), moment)
     return area, moment

@@ -147,9 +147,9 @@ class OutputSets:
 
     @cached_property
     def _cells(self) -> Cells:
-        tolerance = Tolerance()
-        if self.inference.defuzzify.endswith("maxima"):
-            # A sum peaks where slopes cancel, and slopes need a closer fit than degrees do.
-            area = tolerance.area if self.inference.aggregate == "maximum" else 3e-8
-            tolerance = Tolerance(area, sideways=2e-5)
+        tolerance, at_maxima = Tolerance(), self.inference.defuzzify.endswith("maxima")
+        if at_maxima or self.inference.implication == "lukasiewicz":  # the very top may decide
+            tolerance = tolerance._replace(sideways=2e-5)
+        if at_maxima and self.inference.aggregate != "maximum":  # a sum peaks where slopes cancel
+            tolerance = tolerance._replace(area=3e-8)
         return Cells(self.sets, self.span, tolerance)

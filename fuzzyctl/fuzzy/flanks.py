@@ -6,7 +6,7 @@ a flank, each integral is y times a polynomial in the depth, (-log y)^¼, fitted
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +19,9 @@ from fuzzyctl.fuzzy.cells import LOG_NEGLIGIBLE, LOG_ZERO, breadth_of, log_degre
 from fuzzyctl.fuzzy.layers import buffer_of, repeat
 from fuzzyctl.fuzzy.shapes import FuzzySet
 
-_POWERS = 8
-_TOLERANCE = 2e-5  # of the integrand, as a share of the set's breadth
+_POWERS = 10
+_ROW = 7 + 2 * _POWERS
+_TOLERANCE = 2e-5  # of the integrand, as a share of the set's breadth at that level
 _DEEPEST = (-LOG_NEGLIGIBLE) ** 0.25
 _LEVELS = 8192  # at which flanks are put in order; an error here counts only by its square
 _MOST_ARCS_A_SET = 60
@@ -43,7 +44,6 @@ class Flank(NamedTuple):
 class Outline(NamedTuple):
     """Arcs of flanks, each with a row in `arcs`, and a pair for each set in `covers`."""
 
-    count: int
     arcs: np.ndarray
     covers: np.ndarray  # the degree, and its depth, up to which a set lies over the arc
     at_ends: list[list[float]]  # each set's degree at the left end of the span, and at the right
@@ -59,9 +59,8 @@ class Outline(NamedTuple):
                 depth = maximum(load(fired, terms + term), depth)
                 return maximum(degree, foot[0]), minimum(depth, foot[1])
 
-            width = 7 + 2 * _POWERS
             own, low, deep, high, shallow, scale, shift, *series = load_row(
-                self.arcs, arc * width, width
+                self.arcs, arc * _ROW, _ROW
             )
             foot = repeat(cover, terms, (low, deep))
             top = minimum(load(fired, own), high), maximum(load(fired, terms + own), shallow)
@@ -76,7 +75,9 @@ class Outline(NamedTuple):
             return when(top[0] > foot[0], add_shown, totals)
 
         left, right = (_highest(heights, degrees) for degrees in self.at_ends)
-        area, moment = fold(add_arc, self.count, [(left + right) / 2, (right - left) / 8])
+        area, moment = fold(
+            add_arc, len(self.arcs) // _ROW, [(left + right) / 2, (right - left) / 8]
+        )
         return area, moment
 
 
@@ -90,27 +91,30 @@ def _highest(heights: Sequence[Value], degrees: list[float]) -> Value:
 def outline_of(sets: Sequence[FuzzySet], span: tuple[float, float]) -> Outline | None:
     """The outline, or None if the flanks weave in and out of each other too often."""
     paths = [list(_flanks(term, shape, span)) for term, shape in enumerate(sets)]
-    flanks = [flank for path in paths for flank in path]
+    most = _MOST_ARCS_A_SET * len(sets)
+    breadths = [breadth_of(shape, span) for shape in sets]
+    arcs = list(islice(_arcs([flank for path in paths for flank in path], breadths), most))
+    if not 0 < len(arcs) < most:
+        return None
+    rows, covers = zip(*arcs, strict=True)
+    at_ends = [[float(_degree(path[end].depths[0])) for path in paths] for end in (0, -1)]
+    return Outline(np.ravel(rows), np.ravel(covers), at_ends)
+
+
+def _arcs(flanks: list[Flank], breadths: list[float]) -> Iterator[tuple[list[float], np.ndarray]]:
     ends = [depth for flank in flanks for depth in flank.depths[[0, -1]] if depth < _DEEPEST]
     levels = np.union1d(np.linspace(0, _DEEPEST, _LEVELS), ends)
     # Of two flanks in one place, one must hide the other.
     places = [flank.at((levels[:-1] + levels[1:]) / 2) + 1e-14 * flank.term for flank in flanks]
-    breadths = [breadth_of(shape, span) for shape in sets]
-    arcs, covers = [], []
     for flank, own in zip(flanks, places, strict=True):
         inside = np.flatnonzero(abs(own) < 0.9)
-        covered = np.zeros((len(sets), len(inside)))
+        covered = np.zeros((len(breadths), len(inside)))
         for other, theirs in zip(flanks, places, strict=True):
             if other.term != flank.term:
                 covered[other.term] -= other.side * (theirs[inside] < own[inside])
         for shallow, deep, entries in _runs(covered > 0, levels[inside], levels[inside + 1]):
-            for row in _fit(flank, shallow, deep, _TOLERANCE * breadths[flank.term]):
-                arcs.append(row)
-                covers.append(np.stack([_degree(entries), entries], axis=-1))
-        if len(arcs) > _MOST_ARCS_A_SET * len(sets):
-            return None
-    at_ends = [[float(_degree(path[end].depths[0])) for path in paths] for end in (0, -1)]
-    return Outline(len(arcs), np.ravel(arcs), np.ravel(covers), at_ends) if arcs else None
+            for row in _fit(flank, shallow, deep, breadths[flank.term]):
+                yield row, np.stack([_degree(entries), entries], axis=-1)
 
 
 def _degree(depth: Value) -> Value:
@@ -151,7 +155,7 @@ def _runs(
         yield tops[start], feet[end - 1], np.where(covered[:, end - 1], entries, feet[end - 1])
 
 
-def _fit(flank: Flank, shallow: float, deep: float, tolerance: float) -> Iterator[list[float]]:
+def _fit(flank: Flank, shallow: float, deep: float, breadth: float) -> Iterator[list[float]]:
     """Rows for a run, halved until they fit. That (yP)' = x is a linear equation for P."""
     middle, radius = (shallow + deep) / 2, (deep - shallow) / 2
     depths = np.clip(middle + radius * _NODES, shallow, deep)
@@ -163,9 +167,10 @@ def _fit(flank: Flank, shallow: float, deep: float, tolerance: float) -> Iterato
     matrix = weights * (radius * rate * powers - slopes)
     wanted = weights * radius * rate * (integrands - integrands[0])
     series = np.linalg.lstsq(matrix, wanted, rcond=1e-12)[0]
+    tolerance = _TOLERANCE * max(breadth, abs(x - flank.places[0]).min())
     if abs(matrix @ series - wanted).max() > tolerance and radius > 1e-9:
-        yield from _fit(flank, shallow, middle, tolerance)
-        yield from _fit(flank, middle, deep, tolerance)
+        yield from _fit(flank, shallow, middle, breadth)
+        yield from _fit(flank, middle, deep, breadth)
     elif radius > 0:
         series[0] += integrands[0]
         levels = _degree(deep), deep, _degree(shallow), shallow

@@ -14,7 +14,7 @@ import numpy as np
 
 from fuzzyctl.compiler.buffers import load, load_row, store, zeros
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import (
     clip,
     divide,
@@ -49,7 +49,7 @@ def table_of(sets: Sequence[FuzzySet], span: tuple[float, float]) -> np.ndarray 
 
 
 class Bump(NamedTuple):
-    """A fired set. Its `drop` is -2 log(height), or for a clipped set, the z where it is clipped."""
+    """A fired set. Its `drop` is -2 log(height), or if it is clipped, the z of that place."""
 
     center: Value
     sigma: Value
@@ -112,24 +112,28 @@ class Union:
         """The place, and the whole area."""
 
         def note(number: Value, arc: Arc, carry: Any) -> Any:
-            before, starts, areas = carry
+            _, before, starts, areas = carry
             noted = store(starts, number, arc.start), store(areas, number, before)
-            return before + arc.moments()[0], *noted
+            return number + 1, before + arc.moments()[0], *noted
 
-        total, starts, areas = self._across(note, (0.0, *map(zeros, [self.most_arcs] * 2)))
-        places = []
-        for target in (total * (0.5 - 1e-9), total * (0.5 + 1e-9)):  # on either side of a gap
-            number = self._arc_holding(target, starts, areas)
+        empty = 0.0, 0.0, zeros(self.most_arcs), zeros(self.most_arcs)
+        count, total, starts, areas = self._across(note, empty)
+
+        def place_after(share: float) -> tuple[Value, Value]:
+            """The place that has a share of the area on its left, and the degree there."""
+
+            def is_reached(number: Value) -> Value:
+                return (load(areas, number + 1) >= share * total) | (number + 1 >= count)
+
+            number = fold(lambda _, number: number + 1, self.most_arcs, 0.0, until=is_reached)
             arc = self._arc_from(load(starts, number))
-            places.append(arc.place_holding(target - load(areas, number)))
-        return (places[0] + places[1]) / 2, total
+            place = arc.place_holding(share * total - load(areas, number))
+            return place, arc.bump.height * where(arc.is_level, 1.0, _density(arc.bump.z(place)))
 
-    def _arc_holding(self, target: Value, starts: Value, areas: Value) -> Value:
-        def is_last(number: Value) -> Value:
-            following = load(areas, number + 1)
-            return (following >= target) | (load(starts, number + 1) == 0) & (following == 0)
-
-        return fold(lambda _, number: number + 1, self.most_arcs, 0.0, until=is_last)
+        # A little short of half and a little past it lie on either side of a gap, if there is one.
+        place, degree = place_after(0.5 - 1e-9)
+        may_be_gap = degree < 1e-3 * total
+        return when(may_be_gap, lambda near: (near + place_after(0.5 + 1e-9)[0]) / 2, place), total
 
     def _across(self, visit: Callable[[Value, Arc, Any], Any], initial: Any) -> Any:
         def step(number: Value, carry: Any) -> Any:
@@ -171,7 +175,7 @@ class Union:
 
 
 def _passes_line(bump: Bump, x: Value, depth: Value, slope: Value) -> Value:
-    """How far past x the depth of a clipped set, the greatest of three lines, falls below a line."""
+    """How far past x a clipped set passes the lead, whose depth is a line."""
     z, depth = bump.z(x), depth - 1e-12  # so that the lead does not pass itself
     by_level = (bump.drop - depth) * (1 / maximum(slope, 1e-100))
     # Only the side that x is on can be above the line there.

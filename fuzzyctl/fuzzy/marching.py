@@ -48,7 +48,7 @@ _LOBATTO = Quadrature(
     (1 / 20, 49 / 180, 16 / 45, 49 / 180, 1 / 20),
     blind=1e-3,
 )
-# Lobatto's rule less Simpson's, and a little of a third difference, in case the two happen to agree.
+# Lobatto's rule less Simpson's, and a little of a third difference, in case they agree by chance.
 _NULL_RULES = (
     (-7 / 60, 49 / 180, -14 / 45, 49 / 180, -7 / 60),
     (-0.003, 0.003 * math.sqrt(7 / 3), 0.0, -0.003 * math.sqrt(7 / 3), 0.003),

@@ -1,12 +1,14 @@
 """Where an aggregate is greatest: its first and last maximum, and the mean of them all."""
 
+import math
+from functools import reduce
 from typing import NamedTuple, Self
 
-from fuzzyctl.compiler.buffers import load
+from fuzzyctl.compiler.buffers import Buffer, load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import clip, divide, maximum, minimum, negate, where
-from fuzzyctl.fuzzy.layers import Layer, Layers, imply
+from fuzzyctl.fuzzy.layers import Layer, Layers, buffer_of, imply
 from fuzzyctl.fuzzy.marching import March, Piece, either
 
 _TIE = 1 - 1e-12  # a degree this near to the top differs from it by rounding alone
@@ -50,42 +52,47 @@ class Maxima(NamedTuple):
 
 
 def maxima_of_union(layers: Layers) -> Maxima:
-    """Under the maximum, the tallest layers alone count: each where it is clipped, or at its peak.
+    """Under the maximum, only the tallest layers count: each where it is clipped, or at its peak.
 
-    In a cell, that is a stretch from one end or the other.
+    In a stretch where no set turns, that is from the start until some place, or since some place
+    to the end.
     """
-    cells, inference = layers.cells, layers.inference
+    cells, (top, levels) = layers.cells, _tallest(layers)
 
-    def top_of(term: Value, height: Value) -> Value:
-        return imply(inference, height, layers.degree(load(cells.peaks, term)))
+    def add_stretch(stretch: Value, tally: Maxima) -> Maxima:
+        first, last = load(cells.stretches, stretch), load(cells.stretches, stretch + 1) - 1
+        left, right = cells.place(first)[0], sum(cells.place(last))
 
-    top = layers.fired.each(lambda term, height, top: maximum(top, top_of(term, height)), 0.0)
+        def widen(layer: Layer, carry: tuple[Value, Value]) -> tuple[Value, Value]:
+            term, level = layer.term, load(levels, layer.term)
+            at_start, at_end = layer.segment.start >= level, cells.segment(last, term).end >= level
+            place = when(at_start ^ at_end, lambda _: cells.passes(first, last, term, level), right)
+            until, since = where(at_start, place, -1.0), where(at_end, place, 1.0)
+            return maximum(until, carry[0]), minimum(where(at_start, 1.0, since), carry[1])
 
-    def widen(layer: Layer, stretches: tuple[Value, Value]) -> tuple[Value, Value]:
-        segment, level = layer.segment, load(cells.peaks, layer.term)
-        height = load(layers.fired.heights, layer.term)
-        if inference.implication == "minimum":
-            level = where(height < layers.degree(level) * _TIE, layer.height, level)
-        is_tallest = top_of(layer.term, height) >= top * _TIE
-        at_start, at_end = segment.start >= level, segment.end >= level
-        u = where(segment.end == level, 1.0, segment.reaches(level))
-        return (
-            maximum(stretches[0], where(is_tallest & at_start, where(at_end, 1.0, u), -1.0)),
-            minimum(stretches[1], where(is_tallest & at_end & negate(at_start), u, 2.0)),
-        )
-
-    def add_cell(cell: Value, tally: Maxima) -> Maxima:
-        left, width = cells.place(cell)
-        until, since = layers.over(cell, widen, (-1.0, 2.0))
+        until, since = layers.over(first, widen, (-1.0, 1.0))
         since = maximum(since, until)
-        tally = tally.including(until >= 0, left, until * width)
-        return tally.including(since <= 1, left + since * width, (1 - since) * width)
+        tally = tally.including(until > -1, left, until - left)
+        return tally.including(since < 1, since, right - since)
 
-    return fold(add_cell, cells.count, Maxima(top))
+    return fold(add_stretch, len(cells.stretches) - 1, Maxima(top))
+
+
+def _tallest(layers: Layers) -> tuple[Value, Buffer]:
+    """The greatest degree, and for each set the level from which it is at that degree, if ever."""
+    cells, tops, levels = layers.cells, [], []
+    for term, peak in enumerate(cells.peaks.tolist()):
+        height, highest = load(layers.fired.heights, term), layers.degree(peak)
+        is_clipped = layers.inference.implication == "minimum" and height < highest * _TIE
+        tops.append(imply(layers.inference, height, highest))
+        levels.append(where(is_clipped, cells.level(height), peak))
+    top = reduce(maximum, tops)
+    pairs = zip(tops, levels, strict=True)
+    return top, buffer_of([where(own >= top * _TIE, level, math.inf) for own, level in pairs])
 
 
 def maxima_by_marching(layers: Layers) -> Maxima:
-    march = March(layers, tolerance=1e-8)
+    march = March(layers, tolerance=1e-10)
 
     def summit(piece: Piece, tally: Maxima) -> Maxima:
         u = _highest(layers, piece)
@@ -95,9 +102,7 @@ def maxima_by_marching(layers: Layers) -> Maxima:
         return tally.meet(degree, left + u * width)
 
     def visit(piece: Piece, tally: Maxima) -> Maxima:
-        highest, lowest = piece.degrees[0], piece.degrees[0]
-        for degree in piece.degrees[1:]:
-            highest, lowest = maximum(highest, degree), minimum(lowest, degree)
+        highest, lowest = reduce(maximum, piece.degrees), reduce(minimum, piece.degrees)
         is_level = (lowest >= highest * _TIE) & (piece.width > _SAME_PLACE)
         at_start, at_end = layers.aggregate(piece.cell, [piece.start, piece.end])
         tally = tally.meet(at_start, piece.left)
