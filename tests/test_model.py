@@ -1,0 +1,104 @@
+"""The ways to call a model."""
+
+import copy
+import gc
+import pickle
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fuzzyctl as fz
+
+TEXT = """
+param gain = 2
+input x [0, 1]: low, high
+input z [0, 1]: low, high
+output sum
+output difference
+IF x IS low OR x IS high OR z IS low THEN sum = x + gain*z, difference = x - z
+"""
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fz.parse(TEXT)
+
+
+def test_floats_keywords_and_integers(model):
+    for _ in range(2):  # before and after the machine code takes over
+        for found in (model(3.0, 1.0), model(3, 1), model(z=1.0, X=3.0), model(np.float32(3), z=1)):
+            assert found == pytest.approx((5, 2))
+            assert [type(value) for value in found] == [float, float]
+
+
+def test_arrays_broadcast(model):
+    total, _ = model(np.arange(3.0)[:, None], [1, 2])
+    np.testing.assert_allclose(total, [[2, 4], [3, 5], [4, 6]])
+
+
+def test_every_kind_of_table(model):
+    rows = np.arange(22).reshape(11, 2)
+    expected = rows @ [[1, 1], [2, -1]]
+    read_only = rows.astype(float)
+    read_only.flags.writeable = False
+    frame = pd.DataFrame({"note": "text", "Z ": rows[:, 1], "x": rows[:, 0]})
+    strided = np.repeat(rows.astype(float), 2, axis=0)[::-2][::-1]
+    for table in (
+        *(rows, rows.tolist(), rows.astype("f4"), rows.astype(">f8"), np.asfortranarray(read_only)),
+        *(read_only, strided, frame, pd.DataFrame(rows), {"z": rows[:, 1], "x": rows[:, 0]}),
+    ):
+        np.testing.assert_allclose(model.predict(table), expected)
+    assert model.predict(np.empty((0, 2))).shape == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: model(0.5, np.nan), "input 'z' is not a finite number"),
+        (lambda model: model(0.5, None), "input 'z' is not a finite number"),
+        (lambda model: model(x=0.5), "no value is given for input 'z'"),
+        (lambda model: model(x=0.5, zz=1), "unknown input 'zz'; did you mean 'z'"),
+        (lambda model: model(0.5, 0.5, 0.5), "3 values"),
+        (lambda model: model(0.5, x=0.5), "twice"),
+        (lambda model: model("fast", 0.5), "input 'x' must hold real numbers"),
+        (lambda model: model(1j, 0.5), "input 'x' must hold real numbers"),
+        (lambda model: model([1, 2], [1, 2, 3]), "shapes"),
+        (lambda model: model.predict([[0, 0], [np.inf, 0]]), r"'x' .* \(row 1\)"),
+        (lambda model: model.predict(np.ma.masked_equal([[0, 1]], 1)), r"'z' .* \(row 0\)"),
+        (lambda model: model.predict(np.zeros((4, 3))), r"\(samples, 2\)"),
+        (lambda model: model.predict({"x": [0], "zed": [0]}), "no column is named 'z'"),
+        (lambda model: model.with_params(gian=1), "did you mean 'gain'"),
+        (lambda model: model.with_params(gain=np.nan), "must be finite"),
+    ],
+)
+def test_bad_calls_name_their_cause(model, call, message):
+    with pytest.raises(fz.FuzzyctlError, match=message):
+        call(model)
+
+
+def test_a_changed_model_gives_the_new_value_and_the_old_one_stays(model):
+    assert model(0.0, 1.0)[0] == pytest.approx(2)
+    assert model.with_params(gain=7)(0.0, 1.0)[0] == pytest.approx(7)
+    assert model(0.0, 1.0)[0] == pytest.approx(2)
+
+
+def test_copies_and_threads(model):
+    expected = model(0.25, 0.5)
+    for twin in (copy.copy(model), copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        assert twin(0.25, 0.5) == expected
+    values = np.linspace(0, 1, 2000).tolist()
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda x: (model(x, 0.0)[0], model.predict([[x, 0]])[0, 0]), values))
+    np.testing.assert_allclose(found, np.transpose([values, values]))
+
+
+def test_a_dropped_model_is_freed():
+    model = fz.parse(TEXT)
+    model(0.5, 0.5)
+    alive = weakref.ref(model)
+    del model
+    gc.collect()
+    assert alive() is None
