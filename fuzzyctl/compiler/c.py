@@ -38,21 +38,25 @@ _FUNCTIONS = {name: name.replace("arc", "a") for name in REAL_FUNCTIONS} | {
     "absolute": "fabs",
     "power": "pow",
 }
+# On a microcontroller a call is shorter than a comparison of reals, which GCC does not foresee.
+_OUT_OF_LINE = "#ifdef __OPTIMIZE_SIZE__\n__attribute__((noinline))\n#endif\n"
 _HELPERS = {
-    "clamp": """static {integer} {name}({integer} i, {integer} last)
-{{
-    return i < 0 ? 0 : i < last ? i : last;
-}}""",
-    "whole": """static {integer} {name}({real} x)
-{{
-    const {real} most = {most};
-    return ({integer})(fabs{f}(x) < most ? x : x > 0 ? most : x < 0 ? -most : 0);
-}}""",
-    "remainder": """static {real} {name}({real} a, {real} b)
-{{
-    const {real} r = fmod{f}(a, b);
-    return r != 0 && (r < 0) != (b < 0) ? r + b : r;
-}}""",
+    "minimum": (_OUT_OF_LINE + "static {real} {name}({real} a, {real} b)", "return a < b ? a : b;"),
+    "maximum": (_OUT_OF_LINE + "static {real} {name}({real} a, {real} b)", "return a > b ? a : b;"),
+    "remainder": (
+        "static {real} {name}({real} a, {real} b)",
+        "const {real} r = fmod{f}(a, b);",
+        "return r != 0 && (r < 0) != (b < 0) ? r + b : r;",
+    ),
+    "clamp": (
+        "static {integer} {name}({integer} i, {integer} last)",
+        "return i < 0 ? 0 : i < last ? i : last;",
+    ),
+    "whole": (
+        "static {integer} {name}({real} x)",
+        "const {real} most = {most};",
+        "return ({integer})(fabs{f}(x) < most ? x : x > 0 ? most : x < 0 ? -most : 0);",
+    ),
 }
 
 
@@ -88,6 +92,7 @@ class Printer:
         roots = [*roots, *(check.fails for check in checks)]
         self._live, self._arrays = _live(roots), arrays
         self._names.clear()
+        self._bytes = {number for number, node in self._live.items() if _holds_bytes(node)}
         self._wide = any(map(_needs_64_bits, self._live.values()))
         self._types = {REAL: self.real, BOOL: "int", INT: "long long" if self._wide else "long"}
         lines: list[str] = []
@@ -119,7 +124,8 @@ class Printer:
                 yield f"{self._cell(node.args[0], node.args[1])} = {self._text(node.args[2])};"
             case "load_row":
                 start = self._cell(node.args[0], node.args[1], node.data)
-                yield f"const {self.real} *{self._name(node, 'row')} = &{start};"
+                element = "unsigned char" if node.args[0].number in self._bytes else self.real
+                yield f"const {element} *{self._name(node, 'row')} = &{start};"
             case _:
                 value = self._expression(node)
                 yield f"const {self._types[node.kind]} {self._name(node)} = {value};"
@@ -174,17 +180,18 @@ class Printer:
             return f"!{args[0]}"
         if node.kind is INT and op in _WRAPPING and self._wide:
             return f"(long long)((unsigned long long){_OPERATORS[op].format(*args)})"
-        if op in _OPERATORS:
+        if op in _OPERATORS and not (op in _HELPERS and node.kind is REAL):
             return _OPERATORS[op].format(*args)
-        function = self._helper(op) if op in _HELPERS else _FUNCTIONS[op] + self._f
-        return f"{function}({', '.join(args)})"
+        called = self._helper(op) if op in _HELPERS else _FUNCTIONS[op] + self._f
+        return f"{called}({', '.join(args)})"
 
     def _text(self, node: Node) -> str:
         if node.op == "item":
             whole = node.args[0]
             if whole.op == "fold":
                 return self._names[whole.data.carries[node.data].number]
-            return f"{self._names[whole.number]}[{node.data}]"
+            cast = f"({self.real})" if whole.args[0].number in self._bytes else ""
+            return f"{cast}{self._names[whole.number]}[{node.data}]"
         if node.op != "constant":
             return self._names[node.number]
         if node.kind is REAL:
@@ -218,18 +225,21 @@ class Printer:
             return Array(self._names[root.number], root.data)
         if root.number not in self._names:
             name = self._names[root.number] = f"{self.prefix}_table{len(self.definitions)}"
-            values = ", ".join(map(self._real, root.data)) or "0"
-            rows = textwrap.wrap(values, 96, break_on_hyphens=False)
-            head = f"static const {self.real} {name}[] = {{"
-            self.definitions[name] = "\n".join([head, *indented(rows), "};"])
+            self.definitions[name] = self._table(name, root)
         return Array(self._names[root.number], len(root.data))
+
+    def _table(self, name: str, table: Node) -> str:
+        small = table.number in self._bytes
+        element, text = ("unsigned char", "{:.0f}".format) if small else (self.real, self._real)
+        rows = textwrap.wrap(", ".join(map(text, table.data)) or "0", 96, break_on_hyphens=False)
+        return "\n".join([f"static const {element} {name}[] = {{", *indented(rows), "};"])
 
     def _helper(self, job: str) -> str:
         name = f"{self.prefix}_{job}{'64' * self._wide}"
         most = self._real(2.0**62 if self._wide else 2.0**30)
-        self.definitions[name] = _HELPERS[job].format(
-            name=name, real=self.real, integer=self._types[INT], f=self._f, most=most
-        )
+        words = {"real": self.real, "integer": self._types[INT], "f": self._f, "most": most}
+        signature, *body = (line.format(name=name, **words) for line in _HELPERS[job])
+        self.definitions[name] = function(signature, body)
         return name
 
     def _name(self, node: Node, stem: str = "v") -> str:
@@ -237,8 +247,19 @@ class Printer:
         return self._names[node.number]
 
 
+def function(signature: str, body: Sequence[str]) -> str:
+    return "\n".join([signature, "{", *indented(body), "}"])
+
+
 def indented(lines: Sequence[str]) -> list[str]:
     return [f"    {line}" for line in lines]
+
+
+def _holds_bytes(node: Node) -> bool:
+    """Rule tables are mostly small whole numbers, and a byte for each saves flash memory."""
+    if node.op != "table":
+        return False
+    return bool(np.isin(node.data, range(256)).all() and not np.signbit(node.data).any())
 
 
 def _needs_64_bits(node: Node) -> bool:

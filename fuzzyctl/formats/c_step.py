@@ -1,6 +1,7 @@
 """One call of an exported model as a graph on three arrays, and what `float` does to it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,16 +17,18 @@ from fuzzyctl.model import Model
 from fuzzyctl.stepper import _write
 
 INPUTS, OUTPUTS, MEMORY = range(3)
-CALLS, CALLS_IN_A_RUN = 100_000, 200
+CALLS, _CALLS_IN_A_RUN = 100_000, 200
 _RANGE_IF_NONE = (-1.0, 1.0)
+# What float may cost: a share of each output's spread, and of the calls with another status.
+_MOST_ERROR, _MOST_REFUSALS = 1e-3, 1e-4
 
 
 class FloatError(NamedTuple):
     """How far `float` strayed from `double` over random inputs."""
 
     largest: dict[str, float]  # by output
-    calls: int  # that both answered
     other_status: int  # calls that got different statuses
+    works_in_double: bool  # because floats throughout were too far out
 
 
 class Step:
@@ -51,44 +54,52 @@ class Step:
             self.written = [outputs, _write(state, memory)] if model.has_state else [outputs]
 
     def float_error(self) -> FloatError:
-        """Compare the precisions on inputs from their ranges: in runs, if the model has state."""
+        """The error of floats throughout or, if that is too great, of floats at the ends alone."""
+        exact = self._trial(replay, self.first_memory)
+        rough = self._trial(replay_in_single, single(self.first_memory))
+        answered = exact.statuses == 0
+        agreed = rough.statuses == exact.statuses
+        errors = _largest_errors(exact.outputs, rough.outputs, answered & agreed)
+        spans = np.ptp(np.nan_to_num(exact.outputs[answered]), axis=0) if answered.any() else 0.0
+        rounding = _largest_errors(exact.outputs, single(exact.outputs), answered)
+        holds = agreed.mean() >= 1 - _MOST_REFUSALS and np.all(
+            errors <= _MOST_ERROR * spans + 4 * rounding
+        )
+        largest = dict(
+            zip(self.model.outputs, (errors if holds else rounding).tolist(), strict=True)
+        )
+        return FloatError(largest, int((~agreed).sum()) if holds else 0, works_in_double=not holds)
+
+    def _trial(self, evaluate: Callable[..., Any], first_memory: np.ndarray) -> "_Trial":
+        """Always the same inputs, from their ranges: in runs, if the model has state."""
         model, random = self.model, np.random.default_rng(0)
-        length = CALLS_IN_A_RUN if model.has_state else 1
+        length = _CALLS_IN_A_RUN if model.has_state else 1
         runs = CALLS // length
         lows, highs = np.transpose([model.ranges.get(x, _RANGE_IF_NONE) for x in model.inputs])
-        memory = np.tile([*self.first_memory, 0.0], (runs, 1))
-        players = [self._player(replay, memory), self._player(replay_in_single, single(memory))]
-        largest, calls, other_status = np.zeros(len(model.outputs)), 0, 0
-        for _ in range(length):
-            inputs = single(random.uniform(lows, highs, (runs, len(lows))))
-            (status, exact), (rough_status, rough) = (play(inputs) for play in players)
-            answered = (status == 0) & (rough_status == 0)
-            differs = answered[:, np.newaxis] & ~np.isclose(exact, rough, 0, 0, equal_nan=True)
-            errors = np.subtract(rough, exact, out=np.zeros_like(exact), where=differs)
-            largest = np.maximum(largest, abs(errors).max(axis=0))
-            calls += int(answered.sum())
-            other_status += int((status != rough_status).sum())
-        return FloatError(
-            dict(zip(model.outputs, largest.tolist(), strict=True)), calls, other_status
-        )
+        inputs = single(random.uniform(lows, highs, (length, runs, len(lows))))
+        statuses, outputs = np.zeros((length, runs)), np.zeros((length, runs, len(model.outputs)))
+        memory = np.tile([*first_memory, 0.0], (runs, 1))
+        program = Program(partial(self._call, evaluate), records=3)
+        for k in range(length):
+            before = memory.copy()
+            (statuses[k],) = program.run(runs, (), [inputs[k], outputs[k], memory])
+            memory[statuses[k] != 0] = before[statuses[k] != 0]
+        return _Trial(statuses.ravel(), outputs.reshape(CALLS, -1))
 
-    def _player(self, evaluate: Callable[..., Any], memory: np.ndarray) -> Callable[..., Any]:
-        """A function from rows of inputs to their statuses and outputs. Each row has its memory."""
+    def _call(self, evaluate: Callable[..., Any], *arrays: Buffer) -> tuple[Value, list[Buffer]]:
+        values = {node.number: array for node, array in zip(self._arrays, arrays, strict=True)}
+        evaluate([*self.written, *(check.fails for check in self.checks)], values)
+        status: Value = 0.0
+        for fails, code in reversed(self.checks):
+            status = where(values[fails.number], float(code), status)
+        return status, [values[buffer.number] for buffer in self.written]
 
-        def call(*arrays: Buffer) -> tuple[Value, list[Buffer]]:
-            values = {node.number: array for node, array in zip(self._arrays, arrays, strict=True)}
-            evaluate([*self.written, *(check.fails for check in self.checks)], values)
-            status: Value = 0.0
-            for fails, code in reversed(self.checks):
-                status = where(values[fails.number], float(code), status)
-            return status, [values[buffer.number] for buffer in self.written]
 
-        program = Program(call, records=3)
+class _Trial(NamedTuple):
+    statuses: np.ndarray
+    outputs: np.ndarray
 
-        def play(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            outputs, before = np.zeros((len(inputs), len(self.model.outputs))), memory.copy()
-            (status,) = program.run(len(inputs), (), [inputs, outputs, memory])
-            memory[status != 0] = before[status != 0]
-            return status, outputs
 
-        return play
+def _largest_errors(exact: np.ndarray, rough: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    differs = counted[:, np.newaxis] & ~np.isclose(exact, rough, 0, 0, equal_nan=True)
+    return abs(np.subtract(rough, exact, out=np.zeros_like(exact), where=differs)).max(axis=0)

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import fuzzyctl as fz
 from fuzzyctl.compiler.bounds import Bounds
 from fuzzyctl.compiler.buffers import add_at, load, load_row, store, zeros
 from fuzzyctl.compiler.callbacks import call_python
-from fuzzyctl.compiler.faults import require
+from fuzzyctl.compiler.faults import caught, require
 from fuzzyctl.compiler.graph import EVALUATE, INT, REAL, REAL_FUNCTIONS, apply, convert
 from fuzzyctl.compiler.intervals import RULES
 from fuzzyctl.compiler.loops import fold, when
@@ -112,6 +113,17 @@ def halvings(x, y):
 )
 def test_tables_buffers_loops_and_integers(function):
     assert_sound(function, 2)
+
+
+@pytest.mark.parametrize("name", ["braking", "pendulum", "cartpole"])
+def test_bundled_rules(name):
+    model = fz.load(name)
+
+    def output(*inputs):
+        with caught():
+            return model.step((), inputs, 1.0)[1][0]
+
+    assert_sound(output, len(model.inputs))
 
 
 def test_bounds_close_in_on_a_point():
