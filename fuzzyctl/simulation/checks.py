@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -75,6 +75,12 @@ def series(values: Any, what: str) -> np.ndarray:
     return array
 
 
+def known(names: Iterable[Any], place: str, kind: str, valid: Collection[str]) -> None:
+    for name in names:
+        if name not in valid:
+            raise FuzzyctlError(f"{place}: unknown {kind} '{name}'; {hint(str(name), valid)}")
+
+
 def by_name(
     given: Any, option: str, kind: str, valid: Collection[str], check: Callable[[Any, str], T]
 ) -> dict[str, T]:
@@ -87,16 +93,14 @@ def by_name(
                 f"{option} must name its {kind}, as in {{'{next(iter(valid), 'name')}': ...}}"
             )
         given = dict.fromkeys(valid, given)
-    for name in given:
-        if name not in valid:
-            raise FuzzyctlError(f"{option}: unknown {kind} '{name}'; {hint(str(name), valid)}")
+    known(given, option, kind, valid)
     return {name: check(value, f"{option} of '{name}'") for name, value in given.items()}
 
 
 def fits_in_memory(values: int, what: str, remedy: str) -> None:
     """Refuse arrays of reals that would take over half of the machine's memory."""
-    known = hasattr(os, "sysconf")
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if known else 2**35
+    told = hasattr(os, "sysconf")
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if told else 2**35
     if 8 * values > memory / 2:
         raise FuzzyctlError(
             f"{what} would take {8 * values / 1e9:,.1f} GB, over half of this machine's memory; "

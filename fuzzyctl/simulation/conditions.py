@@ -13,6 +13,7 @@ from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario, as_spread
 from fuzzyctl.simulation.timeline import Course, Timeline, in_samples, is_by_sample
+from fuzzyctl.simulation.tracking import tracking_names
 
 _DEFAULT_STEPS = 500
 
@@ -30,6 +31,9 @@ class Conditions:
         trackable = outputs if isinstance(scenario.reference, Mapping) else plant.tracks or outputs
         self.references = by_name(scenario.reference, "reference", "output", trackable, course)
         self.tracked = tuple(dict.fromkeys([*plant.tracks, *self.references]))
+        full_names = tracking_names(self.tracked).values()
+        if taken := {*plant.signals, *plant.params}.intersection(full_names):
+            raise FuzzyctlError(f"'{taken.pop()}' is the name of a tracking signal; rename it")
         open_to = (*plant.inputs, *outputs, *scalars)
         self.disturbances = by_name(scenario.disturbance, "disturbance", "signal", open_to, course)
         self.params = by_name(scenario.params, "params", "parameter", scalars, course)

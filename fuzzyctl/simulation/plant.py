@@ -1,13 +1,14 @@
 """What a plant is: its equations, signals and limits, and what counts as doing well."""
 
+import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 
-from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.checks import Span, by_name
 from fuzzyctl.simulation.scenario import Scenario, as_cost, as_spread
@@ -76,14 +77,16 @@ class Plant:
         units: Mapping[str, str] | None = None,
         name: str | None = None,
         description: str = "",
+        **unknown: Never,
     ) -> None:
-        self._given = {key: value for key, value in locals().items() if key != "self"}
+        self._given = {key: x for key, x in locals().items() if key not in ("self", "unknown")}
+        checks.known(unknown, "Plant", "argument", self._given)
         if (update is None) == (derivative is None):
             raise FuzzyctlError(
                 "give a plant either `update`, for the next state, or `derivative`, for its rate"
             )
         self.continuous = update is None
-        self.equations = _function(update or derivative, "the plant's equations")
+        self.equations = _equations(update or derivative)
         self.dt = checks.positive(dt, "dt")
         self.states, self.inputs = _names(states, "states"), _names(inputs, "inputs")
         limits = inputs if isinstance(inputs, Mapping) else dict.fromkeys(self.inputs)
@@ -119,12 +122,11 @@ class Plant:
 
     def replace(self, **changes: Any) -> "Plant":
         """A new plant, with some of the constructor's arguments changed."""
-        by_name(changes, "Plant", "argument", self._given, lambda value, _: value)
         return Plant(**{**self._given, **changes})
 
     def with_params(self, /, **params: Any) -> "Plant":
         """A new plant, with other values of some parameters."""
-        by_name(params, self.name, "parameter", self.params, lambda value, _: value)
+        checks.known(params, self.name, "parameter", self.params)
         for name in params.keys() & self.scalars:
             checks.number(params[name], f"the parameter '{name}'")
         return self.replace(params={**self.params, **params})
@@ -157,9 +159,13 @@ def _names(given: Any, what: str) -> tuple[str, ...]:
     return names
 
 
-def _function(given: Any, what: str) -> Function:
-    if not callable(given):
-        raise FuzzyctlError(f"{what} must be a function, not {given!r:.60}")
+def _equations(given: Any) -> Function:
+    try:
+        inspect.signature(given).bind("t", "x", "u", "params")
+    except TypeError:
+        raise FuzzyctlError("a plant's equations must be a function f(t, x, u, params)") from None
+    except ValueError:  # a built-in has no signature to check
+        pass
     return given
 
 
@@ -181,8 +187,7 @@ def _readings(outputs: Any, states: Sequence[str]) -> dict[str, Function | Combi
     for name, source in readings.items():
         if callable(source) or isinstance(source, Combination):
             continue
-        if source not in states:
-            raise FuzzyctlError(f"outputs: unknown state '{source}'; {hint(str(source), states)}")
+        checks.known([source], "outputs", "state", states)
         readings[name] = Combination({source: 1.0})
     return readings
 
@@ -191,7 +196,8 @@ def _tracks(tracks: Sequence[str] | None, outputs: tuple[str, ...]) -> tuple[str
     if tracks is None:
         return outputs if len(outputs) == 1 else ()
     names = _names(tracks, "tracks") if tracks else ()
-    return tuple(by_name(dict.fromkeys(names), "tracks", "output", outputs, lambda *_: None))
+    checks.known(names, "tracks", "output", outputs)
+    return names
 
 
 def _number_or_span(value: Any, what: str) -> float | Span:
@@ -201,4 +207,6 @@ def _number_or_span(value: Any, what: str) -> float | Span:
 def _failures(fails: Any) -> dict[str, Function]:
     if not isinstance(fails, Mapping):
         fails = {} if fails is None else {"the plant's `fails` condition was met": fails}
-    return {reason: _function(condition, "fails") for reason, condition in fails.items()}
+    if not all(map(callable, fails.values())):
+        raise FuzzyctlError("fails must be a function, or a dict of reasons and functions")
+    return dict(fails)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.network import Network
 
@@ -70,10 +70,7 @@ class Scenario:
         """A scenario, with any of its keywords given beside it laid over it."""
         if not isinstance(scenario, Scenario | None):
             raise FuzzyctlError(f"scenario must be a Scenario, not {type(scenario).__name__}")
-        valid = [field.name for field in fields(cls)]
-        for name in keywords:
-            if name not in valid:
-                raise FuzzyctlError(f"unknown option '{name}'; {hint(name, valid)}")
+        checks.known(keywords, "scenario", "option", [field.name for field in fields(cls)])
         return replace(scenario or cls(), **cls(**keywords).given)
 
     @property
