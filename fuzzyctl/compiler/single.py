@@ -1,4 +1,4 @@
-"""Single precision played in double, to measure what `float` costs with no C compiler at hand."""
+"""Single precision, played in double, to measure what `float` costs with no C compiler at hand."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
