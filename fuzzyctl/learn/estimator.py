@@ -1,0 +1,217 @@
+"""What every estimator shares: checks, names, scaling, a history, and surviving Ctrl-C."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.model import Model
+from fuzzyctl.neural.scaling import Scaling
+
+_FEWEST_ROWS_TO_SPLIT = 20
+_NUMBERS = {"dtype": np.float64, "ensure_all_finite": False}
+
+
+class FitError(FuzzyctlError, ValueError, TypeError):
+    """Data or settings that cannot be fitted. scikit-learn expects either of the other bases."""
+
+
+class Step(NamedTuple):
+    """RMS errors in the outputs' own units. `validation` is NaN where no rows were held out."""
+
+    training: float
+    validation: float = math.nan
+
+
+#: Called with the step just made, and the share of the work that is done, from 0 to 1.
+Progress = Callable[[Step, float], None]
+
+
+@dataclass(frozen=True)
+class Data:
+    """Finite samples in the user's units: X is (rows, inputs), and Y is (rows, outputs)."""
+
+    X: np.ndarray
+    Y: np.ndarray
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+    @cached_property
+    def x_scaling(self) -> Scaling:
+        return Scaling.of_data(self.X)
+
+    @cached_property
+    def y_scaling(self) -> Scaling:
+        return Scaling.of_data(self.Y)
+
+    @cached_property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The least and greatest value of each input and output that varies."""
+        lows, highs = ([*end(self.X, 0), *end(self.Y, 0)] for end in (np.min, np.max))
+        named = zip(self.inputs + self.outputs, lows, highs, strict=True)
+        return {name: (float(low), float(high)) for name, low, high in named if low < high}
+
+    def scaled(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.x_scaling.apply(self.X), self.y_scaling.apply(self.Y)
+
+    def error(self, scaled_residuals: np.ndarray) -> float:
+        """The RMS of residuals (rows, outputs) of the scaled targets, in the outputs' units."""
+        return rms(scaled_residuals * self.y_scaling.spread)
+
+    def split(self, share: float, random_state: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Random row numbers to train on and to validate on. Of very few, none is held out."""
+        order = check_random_state(random_state).permutation(len(self.X))
+        held = int(share * len(order)) if len(order) >= _FEWEST_ROWS_TO_SPLIT else 0
+        return order[held:], order[:held]
+
+
+class Estimator(BaseEstimator):
+    """A subclass gives `_train`, and calls `_report` from it as it goes.
+
+    After `fit`, `model_` is the `Model`, `history_` has a `Step` for each report, and
+    `interrupted_` tells whether Ctrl-C ended training with the best model up to then.
+    """
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        inputs: Sequence[str] | None = None,
+        outputs: Sequence[str] | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Names come from `inputs` and `outputs`, or from data frames, or are x1, x2, ... and y."""
+        data = self._data(X, y, inputs, outputs)
+        self.history_: list[Step] = []
+        self.interrupted_ = False
+        self._progress = progress
+        self._best: tuple[float, Callable[[], Model]] | None = None
+        try:
+            self.model_ = self._train(data)
+        except KeyboardInterrupt:
+            if self._best is None:
+                raise
+            self.model_, self.interrupted_ = self._best_model(), True
+        finally:
+            self._progress = self._best = None  # closures, which could not be pickled
+        return self
+
+    def _train(self, data: Data) -> Model:
+        """The fitted model, which takes and gives the user's own units."""
+        raise NotImplementedError
+
+    def _report(self, step: Step, done: float, build: Callable[[], Model]) -> None:
+        """Record a step. `build` makes its model, perhaps much later: bind it to copies."""
+        error = step.training if math.isnan(step.validation) else step.validation
+        if math.isfinite(error) and (self._best is None or error <= self._best[0]):
+            self._best = error, build
+        self.history_.append(step)
+        if self._progress:
+            self._progress(step, done)
+
+    def _best_model(self) -> Model:
+        """The model of the step with the least validation error, or else training error."""
+        if self._best is None:
+            raise FitError("training diverged: lower the rate")
+        return self._best[1]()
+
+    def _data(self, X: Any, y: Any, inputs: Any, outputs: Any, reset: bool = True) -> Data:
+        inputs = _labels(X) if inputs is None else inputs
+        with _as_fit_error():
+            rows, targets, outputs = self._arrays(X, y, outputs, reset)
+            check_consistent_length(rows, targets)
+        inputs = _names(inputs, rows.shape[1], "x")
+        outputs = _names(outputs, targets.shape[1], "y")
+        names = inputs + outputs
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise FitError(f"two columns are called '{twice[0]}'")
+        _require_finite(rows, inputs)
+        _require_finite(targets, outputs)
+        return Data(rows, targets, inputs, outputs)
+
+    def _arrays(self, X: Any, y: Any, outputs: Any, reset: bool) -> tuple[Any, Any, Any]:
+        """X and the targets as matrices, and the names of the outputs if they have any."""
+        checks = _NUMBERS, {**_NUMBERS, "ensure_2d": False}
+        rows, targets = validate_data(self, X, y, reset=reset, validate_separately=checks)
+        self._flat = targets.ndim == 1
+        return rows, targets.reshape(len(targets), -1), _labels(y) if outputs is None else outputs
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "model_")
+        with _as_fit_error():
+            rows = validate_data(self, X, reset=False, **_NUMBERS)
+        _require_finite(rows, self.model_.inputs)
+        return self.model_.predict(rows).reshape(len(rows), -1)
+
+    def _choice(self, setting: str, valid: Collection[str]) -> str:
+        """A setting that must be one of some words."""
+        value = getattr(self, setting)
+        if not isinstance(value, str) or value not in valid:
+            raise FitError(f"unknown {setting} {value!r}; {hint(str(value), valid)}")
+        return value
+
+    def _require(self, kind: str, *settings: str, optional: bool = False) -> None:
+        """Check that settings are numbers of a kind in `_KINDS`, or None if they are optional."""
+        words, holds = _KINDS[kind]
+        for setting in settings:
+            value = getattr(self, setting)
+            if not (optional if value is None else isinstance(value, Real) and holds(value)):
+                raise FitError(f"{setting} must be {words}, not {value!r}")
+
+
+_KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "count": ("a whole number from 1 up", lambda x: isinstance(x, Integral) and int(x) > 0),
+    "positive": ("a number above 0", lambda x: x > 0),
+    "nonnegative": ("a finite number from 0 up", lambda x: 0 <= x < math.inf),
+    "share": ("at least 0 and below 1", lambda x: 0 <= x < 1),
+}
+
+
+class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
+    def predict(self, X: Any) -> np.ndarray:
+        outputs = self._outputs(X)
+        return outputs[:, 0] if self._flat else outputs
+
+
+def rms(values: np.ndarray) -> float:
+    """The root mean square, or NaN if there are no values."""
+    return math.sqrt(np.vdot(values, values) / values.size) if values.size else math.nan
+
+
+@contextmanager
+def _as_fit_error() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise FitError(str(error)) from None
+
+
+def _labels(table: Any) -> list[str] | None:
+    labels = list(getattr(table, "columns", [getattr(table, "name", None)]))
+    return labels if all(isinstance(label, str) for label in labels) else None
+
+
+def _names(given: Sequence[str] | None, count: int, letter: str) -> tuple[str, ...]:
+    if given is None:
+        return (letter,) if count == 1 else tuple(f"{letter}{i + 1}" for i in range(count))
+    names = (given,) if isinstance(given, str) else tuple(map(str, given))
+    if len(names) != count:
+        raise FitError(f"{len(names)} names ({', '.join(names)}) were given for {count} columns")
+    return names
+
+
+def _require_finite(rows: np.ndarray, names: Sequence[str]) -> None:
+    if not (finite := np.isfinite(rows)).all():
+        row, column = np.argwhere(~finite)[0]
+        value = "NaN" if np.isnan(rows[row, column]) else "infinite"
+        raise FitError(f"'{names[column]}' is {value} in row {row}")

@@ -1,0 +1,115 @@
+"""Rules that correct weights after each sample. They run on arrays, or inside a compiled loop.
+
+    memory = rule.start(count)
+    memory, weights = rule.update(memory, weights, features, errors)
+
+`features` is a buffer of `count` values, from `zeros` or `vectors.pack`. `errors` has target −
+output for each output. Output k is Σ features[i] weights[k count + i]; anything after those
+weights is left alone, so `weights` may be a copy of all of a network's parameters.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.ops import minimum, multiply_add, where
+from fuzzyctl.errors import InputError
+from fuzzyctl.neural.vectors import add_scaled, dot, repeat
+
+
+class Rule:
+    """w += e k, for a gain vector k that a subclass works out."""
+
+    def start(self, count: int) -> Buffer:
+        """A new buffer with all that the rule remembers."""
+        return zeros(1)
+
+    def gain(self, memory: Buffer, features: Buffer) -> tuple[Buffer, Buffer, Value]:
+        """The next memory, and the gain as a direction and a factor."""
+        raise NotImplementedError
+
+    def update(
+        self, memory: Buffer, weights: Buffer, features: Buffer, errors: Sequence[Value]
+    ) -> tuple[Buffer, Buffer]:
+        memory, direction, factor = self.gain(memory, features)
+        for output, error in enumerate(errors):
+            weights = add_scaled(weights, output * size(features), direction, factor * error)
+        return memory, weights
+
+
+@dataclass(frozen=True)
+class LMS(Rule):
+    """k = rate x."""
+
+    rate: float = 0.01
+
+    def gain(self, memory: Buffer, features: Buffer) -> tuple[Buffer, Buffer, Value]:
+        return memory, features, self.rate
+
+
+@dataclass(frozen=True)
+class NLMS(Rule):
+    """k = rate x / (floor + xᵀx), which is stable for any rate between 0 and 2."""
+
+    rate: float = 0.5
+    floor: float = 0.0
+
+    def gain(self, memory: Buffer, features: Buffer) -> tuple[Buffer, Buffer, Value]:
+        energy = self.floor + dot(features, features)
+        return memory, features, self.rate / where(energy > 1e-300, energy, math.inf)
+
+
+@dataclass(frozen=True)
+class RLS(Rule):
+    """k = Px / (λ + xᵀPx) and P = (P − k xᵀP) / λ, from P = `covariance` I.
+
+    P is held as U D Uᵀ (Bierman's form), which rounding cannot make indefinite. No entry of D
+    grows past `covariance`: so P cannot wind up in a direction that the input leaves idle, while
+    the other directions go on forgetting. Column j of the memory is U[:j, j] and then D[j].
+    """
+
+    forgetting: float = 1.0
+    covariance: float = 1e8
+
+    def __post_init__(self) -> None:
+        if not 0 < self.forgetting <= 1:
+            raise InputError(f"forgetting must be above 0 and at most 1, not {self.forgetting}")
+        if not 0 < self.covariance < math.inf:
+            raise InputError(f"covariance must be a finite number above 0, not {self.covariance}")
+
+    def start(self, count: int) -> Buffer:
+        memory = zeros(count * (count + 1) // 2)
+        return fold(lambda j, into: store(into, _column(j) + j, self.covariance), count, memory)
+
+    def gain(self, memory: Buffer, features: Buffer) -> tuple[Buffer, Buffer, Value]:
+        def column(j: Value, carry: Any) -> Any:
+            memory, gain, before = carry
+            at = _column(j)
+            projected = load(features, j) + dot(features, memory, at, j)
+            weighted = load(memory, at + j) * projected
+            after = multiply_add(weighted, projected, before)
+            variance = load(memory, at + j) * before / (after * self.forgetting)
+            memory = store(memory, at + j, minimum(variance, self.covariance))
+            pull = -projected / before
+
+            def entry(i: Value, pair: Any) -> Any:
+                u, k = load(pair[0], at + i), load(pair[1], i)
+                return (
+                    store(pair[0], at + i, multiply_add(k, pull, u)),
+                    store(pair[1], i, multiply_add(u, weighted, k)),
+                )
+
+            memory, gain = repeat(entry, j, (memory, gain))
+            return memory, store(gain, j, weighted), after
+
+        count = size(features)
+        memory, gain, total = repeat(column, count, (memory, zeros(count), self.forgetting))
+        return memory, gain, 1 / total
+
+
+def _column(j: Value) -> Value:
+    return j * (j + 1) >> 1

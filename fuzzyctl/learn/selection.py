@@ -1,0 +1,60 @@
+"""Picks the few columns of a design matrix that matter: centres of a network, or fuzzy rules."""
+
+import numpy as np
+from scipy import optimize, sparse
+from scipy.linalg.blas import dger
+
+from fuzzyctl.errors import FuzzyctlError
+
+_DEPENDENT = 1e-18  # a column with less than this share of its energy left adds only rounding
+_PRICE_OF_A_MISS = 1e4
+
+
+def orthogonal_least_squares(
+    design: np.ndarray, targets: np.ndarray, count: int, tolerance: float = 1e-20
+) -> tuple[list[int], list[float]]:
+    """Up to `count` columns, best first, and the share of Σ targets² that each explains.
+
+    It stops early once no column explains more than `tolerance`.
+    """
+    rest = np.array(design, dtype=float, order="F")
+    residual = np.array(targets, dtype=float).reshape(len(design), -1)
+    total = np.vdot(residual, residual) or 1.0
+    least = _DEPENDENT * np.einsum("ij,ij->j", rest, rest)
+    columns: list[int] = []
+    shares: list[float] = []
+    while len(columns) < count:
+        energy = np.einsum("ij,ij->j", rest, rest)
+        usable = energy > least
+        usable[columns] = False
+        explained = ((residual.T @ rest) ** 2).sum(axis=0) / np.where(usable, energy, np.inf)
+        best = int(np.argmax(explained))
+        if columns and explained[best] <= tolerance * total:
+            break
+        columns.append(best)
+        shares.append(float(explained[best] / total))
+        direction = rest[:, best] / np.sqrt(energy[best] or 1.0)
+        residual -= np.outer(direction, direction @ residual)
+        rest = dger(-1.0, direction, direction @ rest, a=rest, overwrite_a=True)
+    return columns, shares
+
+
+def linear_programming(design: np.ndarray, targets: np.ndarray, tolerance: float) -> list[int]:
+    """The columns with a weight when Σ|w| is least under |design w − targets| ≤ tolerance.
+
+    They come heaviest first. A row that cannot be met is missed at a high price, so that there is
+    always an answer. Several outputs pool their columns.
+    """
+    rows, count = design.shape
+    identity = sparse.eye_array(rows)
+    # Weights and misses are each a positive less a negative part; the last block is free error.
+    matrix = sparse.hstack([design, -design, identity, -identity, identity])
+    costs = np.repeat([1.0, _PRICE_OF_A_MISS, 0.0], [2 * count, 2 * rows, rows])
+    bounds = [(0.0, np.inf)] * (2 * count + 2 * rows) + [(-tolerance, tolerance)] * rows
+    sizes = np.zeros(count)
+    for target in targets.reshape(rows, -1).T:
+        result = optimize.linprog(costs, A_eq=matrix, b_eq=target, bounds=bounds)
+        if result.x is None:
+            raise FuzzyctlError(f"linear programming found no weights: {result.message}")
+        sizes += result.x[:count] + result.x[count : 2 * count]
+    return np.argsort(-sizes)[: max(1, np.count_nonzero(sizes))].tolist()

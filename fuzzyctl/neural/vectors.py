@@ -1,0 +1,49 @@
+"""Vectors in buffers. Long ones are looped over, so that a graph does not grow with them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.ops import multiply_add
+
+_UNROLLED = 8
+
+
+def repeat(body: Callable[[Value, Any], Any], count: Value, carry: Any) -> Any:
+    """`fold`, written out if it is short."""
+    if not isinstance(count, int) or count > _UNROLLED:
+        return fold(body, count, carry)
+    for index in range(count):
+        carry = body(index, carry)
+    return carry
+
+
+def tabulate(entry: Callable[[Value], Value], count: int) -> Buffer:
+    return repeat(lambda i, into: store(into, i, entry(i)), count, zeros(count))
+
+
+def pack(values: Sequence[Value]) -> Buffer:
+    buffer = zeros(len(values))
+    for index, value in enumerate(values):
+        buffer = store(buffer, index, value)
+    return buffer
+
+
+def dot(vector: Buffer, weights: Buffer, start: Value = 0, count: Value = None) -> Value:
+    """Σ vector[i] weights[start + i], over all of the vector or its first `count`."""
+
+    def add(i: Value, total: Value) -> Value:
+        return multiply_add(load(vector, i), load(weights, start + i), total)
+
+    return repeat(add, size(vector) if count is None else count, 0.0)
+
+
+def add_scaled(weights: Buffer, start: Value, vector: Buffer, factor: Value) -> Buffer:
+    """weights[start + i] += factor vector[i]."""
+
+    def add(i: Value, into: Buffer) -> Buffer:
+        return store(into, start + i, multiply_add(factor, load(vector, i), load(into, start + i)))
+
+    return repeat(add, size(vector), weights)
