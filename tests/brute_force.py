@@ -85,7 +85,8 @@ def slices(fired, span, inference):
         area = width * (a + 4 * m + b) / 6
         scale = scale or area.sum()
         bent = width * abs(a - 2 * m + b) > scale * straightness
-        bent &= width > 8 * np.spacing(max(map(abs, span)))
+        is_jump = bent & (width <= 8 * np.spacing(max(map(abs, span))))
+        area, bent = np.where(is_jump, 0, area), bent & ~is_jump
         done.append(
             np.array([left, right, area, area * middle + width**2 * (b - a) / 12])[:, ~bent]
         )

@@ -202,7 +202,7 @@ def _refine(
         misfit = np.zeros(len(left), dtype=bool)
         for shape, breadth in zip(sets, breadths, strict=True):
             start, end, _, error = _parabolas(shape, left, right)
-            misfit |= error * np.minimum(width / breadth, 0.1) > tolerance.area
+            misfit |= error * np.minimum(width / breadth, np.maximum(width, 0.1)) > tolerance.area
             misfit |= error * width / tolerance.sideways > np.maximum(abs(end - start), 1e-13)
         misfit &= (width > 1e-15) & (left < middle) & (middle < right)
         found.append(middle[misfit])

@@ -1,18 +1,20 @@
 """From the fired sets of one output to a crisp value, by the fastest method that applies.
 
-`clipping` and `gaussians` are closed forms for the usual cases, `marching` and `maxima` take any
-sets and norms, and `sampling` is for those who ask for it. All measure places in spans from the
-middle, so that a far-off span costs no digits.
+`clipping`, `flanks` and `gaussians` are fast ways for the usual cases, `marching` and `maxima` take
+any sets and norms, and `sampling` is for those who ask for it. All measure places in spans from
+the middle, so that a far-off span costs no digits.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
 from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.loops import when
 from fuzzyctl.compiler.ops import maximum, multiply_add
 from fuzzyctl.fuzzy import clipping, flanks, gaussians
 from fuzzyctl.fuzzy.cells import Cells, Tolerance, whole_moments
@@ -22,6 +24,10 @@ from fuzzyctl.fuzzy.maxima import maxima_by_marching, maxima_of_union
 from fuzzyctl.fuzzy.rulebase import Inference
 from fuzzyctl.fuzzy.sampling import Samples
 from fuzzyctl.fuzzy.shapes import Curve, FuzzySet, Polyline
+
+_AT_EDGES = Tolerance(sideways=2e-5)  # of a clipped top
+_AT_SUMMITS = Tolerance(area=3e-8, sideways=2e-5)  # where slopes cancel, or only tips are left
+_MOST_BRANCHES = 16
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,9 @@ class OutputSets:
     def from_rules(self, terms: Buffer, heights: Buffer, count: Value) -> tuple[Value, Value]:
         """The crisp value, given the term and height of each of `count` rules."""
         fired = Fired(terms, heights, count)
+        adds_up = self._uses("minimum", "sum") and self.inference.defuzzify == "centroid"
+        if adds_up and len(self.sets) <= _MOST_BRANCHES:
+            return self._centroid(*fired.each(self._add_moments, (0.0, 0.0)))
         if self.inference.aggregate != "maximum":
             return self._defuzzify(fired)
 
@@ -93,6 +102,15 @@ class OutputSets:
             return self._outline.moments(heights)
         fired = Fired(None, buffer_of(heights), len(heights))
         return (self._gaussians(heights) or self._integrator(fired)).moments()
+
+    def _add_moments(self, term: Value, height: Value, totals: Any) -> tuple[Value, Value]:
+        def moments_of(single: OutputSets, _: Any) -> tuple[Value, Value]:
+            return single._moments_of_terms([height])
+
+        own = 0.0, 0.0
+        for number, single in enumerate(self._singles):
+            own = when(term == number, partial(moments_of, single), own)
+        return totals[0] + own[0], totals[1] + own[1]
 
     def _centroid(self, area: Value, moment: Value) -> tuple[Value, Value]:
         return self._crisp(moment / maximum(area, 1e-305), area)
@@ -147,9 +165,9 @@ class OutputSets:
 
     @cached_property
     def _cells(self) -> Cells:
-        tolerance, at_maxima = Tolerance(), self.inference.defuzzify.endswith("maxima")
-        if at_maxima or self.inference.implication == "lukasiewicz":  # the very top may decide
-            tolerance = tolerance._replace(sideways=2e-5)
-        if at_maxima and self.inference.aggregate != "maximum":  # a sum peaks where slopes cancel
-            tolerance = tolerance._replace(area=3e-8)
+        tolerance = Tolerance()
+        if self.inference.defuzzify.endswith("maxima"):
+            tolerance = _AT_EDGES if self.inference.aggregate == "maximum" else _AT_SUMMITS
+        if self.inference.implication == "lukasiewicz":
+            tolerance = _AT_SUMMITS
         return Cells(self.sets, self.span, tolerance)

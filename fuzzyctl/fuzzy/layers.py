@@ -108,7 +108,7 @@ class Layers:
         return imply(self.inference, layer.height, self.degree(value))
 
     def degree(self, level: Value) -> Value:
-        return exp(level) if self.cells.logarithmic else level
+        return exp(minimum(level, 0.0)) if self.cells.logarithmic else level
 
     def kink(self, layer: Layer) -> Value:
         """Where the implication puts a corner in a layer, or else an end of the cell."""

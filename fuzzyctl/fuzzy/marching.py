@@ -137,7 +137,10 @@ class March:
     def _larger_area(self, term: Value, height: Value, area: Value) -> Value:
         peak = self.layers.degree(load(self.cells.peaks, term))
         top = imply(self.layers.inference, height, peak)
-        return maximum(area, top * load(self.cells.breadths, term))
+        breadth = load(self.cells.breadths, term)
+        if self.layers.inference.implication == "lukasiewicz":  # it leaves only the tip
+            breadth = breadth * top
+        return maximum(area, top * breadth)
 
     def _within(self, cell: Value, visit: Callable[[Piece, Any], Any], initial: Any) -> Any:
         left, width = self.cells.place(cell)

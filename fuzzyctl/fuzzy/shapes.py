@@ -71,15 +71,6 @@ class Polyline:
         """Points that cut the set into pieces that are each smooth and gentle."""
         return [x for x, _ in self.corners if low < x < high]
 
-    def ends(self, left: float, right: float) -> tuple[float, float]:
-        """The degrees just inside the ends of an interval that holds no knot."""
-        for (a, at_a), (b, at_b) in pairwise(self.corners):
-            if a <= left and right <= b:
-                start, end = ((at_a * (b - x) + at_b * (x - a)) / (b - a) for x in (left, right))
-                return (at_a, at_a) if at_a == at_b else (start, end)
-        level = self.corners[0 if right <= self.corners[0][0] else -1][1]
-        return level, level
-
 
 def _edge(x: Value, a: tuple[float, float], b: tuple[float, float]) -> Value:
     """The line through an edge from degree 0 to 1, or from 1 to 0."""

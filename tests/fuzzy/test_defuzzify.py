@@ -192,6 +192,20 @@ def test_a_set_outside_the_span_fires_nothing(outside, defuzzify):
     assert np.isnan(crisp([(outside, 1.0)], using(defuzzify=defuzzify)))
 
 
+def test_a_curve_that_does_not_fire_leaves_no_tip():
+    for center in np.linspace(1, 9, 12).tolist():
+        assert np.isnan(crisp([(Gaussian(center, 0.37), 0.0)], using("lukasiewicz", "sum")))
+
+
+def test_clipped_curves_add_up_rule_by_rule():
+    sets, inference = FAMILIES["mixed"], using("minimum", "sum")
+    terms, heights = np.array([1, 3, 1, 2.0]), np.array([0.3, 0.6, 0.5, 1e-3])
+    output = OutputSets(sets, SPAN, inference)
+    value, _ = compiled(lambda row: output.from_rules(terms, heights, *row), [[4]])
+    fired = [(sets[int(term)], height) for term, height in zip(terms, heights, strict=True)]
+    assert value == pytest.approx(brute_force.defuzzify(fired, SPAN, inference), abs=1e-4)
+
+
 @pytest.mark.parametrize(
     "shape",
     [
