@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fuzzyctl.api import design as design
 from fuzzyctl.api import load as load
 from fuzzyctl.api import load_plant as load_plant
 from fuzzyctl.api import parse as parse
@@ -39,7 +40,7 @@ _MODULES = {
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
-__all__ = ["FuzzyctlError", "FuzzyctlWarning", "load", "load_plant", "parse", "simulate"]
+__all__ = ["FuzzyctlError", "FuzzyctlWarning", "design", "load", "load_plant", "parse", "simulate"]
 __all__.extend(_HOMES)
 
 

@@ -62,11 +62,40 @@ def load_plant(source: "Source | Plant", /, **params: Any) -> "Plant":
     return load_plant(plant, **params)
 
 
-def load_controller(controller: Any, plant: "Plant") -> Any:
-    """A model or a function, from one of those, a name, a path, or None for the plant's own."""
+def load_controller(
+    controller: Any, plant: "Plant", scenario: "Scenario | None" = None, seed: int = 0
+) -> Any:
+    """A model or a function, from one of those, a name, a path, or None for the plant's own.
+
+    A design method's name gives a controller designed for the plant in this scenario.
+    """
+    from fuzzyctl.control.design import METHODS
+
     if controller is None:
         controller = plant.controller
-    return load(controller) if isinstance(controller, str | os.PathLike) else controller
+    if not isinstance(controller, str | os.PathLike):
+        return controller
+    if isinstance(controller, str) and controller.lower() in METHODS:
+        return design(plant, controller, scenario, seed=seed)
+    names = bundled_rules() | {method: Path(method) for method in METHODS}
+    return load(_find(controller, "controller", names))
+
+
+def design(
+    plant: "Source | Plant",
+    method: str,
+    scenario: "Scenario | None" = None,
+    *,
+    seed: int = 0,
+    **keywords: Any,
+) -> "Model":
+    """A controller for a plant, by a method such as "pid" or "lqr".
+
+    The other keywords are the method's own options, and those of `Scenario`.
+    """
+    from fuzzyctl.control.design import design_controller
+
+    return design_controller(load_plant(plant), method, scenario, seed, **keywords)
 
 
 def simulate(
@@ -83,8 +112,8 @@ def simulate(
 ) -> "Run":
     """Run a controller against a plant. The other keywords are those of `Scenario`.
 
-    controller: a model, a function whose parameters name signals, a bundled name or a path.
-        By default it is the plant's own, or else the inputs stay at rest.
+    controller: a model, a function whose parameters name signals, a bundled name, a path, or a
+        design method. By default it is the plant's own, or else the inputs stay at rest.
     episodes: how many to run at once. The run then has an axis for them.
     seed, episode: decide all that is drawn. `episode` is the number of the first.
     record: False keeps only each episode's cost and failure.
@@ -95,7 +124,7 @@ def simulate(
     from fuzzyctl.simulation.scenario import Scenario
 
     plant, scenario = load_plant(plant), Scenario.of(scenario, **keywords)
-    loop = ClosedLoop(plant, load_controller(controller, plant), scenario, wire)
+    loop = ClosedLoop(plant, load_controller(controller, plant, scenario, seed), scenario, wire)
     return run_episodes(loop, episodes, seed, record, episode)
 
 
