@@ -124,7 +124,7 @@ def as_builtin(
     job = kernel.job(1, outputs, inputs, buffers)
     plan = struct.pack(
         "PPPPPqqP",
-        *(kernel.code.address, ctypes.addressof(job)),
+        *(kernel.code.address, job.buffer_info()[0]),
         *map(address, (scratch, inputs, outputs)),
         *(len(inputs), len(outputs), id(otherwise)),
     )

@@ -6,6 +6,7 @@ and size.
 """
 
 import ctypes
+from array import array as Job
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from fuzzyctl.compiler.memory import Memory
 
 HALT, _ROWS, _RESULTS, _RESULTS_LENGTH, _POOL, _ARGUMENTS = range(6)
 _CACHE_LINE = 64
+_POINTER_AT = ctypes.c_int64.from_address
+_REAL = np.dtype(float)
 _SIGNATURE = "i64 @main(ptr %job, i64 %start, i64 %stop, ptr noalias %scratch, ptr %dispatch)"
 _MAIN = ctypes.CFUNCTYPE(
     ctypes.c_int64,
@@ -60,7 +63,7 @@ class Kernel:
         results: np.ndarray,
         columns: np.ndarray | Sequence[np.ndarray],
         buffers: Sequence[np.ndarray],
-    ) -> ctypes.Array:
+    ) -> Job:
         """The words that describe some arrays, which the caller must keep alive."""
         words = [0, rows, address(results), results.shape[1], self._pool_address]
         if isinstance(columns, np.ndarray):
@@ -77,16 +80,16 @@ class Kernel:
             size = buffer.shape[-1]
             _check(buffer, shaped and size > 0 and (size == 1 or buffer.strides[-1] == 8))
             words += (address(buffer), buffer.strides[0], size)
-        return (ctypes.c_int64 * len(words))(*words)
+        return Job("q", words)
 
     def run(
-        self, job: ctypes.Array, start: int, stop: int, dispatch: object = None
+        self, job: Job, start: int, stop: int, dispatch: object = None
     ) -> tuple[int, int] | None:
         """Run some rows, without the GIL. Gives the first row with a fault, and its code."""
         scratch = np.empty(self.scratch_size + _CACHE_LINE // 8)
         unaligned = address(scratch)
         padding = -unaligned % _CACHE_LINE
-        block = self._main(job, start, stop, unaligned + padding, dispatch)
+        block = self._main(job.buffer_info()[0], start, stop, unaligned + padding, dispatch)
         if block < 0:
             return None
         codes = scratch[padding // 8 :][: self.lanes]
@@ -95,12 +98,24 @@ class Kernel:
 
 
 def address(array: np.ndarray) -> int:
-    return array.ctypes.data
+    """The first field of NumPy's array structure; ten times as quick as `array.ctypes.data`."""
+    return _POINTER_AT(id(array) + object.__basicsize__).value
 
 
 def _check(array: np.ndarray, fits: bool) -> None:
-    if not fits or array.dtype != float:
+    if not fits or array.dtype != _REAL:
         raise TypeError(f"a program cannot take this {array.dtype} array of shape {array.shape}")
+
+
+class _Rows(NamedTuple):
+    """An argument that has something for each row."""
+
+    start: Operand
+    stride: Operand
+    size: Operand
+
+    def at(self, code: Assembly, row: Operand) -> Operand:
+        return code.offset(self.start, code.binary("mul", row, self.stride), "i8")
 
 
 def assemble(trace: Trace, lanes: int, fuses: bool) -> tuple[str, Emitter]:
@@ -111,16 +126,17 @@ def assemble(trace: Trace, lanes: int, fuses: bool) -> tuple[str, Emitter]:
 
     emitter = Emitter(code, lanes, fuses, word(_POOL, "ptr"))
     nodes = ancestry([trace.fault, *trace.outputs, *trace.written])[0]
-    places = {}
-    for node in nodes:
-        if node.op == "argument":
-            at = _ARGUMENTS + 3 * node.data
-            start, stride, size = word(at, "ptr"), word(at + 1), word(at + 2)
-            if trace.columns <= node.data < trace.columns + trace.tables:
-                emitter.values[node.number] = Memory(code, [start], size)
-            else:
-                places[node.number] = node.data < trace.columns, start, stride, size
-    emitter.emit(_same_in_every_row(nodes, set(places)))
+    columns, records = {}, {}
+    for node in [node for node in nodes if node.op == "argument"]:
+        first = _ARGUMENTS + 3 * node.data
+        argument = _Rows(word(first, "ptr"), word(first + 1), word(first + 2))
+        if node.data < trace.columns:
+            columns[node.number] = argument
+        elif node.data < trace.columns + trace.tables:
+            emitter.values[node.number] = Memory(code, [argument.start], argument.size)
+        else:
+            records[node.number] = argument
+    emitter.emit(_same_in_every_row(nodes, {*columns, *records}))
     results, length = word(_RESULTS, "ptr"), word(_RESULTS_LENGTH)
     last_row = code.binary("sub", word(_ROWS), integer(1))
     before = code.block
@@ -132,13 +148,10 @@ def assemble(trace: Trace, lanes: int, fuses: bool) -> tuple[str, Emitter]:
     code.branch(code.binary("icmp ugt", more, emitter.halted()), "rows", "finished")
 
     code.begin("rows")
-    # Lanes past the end repeat the last row, and so read and write only what it does.
-    rows = [code.least(code.binary("add", row, integer(i)), last_row) for i in range(lanes)]
-    for number, (is_column, start, stride, size) in places.items():
-        starts = [code.offset(start, code.binary("mul", at, stride), "i8") for at in rows]
-        emitter.values[number] = (
-            code.pack([code.read(at) for at in starts]) if is_column else Memory(code, starts, size)
-        )
+    emitter.values |= _read_columns(code, columns, row, last_row, lanes)
+    for number, record in records.items():
+        starts = [record.at(code, at) for at in _lane_rows(code, row, last_row, lanes)]
+        emitter.values[number] = Memory(code, starts, record.size)
     emitter.emit(nodes)
     for position, output in enumerate(trace.outputs):
         at = code.binary("add", row, code.binary("mul", length, integer(position)))
@@ -154,6 +167,39 @@ def assemble(trace: Trace, lanes: int, fuses: bool) -> tuple[str, Emitter]:
     code.write("ret i64 -1")
     header = f"define {_SIGNATURE} nounwind {{\nentry:"
     return "\n".join([header, *code.lines, "}", *code.declarations.values()]), emitter
+
+
+def _lane_rows(code: Assembly, row: Operand, last_row: Operand, lanes: int) -> list[Operand]:
+    """Lanes past the end repeat the last row, and so read and write only what it does."""
+    return [code.least(code.binary("add", row, integer(i)), last_row) for i in range(lanes)]
+
+
+def _read_columns(
+    code: Assembly, columns: dict[int, _Rows], row: Operand, last_row: Operand, lanes: int
+) -> dict[int, Operand]:
+    """A full block steps from lane to lane, which is quicker than finding each lane's row."""
+    full = code.binary("icmp sle", code.binary("add", row, integer(lanes - 1)), last_row)
+    code.branch(full, "full", "partial")
+    with code.scope():
+        code.begin("full")
+        usual = []
+        for column in columns.values():
+            places = [column.at(code, row)]
+            while len(places) < lanes:
+                places.append(code.offset(places[-1], column.stride, "i8"))
+            usual.append(code.pack([code.read(place) for place in places]))
+        code.jump("read")
+    with code.scope():
+        code.begin("partial")
+        rows = _lane_rows(code, row, last_row, lanes)
+        last = [code.pack([code.read(c.at(code, at)) for at in rows]) for c in columns.values()]
+        code.jump("read")
+    code.begin("read")
+    values = {}
+    for number, one, other in zip(columns, usual, last, strict=True):
+        values[number], line = code.merge(one, "full")
+        code.join(line, other, "partial")
+    return values
 
 
 def _same_in_every_row(nodes: Sequence[Node], varying: set[int]) -> list[Node]:

@@ -1,6 +1,5 @@
 """A formula compiled to machine code, and run over many rows at once."""
 
-import ctypes
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ from fuzzyctl.compiler.callbacks import Callback
 from fuzzyctl.compiler.elementary import EXPANSIONS
 from fuzzyctl.compiler.faults import Fault, RowFault, fault_code
 from fuzzyctl.compiler.graph import BUFFER, REAL, Graph, Node, ancestry, as_node
-from fuzzyctl.compiler.kernel import HALT, Kernel, Trace
+from fuzzyctl.compiler.kernel import HALT, Job, Kernel, Trace
 from fuzzyctl.compiler.replay import replay
 from fuzzyctl.compiler.trees import leaves
 from fuzzyctl.errors import FuzzyctlError
@@ -92,7 +91,7 @@ class Program:
             raise RowFault(row, self.faults[code - 1])
         return results[:, :rows]
 
-    def _run_with_callbacks(self, kernel: Kernel, job: Any, rows: int) -> tuple[int, int] | None:
+    def _run_with_callbacks(self, kernel: Kernel, job: Job, rows: int) -> tuple[int, int] | None:
         errors: list[BaseException] = []
 
         def dispatch(number: int, count: int, values: Any) -> None:
@@ -110,7 +109,7 @@ class Program:
         return fault
 
 
-def _run_on_threads(kernel: Kernel, job: ctypes.Array, rows: int) -> list[tuple[int, int] | None]:
+def _run_on_threads(kernel: Kernel, job: Job, rows: int) -> list[tuple[int, int] | None]:
     """The caller only waits, so that it can take Ctrl-C and halt the others."""
     threads = thread_count()
     shares = threads * _SHARES_FOR_A_THREAD if threads > 1 else 1

@@ -1,0 +1,68 @@
+"""Batches and single calls against ferrifuzz, with the answers compared."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from grids import System, grid, sparse
+from harness import Row, best_time
+
+import fuzzyctl as fz
+
+ADDITIVE = {"and_method": "product", "or_method": "probor", "defuzz_method": "weighted_average"}
+ROWS = 100_000
+POINTS = ("triangle", "singleton")
+
+
+def batch(job: str, system: System, methods: dict, rng, target: float, rows: int = ROWS) -> Row:
+    model, peer = fz.parse(system.text()), system.for_ferrifuzz(**methods)
+    X = rng.random((rows, len(system.inputs)))
+    few = X[: max(10, 500_000 // len(system.rules))]
+    columns = dict(zip(system.inputs, few.T.copy(), strict=True))
+    gap = np.median(abs(model.predict(few) - peer.compute_batch(columns)["y"]))
+    ours = best_time(lambda: model.predict(X), len(X))
+    theirs = best_time(lambda: peer.compute_batch(columns), len(few))
+    return Row(job, "row", ours, "ferrifuzz", theirs, target, f"median difference {gap:.0e}")
+
+
+def single(job: str, system: System, methods: dict, rng) -> Row:
+    model, peer = fz.parse(system.text()), system.for_ferrifuzz(**methods)
+    points = rng.random((200, len(system.inputs))).tolist()
+    ours = best_time(lambda: [model(*point) for point in points], len(points))
+    theirs = best_time(lambda: [peer.evaluate(point) for point in points], len(points))
+    return Row(job, "call", ours, "ferrifuzz", theirs)
+
+
+def rows(rng: np.random.Generator) -> Iterator[Row]:
+    usual = {
+        "49 additive rules": (grid(rng, "additive", 2, 7, POINTS), ADDITIVE),
+        "2,401 additive rules": (grid(rng, "additive", 4, 7, POINTS), ADDITIVE),
+        "49 Mamdani rules": (grid(rng, "mamdani", 2, 7), {}),
+        "625 Mamdani rules": (grid(rng, "mamdani", 4, 5), {}),
+    }
+    others = {
+        "49 additive, Gaussians": (
+            grid(rng, "additive", 2, 7, ("gaussian", "singleton")),
+            ADDITIVE,
+        ),
+        "625 additive, bells": (grid(rng, "additive", 4, 5, ("bell", "singleton")), ADDITIVE),
+        "49 Mamdani, Gaussians": (grid(rng, "mamdani", 2, 7, ("gaussian", "gaussian")), {}),
+        "49 Mamdani, bell outputs": (grid(rng, "mamdani", 2, 7, ("triangle", "bell")), {}),
+        "49 Larsen": (grid(rng, "larsen", 2, 7), {"implication": "larsen"}),
+        "49 Mamdani, bisector": (
+            grid(rng, "mamdani(defuzzify=bisector)", 2, 7),
+            {"defuzz_method": "bisector"},
+        ),
+        "49 Mamdani, mean of maxima": (
+            grid(rng, "mamdani(defuzzify=mean_of_maxima)", 2, 7),
+            {"defuzz_method": "mom"},
+        ),
+        "60 sparse AND/OR, additive": (sparse(rng, "additive", "singleton"), ADDITIVE),
+        "60 sparse AND/OR, Mamdani": (sparse(rng, "mamdani", "triangle"), {}),
+    }
+    for name, case in usual.items():
+        yield batch(f"`predict`, {name}", *case, rng, target=200)
+    for name, case in others.items():
+        yield batch(f"`predict`, {name}", *case, rng, target=20)
+    yield batch("`predict`, 10 rows, 49 additive rules", *usual["49 additive rules"], rng, 2, 10)
+    for name, case in (usual | others).items():
+        yield single(f"Single call, {name}", *case, rng)
