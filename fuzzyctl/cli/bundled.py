@@ -1,0 +1,47 @@
+"""`fuzzyctl list`: the plants and rule files that come with the package."""
+
+from typing import Any
+
+from fuzzyctl import api
+from fuzzyctl.cli.common import JsonOption, print_json, print_table
+from fuzzyctl.formats.files import read_text
+
+
+def command(as_json: JsonOption = False) -> None:
+    """List the bundled plants and rule files.
+
+    Their names work wherever a path does.
+    """
+    groups = {
+        "plants": {name: _plant(name) for name in api.bundled_plants()},
+        "rules": {name: _rules(name) for name in api.bundled_rules()},
+    }
+    if as_json:
+        print_json(groups)
+        return
+    rows = []
+    for heading, group in groups.items():
+        rows += [["", ""], [heading.capitalize(), ""]]
+        for name, facts in group.items():
+            signals = f"{', '.join(facts['inputs'])} -> {', '.join(facts['outputs'])}"
+            rows += [[f"  {name}", facts["description"]], ["", f"  {signals}"]]
+    print_table(rows[1:])
+
+
+def _plant(name: str) -> dict[str, Any]:
+    plant = api.load_plant(name)
+    facts = ("description", "inputs", "outputs", "states", "tracks", "dt", "params", "units")
+    return {fact: getattr(plant, fact) for fact in facts} | {
+        "path": str(api.bundled_plants()[name])
+    }
+
+
+def _rules(name: str) -> dict[str, Any]:
+    model, path = api.load(name), api.bundled_rules()[name]
+    description = read_text(path).partition("\n")[0].lstrip("# ").partition(". ")[0].rstrip(".")
+    return {
+        "description": description,
+        "inputs": model.inputs,
+        "outputs": model.outputs,
+        "path": str(path),
+    }

@@ -1,0 +1,45 @@
+"""`fuzzyctl plot`: a model's terms and control surface."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fuzzyctl.cli.common import ModelArgument, Pairs, ParamOption, file_option, load_model, note
+from fuzzyctl.cli.values import assignments, number_or_range
+
+
+def command(
+    source: ModelArgument,
+    at: Annotated[
+        Pairs,
+        Argument(metavar="NAME=VALUE...", help="Hold an input there, or sweep it: NAME=LOW:HIGH."),
+    ] = None,
+    path: Annotated[
+        Path | None,
+        file_option("-o", "--output", help="A .png, .svg or .pdf; by default MODEL.png."),
+    ] = None,
+    kind: Annotated[
+        str, Option("--kind", metavar="KIND", help="overview, terms, surface, map or curve.")
+    ] = "overview",
+    x: Annotated[str | None, Option("--x", metavar="NAME", help="The first axis.")] = None,
+    y: Annotated[str | None, Option("--y", metavar="NAME", help="The second axis.")] = None,
+    of: Annotated[
+        str | None, Option("--of", metavar="NAME", help="The output or signal to draw.")
+    ] = None,
+    param: ParamOption = None,
+    dt: Annotated[
+        float, Option(metavar="SECONDS", help="The sample time, for a model with state.")
+    ] = 0.01,
+) -> None:
+    """Draw a model's terms and control surface.
+
+    For example: fuzzyctl plot braking --kind surface -o braking.png
+    """
+    from fuzzyctl.views.models import plot_model
+    from fuzzyctl.views.style import save_figure
+
+    model, held = load_model(source, param), assignments(at, "input", number_or_range)
+    path = path or Path(f"{Path(source).stem}.png")
+    save_figure(plot_model(model, kind, x=x, y=y, output=of, at=held, dt=dt), path)
+    note(f"wrote {path}")

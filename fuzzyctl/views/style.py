@@ -1,0 +1,112 @@
+"""One look for every figure, and how figures are saved.
+
+@styled
+def plot_thing(thing):
+    figure, (axes,) = panels(1)
+    ...
+    return figure
+"""
+
+import io
+import math
+from collections.abc import Callable, Iterable
+from functools import wraps
+from os import PathLike
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
+
+from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.formats.files import write_whole
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+BLUE, ORANGE, GREEN, PURPLE, RED = "#2166ac", "#e08214", "#1b9e77", "#8064a2", "#c8372d"
+INK, GREY, FAINT = "#24292f", "#6e7781", "#e6e8eb"
+#: For series in turn. Red is kept for failures.
+COLORS = (BLUE, ORANGE, GREEN, PURPLE, "#d6608f", "#8c6d31", "#35a7c9", "#7a9a01", GREY)
+FIGURE_FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps")
+
+_LOOK: Any = {
+    "text.parse_math": False,  # a name or a unit with $ signs in it stays as it was typed
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
+    "axes.formatter.useoffset": False,
+    "font.size": 9.5,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.xmargin": 0,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10.5,
+    "axes.prop_cycle": mpl.cycler(color=COLORS),
+    "grid.color": FAINT,
+    "lines.linewidth": 1.6,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "figure.titlesize": 11.5,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 150,
+}
+
+
+def styled(draw: Callable[P, T]) -> Callable[P, T]:
+    """Draw in the project's look, and leave the user's own Matplotlib settings as they were."""
+
+    @wraps(draw)
+    def draw_styled(*args: P.args, **options: P.kwargs) -> T:
+        # Choosing a backend changes settings, which must outlast the look's.
+        plt.get_backend()
+        with mpl.rc_context(_LOOK):
+            return draw(*args, **options)
+
+    return draw_styled
+
+
+def panels(
+    count: int, columns: int = 1, size: tuple[float, float] = (7.5, 2.0), **options: Any
+) -> tuple[Figure, list[Any]]:
+    """A figure with some axes, row by row, each of `size` inches. Options go to `subplots`."""
+    columns = min(columns, count)
+    rows = math.ceil(count / columns)
+    inches = size[0] * columns, size[1] * rows + 0.5
+    figure, grid = plt.subplots(rows, columns, figsize=inches, squeeze=False, **options)
+    for spare in grid.flat[count:]:
+        spare.remove()
+    return figure, list(grid.flat[:count])
+
+
+def label(name: str, unit: str | None = None) -> str:
+    return f"{name} ({unit})" if unit else name
+
+
+def check_destination(path: str | PathLike[str], formats: Iterable[str] = FIGURE_FORMATS) -> str:
+    """The format that a path names. Call this early, to refuse a bad path before long work."""
+    path = Path(path)
+    if path.suffix.lower() not in formats:
+        choices = hint(path.suffix, formats)
+        raise FuzzyctlError(f"cannot write {path}: its extension names no format; {choices}")
+    if not path.parent.is_dir():
+        raise FuzzyctlError(f"cannot write {path}: there is no folder {path.parent}")
+    return path.suffix.lower().removeprefix(".")
+
+
+@styled
+def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
+    """Write a figure whole, in the format that the extension names, and close it."""
+    data = io.BytesIO()
+    try:
+        figure.savefig(data, format=check_destination(path))
+    finally:
+        plt.close(figure)
+    write_whole(path, data.getvalue())
