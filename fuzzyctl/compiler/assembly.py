@@ -78,8 +78,10 @@ class Assembly:
     def jump(self, block: str) -> None:
         self.write(f"br label %{block}")
 
-    def branch(self, condition: Operand, yes: str, no: str) -> None:
-        self.write(f"br {condition}, label %{yes}, label %{no}")
+    def branch(self, condition: Operand, yes: str, no: str, rarely: bool = False) -> None:
+        """A block that is entered `rarely` bears the cost of saving registers itself."""
+        odds = ', !prof !{!"branch_weights", i32 1, i32 1000}' if rarely else ""
+        self.write(f"br {condition}, label %{yes}, label %{no}{odds}")
 
     def merge(self, first: Operand, block: str) -> tuple[Operand, int]:
         """A phi node, and the line to which `join` will add its other source."""

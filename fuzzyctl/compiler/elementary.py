@@ -81,27 +81,36 @@ def log(x: Value) -> Value:
 
 
 def _sine_and_cosine(x: Value) -> tuple[Value, Value]:
-    rounded, r = _reduce(x, _HALF_PI)
+    """A loop that holds something upright sees small angles, and so skips both branches."""
+    wide = abs(x) > math.pi / 4
+    rounded, r = when(wide, lambda _: _reduce(x, _HALF_PI), (_ROUNDER, x))
     square = r * r
     odd = [(-1) ** n / math.factorial(2 * n + 1) for n in range(1, 8)]
     even = [(-1) ** n / math.factorial(2 * n) for n in range(1, 9)]
     sine = multiply_add(r * square, polynomial(square, odd), r)
     cosine = multiply_add(square, polynomial(square, even), 1.0)
-    quadrant = _reinterpret(rounded, INT)
-    swapped = (quadrant << 63) < 0
 
     def signed(value: Value, quarter_turns: Value) -> Value:
         return _reinterpret(_reinterpret(value, INT) ^ ((quarter_turns & 2) << 62), REAL)
 
-    return signed(where(swapped, cosine, sine), quadrant), signed(
-        where(swapped, sine, cosine), quadrant + 1
-    )
+    def turn(_: object) -> tuple[Value, Value]:
+        quadrant = _reinterpret(rounded, INT)
+        swapped = (quadrant << 63) < 0
+        usual = (
+            signed(where(swapped, cosine, sine), quadrant),
+            signed(where(swapped, sine, cosine), quadrant + 1),
+        )
+        return when(abs(x) > _LARGEST_ANGLE, lambda _: (_libm("sin", x), _libm("cos", x)), usual)
+
+    return when(wide, turn, (sine, cosine))
 
 
 def _circular(name: str, x: Value) -> Value:
-    sine, cosine = _sine_and_cosine(x)
-    usual = sine if name == "sin" else cosine if name == "cos" else sine / cosine
-    return when(abs(x) > _LARGEST_ANGLE, lambda _: _libm(name, x), usual)
+    shared, keys = current().shared, [("sine", x.number), ("cosine", x.number)]
+    if keys[0] not in shared:  # branches are not shared as other nodes are
+        shared.update(zip(keys, _sine_and_cosine(x), strict=True))
+    sine, cosine = (shared[key] for key in keys)
+    return sine if name == "sin" else cosine if name == "cos" else sine / cosine
 
 
 def remainder(a: Value, b: Value) -> Value:

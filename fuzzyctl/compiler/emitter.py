@@ -203,7 +203,7 @@ class Emitter:
         self.values[loop.index.number] = integer(0)
         active = self._within_mask(self.value(node.args[0]))
         before, body, after = code.block, code.name(), code.name()
-        code.branch(code.any(active), body, after)
+        code.branch(code.any(active), body, after, rarely=True)
         with code.scope():
             code.begin(body)
             results = self._body(loop, active)

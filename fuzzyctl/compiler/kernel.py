@@ -145,7 +145,7 @@ def assemble(trace: Trace, lanes: int, fuses: bool) -> tuple[str, Emitter]:
     code.begin("test")
     row, line = code.merge(Operand("%start", "i64"), before)
     more = code.binary("icmp slt", row, Operand("%stop", "i64"))
-    code.branch(code.binary("icmp ugt", more, emitter.halted()), "rows", "finished")
+    code.branch(code.binary("icmp ule", more, emitter.halted()), "finished", "rows", rarely=True)
 
     code.begin("rows")
     emitter.values |= _read_columns(code, columns, row, last_row, lanes)
@@ -158,7 +158,7 @@ def assemble(trace: Trace, lanes: int, fuses: bool) -> tuple[str, Emitter]:
         code.put(code.offset(results, at), emitter.in_lanes(output))
     fault = emitter.in_lanes(trace.fault)
     code.join(line, code.binary("add", row, integer(lanes)), code.block)
-    code.branch(code.any(code.binary("fcmp une", fault, real(0.0))), "fault", "test")
+    code.branch(code.any(code.binary("fcmp une", fault, real(0.0))), "fault", "test", rarely=True)
 
     code.begin("fault")
     code.put(SCRATCH, fault)
@@ -178,8 +178,8 @@ def _read_columns(
     code: Assembly, columns: dict[int, _Rows], row: Operand, last_row: Operand, lanes: int
 ) -> dict[int, Operand]:
     """A full block steps from lane to lane, which is quicker than finding each lane's row."""
-    full = code.binary("icmp sle", code.binary("add", row, integer(lanes - 1)), last_row)
-    code.branch(full, "full", "partial")
+    overhangs = code.binary("icmp sgt", code.binary("add", row, integer(lanes - 1)), last_row)
+    code.branch(overhangs, "partial", "full", rarely=True)
     with code.scope():
         code.begin("full")
         usual = []
