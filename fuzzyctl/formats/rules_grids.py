@@ -39,7 +39,7 @@ def format_table(
         return None
     lines = [[f"{_names(inputs[:-1])} \\ {format_name(inputs[-1])}", *map(format_name, columns)]]
     for label, cells in rows:
-        texts = {term: _cell(rule) for term, rule in cells}
+        texts = {term: format_cell(rule) for term, rule in cells}
         lines.append([_names(label), *(texts.get(column, "-") for column in columns)])
     return f"table {format_name(output)}\n{_aligned(lines)}"
 
@@ -58,7 +58,7 @@ def _names(names: Sequence[str]) -> str:
     return ", ".join(map(format_name, names))
 
 
-def _cell(rule: Rule) -> str:
+def format_cell(rule: Rule) -> str:
     value = rule.conclusions[0].value
     text = format_name(value) if isinstance(value, str) else format_formula(value)
     return text if rule.weight is None else f"{text} WITH {format_formula(rule.weight)}"

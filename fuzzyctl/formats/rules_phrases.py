@@ -1,9 +1,11 @@
 """Writes the small parts of the rule language: names, numbers, formulas and premises."""
 
 import re
+from collections.abc import Sequence
 
+from fuzzyctl.errors import text_width
 from fuzzyctl.formats.rules_lexer import RESERVED, WORD
-from fuzzyctl.fuzzy.rulebase import And, Call, Expression, Is, Name, Not, Number, Or, Premise
+from fuzzyctl.fuzzy.rulebase import And, Call, Expression, Is, Name, Not, Number, Or, Premise, Term
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
 _BINDING = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "negative": _SIGN, "^": _POWER}
@@ -61,6 +63,23 @@ def _operand(expression: Expression, loosest: int) -> str:
     else:
         binding = _SIGN if text.startswith("-") else _ATOM
     return text if binding >= loosest else f"({text})"
+
+
+def format_term(term: Term) -> str:
+    arguments = [format_formula(argument) for argument in term.arguments]
+    if term.shape == "points":
+        arguments = [f"({x}, {y})" for x, y in zip(arguments[::2], arguments[1::2], strict=True)]
+    return f"{term.shape}({', '.join(arguments)})" if term.shape else arguments[0]
+
+
+def format_terms(terms: Sequence[Term]) -> list[str]:
+    """A line for each term, with the signs of equality one below another."""
+    names = [format_name(term.name) for term in terms]
+    width = max(map(text_width, names), default=0)
+    return [
+        f"{name}{' ' * (width - text_width(name))} = {format_term(term)}"
+        for name, term in zip(names, terms, strict=True)
+    ]
 
 
 def format_premise(premise: Premise) -> str:

@@ -22,7 +22,7 @@ from fuzzyctl.fuzzy.rulebase import (
 from fuzzyctl.fuzzy.validation import unconcludable
 
 _CELL = re.compile(rf"\s*+((?:{QUOTED}|[^|\s]++|\s++(?!\||\Z))*)\s*+(\||\Z)")
-_RULING = re.compile(r"[-−–—:=+|\s]*+")
+RULING = re.compile(r"[-−–—:=+|\s]*+")
 _NO_RULE = ("", "-", "--", "---", "−", "–", "—")
 
 Clauses = tuple[Premise, ...]
@@ -45,7 +45,7 @@ def _cells(row: Place) -> list[Place]:
     return cells
 
 
-def _inner_cells(row: Place) -> list[Place]:
+def inner_cells(row: Place) -> list[Place]:
     cells = _cells(row)
     if cells[0].text:
         return cells
@@ -53,7 +53,7 @@ def _inner_cells(row: Place) -> list[Place]:
 
 
 def _rows(table: Statement) -> list[Place]:
-    return [row for row in table.rows if not _RULING.fullmatch(row.text)]
+    return [row for row in table.rows if not RULING.fullmatch(row.text)]
 
 
 def count_rules(table: Statement) -> Iterator[int]:
@@ -79,7 +79,7 @@ class TableReader:
         if len(rows) < 2:
             message = "a table needs a header and a row below it, with '|' between the cells"
             raise RuleFileError.at(self.table.place, message)
-        header = _inner_cells(rows[0])
+        header = inner_cells(rows[0])
         while len(header) > 2 and not header[-1].text:
             header.pop()
         layout = self._layout(header)
@@ -163,7 +163,7 @@ class TableReader:
         return premise
 
     def _row(self, row: Place, layout: _Layout, seen: set[Clauses]) -> Iterator[Rule]:
-        cells, width = _inner_cells(row), layout.label_cells + len(layout.columns)
+        cells, width = inner_cells(row), layout.label_cells + len(layout.columns)
         if len(cells) < width or any(cell.text for cell in cells[width:]):
             message = f"this row has {len(cells)} cells, but the header has {width}"
             raise RuleFileError.at(row, f"{message}; '-' marks a cell with no rule")

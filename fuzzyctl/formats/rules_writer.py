@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from fuzzyctl.errors import FuzzyctlError, Place, Source, text_width
 from fuzzyctl.formats.rules_declarations import STRAY_PROPERTY
 from fuzzyctl.formats.rules_grids import format_table, heading_of
 from fuzzyctl.formats.rules_inference import SETTINGS
+from fuzzyctl.formats.rules_patching import patched_text
 from fuzzyctl.formats.rules_phrases import (
     format_formula,
     format_name,
     format_number,
     format_premise,
+    format_terms,
     quote,
 )
-from fuzzyctl.formats.rules_reader import parse_rules
 from fuzzyctl.formats.rules_shorthand import even_terms
 from fuzzyctl.fuzzy.rulebase import (
     INFERENCES,
@@ -24,7 +24,6 @@ from fuzzyctl.fuzzy.rulebase import (
     Parameter,
     Rule,
     RuleBase,
-    Term,
     Variable,
 )
 
@@ -37,8 +36,9 @@ def format_rule(rule: Rule) -> str:
 
 
 def format_rules(base: RuleBase) -> str:
-    """The text that a rule base came from, with its parameters up to date, or else a new text."""
-    if base.source and (text := _patched(base, base.source)):
+    """The text that a rule base came from, with its numbers up to date, or else a new text."""
+    base = replace(base, parameters=tuple(map(_within_bounds, base.parameters)))
+    if base.source and (text := patched_text(base, base.source)):
         return text
     paragraphs = [
         _inference(base.inference),
@@ -49,37 +49,12 @@ def format_rules(base: RuleBase) -> str:
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def _patched(base: RuleBase, source: Source) -> str | None:
-    """The source with the present parameters, unless the rule base differs from it in more."""
-    try:
-        written = parse_rules(source.text)
-    except FuzzyctlError:
-        return None
-    if _without_values(written) != _without_values(base):
-        return None
-    patches: list[tuple[Place, str]] = []
-    for old, new in zip(written.parameters, base.parameters, strict=True):
-        if old.value_place and old.value != new.value:
-            patches.append((old.value_place, format_number(new.value)))
-        if old.bounds_place and (bounds := _bounds(new)) and bounds != old.bounds:
-            patches.append((old.bounds_place, _pair(bounds)))
-    pieces, position = [], 0
-    for place, text in patches:
-        pieces += [source.text[position : place.start], text]
-        position = place.end
-    return "".join(pieces) + source.text[position:]
-
-
-def _without_values(base: RuleBase) -> RuleBase:
-    return replace(base, parameters=tuple(replace(p, value=0.0) for p in base.parameters))
-
-
-def _bounds(parameter: Parameter) -> tuple[float, float] | None:
-    """A parameter's bounds, widened to hold its value, without which the file would not load."""
+def _within_bounds(parameter: Parameter) -> Parameter:
+    """Widens a parameter's bounds to hold its value, without which the file would not load."""
     if parameter.bounds is None:
-        return None
+        return parameter
     low, high = parameter.bounds
-    return min(low, parameter.value), max(high, parameter.value)
+    return replace(parameter, bounds=(min(low, parameter.value), max(high, parameter.value)))
 
 
 def _pair(ends: tuple[float, float]) -> str:
@@ -103,7 +78,7 @@ def _inference(inference: Inference) -> str:
 
 def _parameter(parameter: Parameter) -> str:
     line = f"param {format_name(parameter.name)} = {format_number(parameter.value)}"
-    return f"{line} [{_pair(bounds)}]" if (bounds := _bounds(parameter)) else line
+    return f"{line} [{_pair(parameter.bounds)}]" if parameter.bounds else line
 
 
 def _variable(variable: Variable) -> str:
@@ -117,9 +92,7 @@ def _variable(variable: Variable) -> str:
     if _is_evenly_spaced(variable):
         head += f": {', '.join(names)}"
     else:
-        width = max(map(text_width, names), default=0)
-        for name, term in zip(names, variable.terms, strict=True):
-            lines.append(f"{name}{' ' * (width - text_width(name))} = {_term(term)}")
+        lines += format_terms(variable.terms)
     return "\n  ".join([head, *lines])
 
 
@@ -143,13 +116,6 @@ def _properties(variable: Variable) -> Iterator[str]:
         yield "unbounded"
     if (default := variable.default) is not None:
         yield f"default {default if isinstance(default, str) else format_number(default)}"
-
-
-def _term(term: Term) -> str:
-    arguments = [format_formula(argument) for argument in term.arguments]
-    if term.shape == "points":
-        arguments = [f"({x}, {y})" for x, y in zip(arguments[::2], arguments[1::2], strict=True)]
-    return f"{term.shape}({', '.join(arguments)})" if term.shape else arguments[0]
 
 
 def _rule_paragraphs(base: RuleBase) -> Iterator[str]:

@@ -58,6 +58,11 @@ class Term:
     arguments: tuple[Expression, ...]
     place: Place | None = _place()
 
+    def __str__(self) -> str:
+        from fuzzyctl.formats.rules_phrases import format_term
+
+        return format_term(self)
+
 
 @dataclass(frozen=True, slots=True)
 class Variable:
