@@ -116,7 +116,7 @@ def quantile(fired, span, inference, shares):
 
 
 def maxima(fired, span, inference, tie=1e-12):
-    """The first, mean and last of the maxima."""
+    """The first, mean and last of the maxima. A smooth peak that is level in floats has length."""
     left, right, _, _ = slices(fired, span, inference)
     cuts = np.union1d(np.append(left, right[-1]), np.linspace(*span, 100_001))
     before, after = (aggregate(fired, inference, np.nextafter(cuts, end)) for end in span)

@@ -150,22 +150,27 @@ class March:
             end = self._next_kink(
                 cell, start, 1.0 if self.is_exact else minimum(start + reach, 1.0)
             )
-            degrees = self.layers.aggregate(cell, _places(start, end, self.rule.nodes))
+            places = _places(start, end, self.rule.nodes)
+            degrees = self.layers.aggregate(cell, places)
             if not self.is_exact:
-                end, reach = self._judge(start, end, reach, width, degrees)
+                error = (end - start) * width * self._roughness(cell, places, degrees)
+                end, reach = self._judge(start, end, reach, error)
             place = multiply_add(start, width, left), (end - start) * width
             return end, reach, visit(Piece(cell, start, end, *place, degrees), visited)
 
         most = (self.layers.depth + 1) * (8 if self.is_exact else 400)
         return fold(step, most, (0.0, 1.0, initial), until=lambda carry: carry[0] >= 1)[2]
 
-    def _judge(
-        self, start: Value, end: Value, reach: Value, width: Value, degrees: list[Value]
-    ) -> tuple[Value, Value]:
+    def _roughness(self, cell: Value, places: list[Value], degrees: list[Value]) -> Value:
+        views = [degrees]
+        if self.layers.inference.aggregate == "lukasiewicz":  # its ceiling would hide a dip
+            views.append(self.layers.aggregate(cell, places, "sum"))
+        roughness = sum(abs(_dot(rule, view)) for rule in _NULL_RULES for view in views)
+        return roughness - 1e-9 * degrees[2]  # rounding is no reason to halve a step
+
+    def _judge(self, start: Value, end: Value, reach: Value, error: Value) -> tuple[Value, Value]:
         """How far a step gets, and how far the next may reach."""
         length = end - start
-        roughness = sum(abs(_dot(rule, degrees)) for rule in _NULL_RULES)
-        error = length * width * (roughness - 1e-9 * degrees[2])  # rounding is no reason to halve
         fails = (error > self._allowance) & (length > _SHORTEST_HALVED)
         longer = where(32 * error <= self._allowance, maximum(reach, 2 * length), reach)
         return where(fails, start, end), where(fails, length / 2, longer)

@@ -102,7 +102,9 @@ def maxima_by_marching(layers: Layers) -> Maxima:
         return tally.meet(degree, left + u * width)
 
     def visit(piece: Piece, tally: Maxima) -> Maxima:
-        highest, lowest = reduce(maximum, piece.degrees), reduce(minimum, piece.degrees)
+        # A step that is not exact may start or end just past the edge of a plateau.
+        inner = piece.degrees if march.is_exact else piece.degrees[1:-1]
+        highest, lowest = reduce(maximum, inner), reduce(minimum, inner)
         is_level = (lowest >= highest * _TIE) & (piece.width > _SAME_PLACE)
         at_start, at_end = layers.aggregate(piece.cell, [piece.start, piece.end])
         tally = tally.meet(at_start, piece.left)

@@ -192,6 +192,12 @@ def test_a_set_outside_the_span_fires_nothing(outside, defuzzify):
     assert np.isnan(crisp([(outside, 1.0)], using(defuzzify=defuzzify)))
 
 
+@pytest.mark.parametrize("defuzzify", MAXIMA)
+def test_a_bounded_sum_of_curves_is_greatest_wherever_it_saturates(defuzzify):
+    rows = np.random.default_rng(0).uniform(0.7, 1, (3, 4)).tolist()
+    check(FAMILIES["gaussians"], using("product", "lukasiewicz", defuzzify), rows)
+
+
 def test_a_curve_that_does_not_fire_leaves_no_tip():
     for center in np.linspace(1, 9, 12).tolist():
         assert np.isnan(crisp([(Gaussian(center, 0.37), 0.0)], using("lukasiewicz", "sum")))
