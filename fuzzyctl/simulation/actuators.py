@@ -5,7 +5,7 @@ that episodes that run side by side read them together.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
@@ -19,6 +19,7 @@ from fuzzyctl.simulation.conditions import Conditions
 MOST_IN_FLIGHT = 100_000  # values that a delay may hold
 
 Vector = Sequence[Value]
+Pushes = Mapping[str, Value]
 
 
 class Pieces(NamedTuple):
@@ -178,9 +179,10 @@ class Actuators:
         )
 
     def step(
-        self, state: ActuatorState, k: Value, command: Vector, latency: Value, pushes: Vector
+        self, state: ActuatorState, k: Value, command: Vector, latency: Value, pushes: Pushes
     ) -> tuple[ActuatorState, Pieces]:
         """Send a command. The pieces are what the plant feels, with disturbances `pushes`."""
+        names = self.plant.inputs
         channel, dead_time, pieces = None, None, Pieces.constant(command)
         if self.channel:
             channel, pieces = self.channel.send(state.channel, k, command, latency)
@@ -189,10 +191,20 @@ class Actuators:
             pieces = Pieces.constant(now)
         elif any(self.moves):
             pieces = pieces.map(lambda start, u: _choose(start > 0, self._approach(now, u), now))
-        pieces = pieces.map(lambda _, u: [a + b for a, b in zip(u, pushes, strict=True)])
+        pieces = pieces.map(
+            lambda _, u: [a + pushes.get(name, 0) for name, a in zip(names, u, strict=True)]
+        )
         if self.dead_time:
             dead_time, pieces = self.dead_time.shift(state.dead_time, k, pieces)
         return ActuatorState(now, channel, dead_time), pieces
+
+    def foresee(
+        self, state: ActuatorState, k: Value, pushes: Pushes
+    ) -> tuple[ActuatorState, Pieces]:
+        """The pieces that earlier commands make. `step` can follow, from the state returned."""
+        after, pieces = self.step(state, k, self.rest, math.inf, pushes)
+        (ring, _), (_, held) = after.channel, state.channel
+        return ActuatorState(state.values, (ring, held), after.dead_time), pieces
 
     def _approach(self, values: Vector, targets: Vector) -> Vector:
         return [

@@ -6,9 +6,12 @@ from contextvars import Context
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from fuzzyctl.compiler.buffers import Buffer
+from fuzzyctl.compiler.callbacks import call_python
 from fuzzyctl.compiler.faults import caught
-from fuzzyctl.compiler.graph import Untraceable, Value
+from fuzzyctl.compiler.graph import Untraceable, Value, active
 from fuzzyctl.compiler.sandbox import Sandbox
 from fuzzyctl.compiler.tracing import UserFunction
 from fuzzyctl.errors import FuzzyctlError, hint
@@ -70,7 +73,9 @@ class WiredModel(Wired):
     def step(
         self, state: Any, read: Vector, dt: Value, parameters: Buffer | None, only_if: Value
     ) -> tuple[Any, Vector]:
-        state, values = self.model.step(state, read, dt, parameters)
+        # Not `Model.step`, since the loop has checked these inputs already.
+        parameters = self.model.parameters if parameters is None else parameters
+        state, values = self.model.formula(state, read, parameters, dt)
         return state, [values[position] for position in self._order]
 
 
@@ -96,6 +101,19 @@ class WiredFunction(Wired):
         named = NamedFunction(function, _READER, catalog, wire, unpack, len(inputs))
         self.reads, self.user, self.functions = named.reads, named.user, [named.user]
 
+    def start(self) -> Any:
+        """An object that keeps state in Python is told of each new episode, if it has `reset`."""
+        reset = getattr(self.user.function, "reset", None)
+        if self.user.traced or not callable(reset):
+            return ()
+
+        def restart(_: list[float]) -> list[float]:
+            reset()
+            return [0.0]
+
+        # As the state, the call's result keeps the call in the program.
+        return call_python(restart, [], 1) if active() else ()
+
     def step(
         self, state: Any, read: Vector, dt: Value, parameters: Buffer | None, only_if: Value
     ) -> tuple[Any, Vector]:
@@ -105,8 +123,13 @@ class WiredFunction(Wired):
         function = self.user.function
         if not self.user.traced:  # it may keep state, so only a copy can be called
             function = partial(Sandbox(function).call, function)
+
+        def call_quietly() -> Vector:
+            with np.errstate(all="ignore"):
+                return [float(x) for x in self.user.call(function, list(read))]
+
         try:
-            return [float(x) for x in Context().run(self.user.call, function, list(read))]
+            return Context().run(call_quietly)
         except (Exception, Untraceable):
             return [math.nan] * len(self.plant.inputs)
 

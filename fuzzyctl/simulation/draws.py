@@ -21,9 +21,15 @@ class Draws(NamedTuple):
     def between(self, low: float, high: float, stream: str, k: Value = 0) -> Value:
         return low + (high - low) * self.uniform(stream, k)
 
+    def pair(self, stream: str, k: Value) -> tuple[Value, Value]:
+        """Two uniform numbers for the price of one: a draw, and the lower half of its digits."""
+        first = self.uniform(stream, k)
+        shifted = first * 2.0**26
+        return first, shifted - ops.floor(shifted)
+
     def normal(self, channel: int, k: Value) -> Value:
-        """Box and Muller's method, which serves two neighbouring channels for the price of one."""
-        pair, second = divmod(channel, 2)
-        radius = ops.sqrt(-2.0 * ops.log(self.uniform(f"radius {pair}", k)))
-        angle = self.between(-math.pi, math.pi, f"angle {pair}", k)
-        return radius * (ops.sin(angle) if second else ops.cos(angle))
+        """Box and Muller's method, which serves two neighbouring channels at once."""
+        number, second = divmod(channel, 2)
+        height, turn = self.pair(f"noise {number}", k)
+        wave = ops.sin if second else ops.cos
+        return ops.sqrt(-2.0 * ops.log(height)) * wave(math.tau * turn)

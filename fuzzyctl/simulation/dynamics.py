@@ -6,7 +6,7 @@ from typing import Any
 from fuzzyctl.compiler.arrays import vector
 from fuzzyctl.compiler.faults import require
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.ops import negate, where
+from fuzzyctl.compiler.ops import minimum, negate, where
 from fuzzyctl.compiler.tracing import UserFunction
 from fuzzyctl.simulation.actuators import Pieces, repeat
 from fuzzyctl.simulation.conditions import Conditions
@@ -47,16 +47,22 @@ class Dynamics:
         }
 
     def advance(
-        self, now: Solution, t: Value, pieces: Pieces, params: Vector, only_if: Value = True
+        self,
+        now: Solution,
+        t: Value,
+        pieces: Pieces,
+        params: Vector,
+        only_if: Value = True,
+        part: Value = 1.0,
     ) -> Solution:
-        """The state one sample later. `params` has the values of the varying parameters."""
+        """The state a sample later, or `part` of one. `params` has the varying parameters."""
         if not self.plant.continuous:
             return now._replace(x=self._equations([t, *now.x, *pieces.first(), *params], only_if))
 
         def cross(i: Value, solution: Solution) -> Solution:
             start, u = pieces.at(i)
             end = where(i + 1 < pieces.total, pieces.at(i + 1)[0], 1.0)
-            length = where(only_if, (end - start) * self.plant.dt, 0.0)
+            length = where(only_if, (minimum(end, part) - start) * self.plant.dt, 0.0)
 
             def slope(t: Value, x: Vector) -> Vector:
                 return self._equations([t, *x, *u, *params], length > 0)

@@ -31,9 +31,10 @@ class World:
         self.env = simpy.Environment()
         self.bus, self.processor = (simpy.PriorityResource(self.env) for _ in range(2))
         self.random, self.online = random, True
-        #: The samples that the controller took, and when their commands reached the actuator.
+        #: By sample, when the sensor read it and when its command reached the actuator.
+        self.sensed, self.arrived = np.full((2, timeline.samples), np.inf)
+        #: The samples that the controller took.
         self.taken: list[int] = []
-        self.arrivals: dict[int, float] = {}
         self._network, self._timeline = network, timeline
 
     def play(self) -> None:
@@ -88,7 +89,7 @@ class World:
         return self.env.timeout(max(0.0, time - self.env.now))
 
     def _sense(self, outbox: simpy.Store) -> Process:
-        """A tick reports the latest sample, unless that has been reported already."""
+        """A reading is numbered by the sample in which it falls, and each has room for one."""
         timeline, clock = self._timeline, self._network.sensor
         k = 0
         while k < timeline.samples:
@@ -97,7 +98,9 @@ class World:
                 time = clock.tick(clock.count_from(time - _INSTANT * timeline.dt))
                 k = max(k, math.floor(in_samples(time, timeline.dt)))
             yield self._until(time)
-            outbox.put(k)
+            if k < timeline.samples:
+                self.sensed[k] = time
+                outbox.put(k)
             k += 1
 
     def _stage(
@@ -137,7 +140,7 @@ class World:
         return work
 
     def _act(self, k: int) -> Process:
-        self.arrivals[k] = self.env.now
+        self.arrived[k] = self.env.now
         yield from ()
 
     def _load(self, load: Load, resource: simpy.PriorityResource) -> Process:

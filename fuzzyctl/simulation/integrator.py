@@ -69,12 +69,13 @@ def integrate(f: Derivative, t: Value, length: Value, start: Solution) -> Soluti
             h * _growth(excess),
         )
 
-    return fold(
+    end = fold(
         attempt,
-        _FREE_STEPS + MOST_STEPS + 1,
+        4 * MOST_STEPS,  # attempts, of which some are rejected
         _Progress(start, f(t, start.x), length, length),
         until=lambda now: (now.left <= 0) | now.solution.stuck,
-    ).solution
+    )
+    return end.solution._replace(stuck=end.left > 0)
 
 
 def _step(f: Derivative, t: Value, x: Vector, slope: Vector, h: Value) -> tuple[Vector, ...]:

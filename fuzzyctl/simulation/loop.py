@@ -9,18 +9,20 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fuzzyctl.compiler.buffers import Buffer, load, store
-from fuzzyctl.compiler.faults import Fault, caught, fault_code, require
+from fuzzyctl.compiler.faults import caught, fault_code, require
 from fuzzyctl.compiler.graph import Value, current
-from fuzzyctl.compiler.loops import fold, when
+from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import clip, is_finite, where
 from fuzzyctl.compiler.tracing import keep_in_step
 from fuzzyctl.simulation.actuators import Actuators, ActuatorState
-from fuzzyctl.simulation.checks import Span
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.controllers import connect
 from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.dynamics import Dynamics
+from fuzzyctl.simulation.guards import all_well, checked_when
 from fuzzyctl.simulation.integrator import Solution
+from fuzzyctl.simulation.latency import latency_at, latency_bounds
+from fuzzyctl.simulation.network import Schedule
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.simulation.scoring import Scoring
@@ -56,14 +58,6 @@ class ClosedLoop:
         keep_in_step([*self.dynamics.functions, *self.wired.functions, *self.scoring.functions])
 
 
-class Schedule(NamedTuple):
-    """What a network did to each sample of an episode. See `Network.play`."""
-
-    elapsed: Buffer
-    latency: Buffer
-    latencies: Span
-
-
 class State(NamedTuple):
     plant: Solution
     actuators: ActuatorState
@@ -92,7 +86,10 @@ class Outcome(NamedTuple):
 
 
 class Episode:
-    """`initial` overrides the scenario's initial values, and `parameters` the controller's."""
+    """`initial` overrides the scenario's initial values, and `parameters` the controller's.
+
+    A scenario with a network needs the episode's row of what `Network.play` gives, as `schedule`.
+    """
 
     def __init__(
         self,
@@ -102,10 +99,12 @@ class Episode:
         parameters: Buffer | None = None,
         schedule: Schedule | None = None,
     ) -> None:
+        if loop.conditions.scenario.network and not schedule:
+            raise TypeError("an episode with a network needs its schedule")
         self.loop, self.plant, self.conditions = loop, loop.plant, loop.conditions
         self.draws, self.initial = draws, initial or {}
         self.parameters, self.schedule = parameters, schedule
-        self.actuators = Actuators(self.conditions, self._latencies())
+        self.actuators = Actuators(self.conditions, latency_bounds(self.conditions, schedule))
         tracked = self.conditions.references
         self._seen = Tracker(tracked, loop.wired.reads.values())
         self._scored = Tracker(tracked, loop.scoring.reads)
@@ -147,21 +146,21 @@ class Episode:
     def step(self, k: Value, state: State) -> tuple[State, Sample]:
         """Sample `k`, an integer. Failures are checks, for the caller to catch."""
         loop, plant, conditions = self.loop, self.plant, self.conditions
-        pushes, params = (
-            conditions.disturbances_at(k, self.draws),
-            conditions.params_at(k, self.draws),
-        )
-        signals = params | self._observe(k, state, params, pushes)
-        sound = _all_well()
+        pushes = conditions.disturbances_at(k, self.draws)
+        params = conditions.params_at(k, self.draws)
+        signals = sensed = self._observe(k, state, params, pushes)
+        if self.schedule and self.schedule.late and plant.continuous:
+            state, sensed = self._observe_late(k, state, params, pushes, self.schedule)
+        sound = all_well()
         with caught() as controller_faults:
-            controller, seen, read, values = self._control(k, state, signals, sound)
+            controller, seen, read, values = self._control(k, state, sensed, sound)
         commands = {
             name: clip(value, *plant.limits[name])
             for name, value in zip(plant.inputs, values, strict=False)
         }
-        latency = self._latency(k)
+        latency = latency_at(k, conditions, self.draws, self.schedule)
         actuators, pieces = self.actuators.step(
-            state.actuators, k, [*commands.values()], latency, [pushes.get(u, 0) for u in commands]
+            state.actuators, k, [*commands.values()], latency, pushes
         )
         signals |= dict(zip(plant.inputs, actuators.values, strict=True))
         signals |= self._scored.step(state.scored, signals, plant.dt)
@@ -171,20 +170,22 @@ class Episode:
         current().faults.extend(controller_faults)
 
         acts = k < loop.timeline.steps
-        cost = where(acts, loop.scoring.cost(signals, acts & _all_well()), 0.0)
+        cost = where(acts, loop.scoring.cost(signals, acts & all_well()), 0.0)
         require(is_finite(cost), "the cost is not a finite number")
         later = loop.dynamics.advance(
-            state.plant, signals[TIME], pieces, [*params.values()], acts & _all_well()
+            state.plant, signals[TIME], pieces, [*params.values()], acts & all_well()
         )
         inner = dict(zip(loop.wired.inner, values[len(commands) :], strict=True))
         signals |= {f"{name}_disturbance": push for name, push in pushes.items()}
         sample = Sample(signals, read, inner, commands, latency, cost)
         return State(later, actuators, controller, seen, scored), sample
 
-    def _observe(self, k: Value, state: State, params: Signals, pushes: Signals) -> Signals:
+    def _observe(
+        self, k: Value, state: State, params: Signals, pushes: Signals, part: Value = 0
+    ) -> Signals:
         """All that is known at a sample before the controller acts."""
         plant, conditions = self.plant, self.conditions
-        known = {TIME: self.loop.timeline.time(k), DT: plant.dt}
+        known = params | {TIME: self.loop.timeline.time(k + part), DT: plant.dt}
         for name, value in zip(plant.inputs, state.actuators.values, strict=True):
             known[f"{name}_previous"] = value
         for suffix, at in (("reference", k), ("next_reference", k + 1)):
@@ -193,11 +194,23 @@ class Episode:
         for name, value in zip(plant.states, state.plant.x, strict=True):
             require(abs(value) < DIVERGED, f"the state '{name}' diverged or became undefined")
             known[name] = value
-        for name, value in self.loop.dynamics.outputs(params | known, _all_well()).items():
+        for name, value in self.loop.dynamics.outputs(known, all_well()).items():
             if callable(plant.readings[name]):
                 require(is_finite(value), f"the output '{name}' is not a finite number")
             known[name] = value + pushes.get(name, 0)
         return known
+
+    def _observe_late(
+        self, k: Value, state: State, params: Signals, pushes: Signals, schedule: Schedule
+    ) -> tuple[State, Signals]:
+        """What a sensor finds when its own clock ticks, part of a sample after `k`."""
+        part, t = load(schedule.offset, k), self.loop.timeline.time(k)
+        actuators, pieces = self.actuators.foresee(state.actuators, k, pushes)
+        then = self.loop.dynamics.advance(
+            state.plant, t, pieces, [*params.values()], all_well(), part
+        )
+        sensed = self._observe(k, state._replace(plant=then), params, pushes, part)
+        return state._replace(actuators=actuators), sensed
 
     def _control(self, k: Value, state: State, signals: Signals, only_if: Value) -> Any:
         """The controller's next state and tracking memory, what it read, and what it gave."""
@@ -216,42 +229,4 @@ class Episode:
 
         nothing = [*self.actuators.rest, *[math.nan] * len(wired.inner)]
         idle = (state.controller, state.seen, dict.fromkeys(wired.reads, math.nan), nothing)
-        return _checked_when(dt > 0, compute, idle) if self.schedule else compute(idle)
-
-    def _latency(self, k: Value) -> Value:
-        conditions = self.conditions
-        latency = conditions.delay + (load(self.schedule.latency, k) if self.schedule else 0.0)
-        if conditions.jitter:
-            latency = latency + conditions.jitter * self.draws.uniform("jitter", k)
-        if conditions.dropout:
-            lost = self.draws.uniform("dropout", k) < conditions.dropout
-            latency = where(lost, math.inf, latency)
-        return latency
-
-    def _latencies(self) -> Span | None:
-        """The least and the most that `_latency` gives for a command that is not lost."""
-        delay, jitter = self.conditions.delay, self.conditions.jitter
-        least, most = self.schedule.latencies if self.schedule else (0.0, 0.0)
-        timed = delay or jitter or self.conditions.dropout or self.schedule
-        return (delay + least, delay + most + jitter) if timed else None
-
-
-def _all_well() -> Value:
-    """Whether no check has failed yet. Only calls to Python, and the integrator, look at it."""
-    return fault_code(current().faults) == 0
-
-
-def _checked_when(condition: Value, compute: Callable[[Any], Any], otherwise: Any) -> Any:
-    """`when`, for work that has checks in it."""
-    found: list[Fault] = []
-
-    def branch(carry: Any) -> Any:
-        with caught() as faults:
-            result = compute(carry[0])
-        found.extend(faults)
-        return result, fault_code(faults)
-
-    result, code = when(condition, branch, (otherwise, 0.0))
-    for position, fault in enumerate(found, start=1):
-        require(code != position, fault.reason, fault.error)
-    return result
+        return checked_when(dt > 0, compute, idle) if self.schedule else compute(idle)

@@ -60,14 +60,25 @@ class Load:
         _check_seconds(self.duration, "a load's duration")
 
 
-class Played(NamedTuple):
-    """Arrays of (episodes, samples)."""
+class Schedule(NamedTuple):
+    """What a network did to each sample: three arrays of (episodes, samples), or rows of them."""
 
     #: The seconds since the last sample that the controller took; 0 if it never took this one.
-    elapsed: np.ndarray
+    elapsed: Any
     #: The samples until the command reached the actuator; infinite if it never did.
-    latency: np.ndarray
+    latency: Any
+    #: The part of a sample by which the sensor was late.
+    offset: Any
+    #: The least and the most finite latency, and whether the sensor was ever late.
     latencies: checks.Span
+    late: bool
+
+    @property
+    def arrays(self) -> tuple[Any, ...]:
+        return self[:3]
+
+    def with_arrays(self, arrays: Sequence[Any]) -> "Schedule":
+        return self._replace(**dict(zip(self._fields, arrays, strict=False)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,27 +117,28 @@ class Network:
         for outage in self.outages:
             checks.limits(outage, "an outage")
 
-    def play(self, timeline: Timeline, seed: int, episodes: np.ndarray) -> Played:
+    def play(self, timeline: Timeline, seed: int, episodes: np.ndarray) -> Schedule:
         from fuzzyctl.simulation.events import World
 
-        shape = len(episodes), timeline.samples
+        dt, shape = timeline.dt, (len(episodes), timeline.samples)
+        if self.sensor and in_samples(self.sensor.period, dt) < 1:
+            raise FuzzyctlError(
+                f"the sensor's period is below the plant's dt, {dt:g} s; make that dt shorter"
+            )
         checks.fits_in_memory(6 * math.prod(shape), "the network's times", "run fewer episodes")
-        elapsed, latency = np.zeros(shape), np.full(shape, np.inf)
+        period = max([dt, *[clock.period for clock in (self.sensor, self.controller) if clock]])
+        elapsed, latency, offset = np.zeros(shape), np.full(shape, np.inf), np.zeros(shape)
         for row, episode in enumerate(episodes):
             world = World(self, timeline, np.random.default_rng([seed, int(episode)]))
             world.play()
-            taken, arrived = (
-                np.array(world.taken, dtype=int),
-                np.array([*world.arrivals], dtype=int),
-            )
-            clocks = [clock.period for clock in (self.sensor, self.controller) if clock]
-            elapsed[row, taken] = np.diff(taken, prepend=0) * timeline.dt
-            elapsed[row, taken[:1]] = max([timeline.dt, *clocks])
-            waits = np.array([*world.arrivals.values()]) - timeline.time(arrived)
-            latency[row, arrived] = in_samples(waits, timeline.dt)
+            taken = np.array(world.taken, dtype=int)
+            offset[row, taken] = in_samples(world.sensed[taken] - timeline.time(taken), dt)
+            elapsed[row, taken[:1]] = period
+            elapsed[row, taken[1:]] = np.diff(taken + offset[row, taken]) * dt
+            latency[row] = in_samples(world.arrived - timeline.time(np.arange(shape[1])), dt)
         finite = latency[np.isfinite(latency)]
         bounds = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-        return Played(elapsed, latency, bounds)
+        return Schedule(elapsed, latency, offset, bounds, bool(offset.any()))
 
 
 def _check_seconds(seconds: Seconds, what: str) -> None:

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any, NamedTuple, overload
@@ -12,7 +13,11 @@ from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.simulation.loop import ClosedLoop
 from fuzzyctl.simulation.metrics import signal_metrics
+from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.simulation.scenario import Scenario
+from fuzzyctl.simulation.timeline import Timeline
 from fuzzyctl.simulation.tracking import tracking_names
+from fuzzyctl.simulation.wiring import DT, TIME
 
 #: A recording: a field of `Sample`, and a name in it.
 Key = tuple[str, str]
@@ -33,6 +38,7 @@ class UnknownSignal(FuzzyctlError, KeyError):
     __str__ = FuzzyctlError.__str__  # a KeyError would put its message in quotes
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """`run["angle"]` is a signal by sample, and `runs[i]` one episode of many.
 
@@ -40,25 +46,56 @@ class Run:
     shape (episodes, samples). After a failure, the samples are NaN.
     """
 
-    def __init__(
-        self, loop: ClosedLoop, seed: int, results: Results, reasons: Sequence[str], single: bool
-    ) -> None:
-        self.plant, self.controller = loop.plant, loop.controller
-        self.scenario, self.seed, self.single = loop.conditions.scenario, seed, single
-        #: The outputs that had a reference.
-        self.tracked = tuple(loop.conditions.references)
-        #: What the cost is, in words; None if there is none.
-        self.cost_description = loop.scoring.description
-        self.episodes, self.recorded = len(results.numbers), bool(results.recorded)
-        self._loop, self._results, self._reasons = loop, results, reasons
+    plant: Plant
+    controller: Any
+    #: With the plant's defaults filled in.
+    scenario: Scenario
+    seed: int
+    #: Whether this is one episode, with no axis for them.
+    single: bool
+    #: The outputs that had a reference.
+    tracked: tuple[str, ...]
+    #: What the cost is, in words; None if there is none.
+    cost_description: str | None
+    _timeline: Timeline
+    _reads: dict[str, str]
+    _reasons: Sequence[str]
+    _results: Results
+
+    @classmethod
+    def of(
+        cls, loop: ClosedLoop, seed: int, results: Results, reasons: Sequence[str], single: bool
+    ) -> "Run":
+        """A run keeps no graph of its loop, and so can be copied and sent."""
+        return cls(
+            loop.plant,
+            loop.controller,
+            loop.conditions.scenario,
+            seed,
+            single,
+            tuple(loop.conditions.references),
+            loop.scoring.description,
+            loop.timeline,
+            loop.wired.reads,
+            reasons,
+            results,
+        )
+
+    @property
+    def episodes(self) -> int:
+        return len(self._results.numbers)
+
+    @property
+    def recorded(self) -> bool:
+        return bool(self._results.recorded)
 
     @cached_property
     def time(self) -> np.ndarray:
-        return self._loop.timeline.time(np.arange(self._loop.timeline.samples, dtype=float))
+        return self._timeline.time(np.arange(self._timeline.samples, dtype=float))
 
     @property
     def duration(self) -> float:
-        return self._loop.timeline.time(self._loop.timeline.steps)
+        return self._timeline.time(self._timeline.steps)
 
     @property
     def episode(self) -> Any:
@@ -77,7 +114,7 @@ class Run:
     @property
     def lasted(self) -> Any:
         """The time of the failure, or else the whole duration."""
-        return self._shaped(self._loop.timeline.time(self._results.lasted))
+        return self._shaped(self._timeline.time(self._results.lasted))
 
     @property
     def reason(self) -> Any:
@@ -98,14 +135,15 @@ class Run:
     def read(self) -> dict[str, np.ndarray]:
         """What the controller was given, noise and all, by its own names."""
         read, signals = self._field("read"), self._field("signals")
-        names = self._loop.wired.reads
+        names = self._reads
         return {name: read[name] if name in read else signals[names[name]] for name in names}
 
     @property
     def latency(self) -> np.ndarray:
         """The seconds that each sample's command took to arrive; infinite if it never did."""
-        steady = np.full(self[self.plant.inputs[0]].shape, self._loop.conditions.delay)
-        return self._field("latency").get("", steady) * self.plant.dt
+        if drawn := self._field("latency"):
+            return drawn[""] * self.plant.dt
+        return np.full(self[self.plant.inputs[0]].shape, self.scenario.delay or 0.0)
 
     @property
     def controller_state(self) -> Any:
@@ -161,9 +199,7 @@ class Run:
             return self._episode(operator.index(key))
         if key in self._field("signals"):
             return self._field("signals")[key]
-        reads = self._loop.wired.reads
-        named = {reads[name]: self.read[name] for name in reads if " " not in reads[name]}
-        named |= {"time": self.time, "t": self.time} | self.signals
+        named = {"time": self.time, "t": self.time} | self._tracking | self.signals
         name = key if key in named else tracking_names(self.tracked).get(key, key)
         if name not in named:
             raise UnknownSignal(f"the run has no signal '{key}'; {hint(key, named)}")
@@ -187,10 +223,21 @@ class Run:
             outcome = "no cost" if self.cost is None else f"cost {self.cost:.6g}"
         return f"<Run of {self.plant.name} for {self.duration:g} s: {outcome}>"
 
+    @cached_property
+    def _tracking(self) -> dict[str, np.ndarray]:
+        """The errors' rates and integrals as the controller read them, or else as they were."""
+        signals = {}
+        for h in self.tracked:
+            error, dt = self.signals[f"{h}_error"], self.plant.dt
+            signals[f"{h}_error_rate"] = np.diff(error, prepend=error[..., :1]) / dt
+            signals[f"{h}_error_integral"] = np.cumsum(error, axis=-1) * dt
+        read = {signal: self.read[name] for name, signal in self._reads.items()}
+        return signals | {name: read[name] for name in read if name not in (TIME, DT)}
+
     def _episode(self, index: int) -> "Run":
         row = range(self.episodes)[index]
         results = refill(self._results, [array[row : row + 1] for array in leaves(self._results)])
-        return Run(self._loop, self.seed, results, self._reasons, single=True)
+        return replace(self, single=True, _results=results)
 
     def _shaped(self, by_episode: np.ndarray) -> Any:
         if not self.single:

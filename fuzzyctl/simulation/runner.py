@@ -13,7 +13,7 @@ from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.draws import Draws
-from fuzzyctl.simulation.loop import ClosedLoop, Episode, Sample, Schedule
+from fuzzyctl.simulation.loop import ClosedLoop, Episode, Sample
 from fuzzyctl.simulation.run import Key, Results, Run
 
 _LARGEST_NUMBER = 2**53  # of an episode, which travels as a real
@@ -46,16 +46,16 @@ def run_episodes(
     network = loop.conditions.scenario.network
     played = network.play(loop.timeline, seed, numbers) if network else None
     tables = [np.empty((count, size)) for size in [*[samples] * len(keys), *sizes]]
-    buffers = [*tables, *(played[:2] if played else ())]
+    buffers = [*tables, *(played.arrays if played else ())]
     reasons: list[str] = []
 
     def formula(number: Value, *rest: Value) -> Any:
         initial, given = dict(zip(arrays, rest, strict=False)), rest[len(arrays) :]
-        schedule = played and Schedule(given[-2], given[-1], played.latencies)
+        schedule = played.with_arrays(given[len(tables) :]) if played else None
         episode = Episode(loop, Draws(seed, number), initial, schedule=schedule)
         outcome = episode.run(given[: len(keys)], lambda sample: _pick(sample, keys))
         reasons.extend(episode.reasons)
-        final = _hand_out(outcome.state.controller, given[len(keys) :]) if record else []
+        final = _hand_out(outcome.state.controller, given[len(keys) :]) if memory else []
         return outcome.cost, outcome.lasted, outcome.ending, outcome.records, final
 
     program = Program(formula, columns=1 + len(arrays), records=len(buffers))
@@ -68,7 +68,7 @@ def run_episodes(
     final = refill(memory, [next(kept[is_buffer(leaf)]) for leaf in leaves(memory)])
     recorded = dict(zip(keys, tables, strict=False))
     results = Results(numbers, cost, lasted, ending, recorded, final)
-    return Run(loop, seed, results, reasons, single=episodes is None and not arrays)
+    return Run.of(loop, seed, results, reasons, single=episodes is None and not arrays)
 
 
 def _count(episodes: int | None, arrays: Mapping[str, np.ndarray]) -> int:

@@ -44,7 +44,7 @@ class Scoring:
 
     def check(self, signals: Mapping[str, Value], only_if: Value) -> None:
         for reason, fails in self._fails.items():
-            require((abs(fails(signals, only_if)[0]) > 0) ^ True, reason)
+            require(fails(signals, only_if)[0] == 0, reason)
 
     def cost(self, signals: Mapping[str, Value], only_if: Value) -> Value:
         if isinstance(self._kind, NamedFunction):

@@ -39,6 +39,15 @@ def test_a_jump_in_the_derivative_is_found():
     assert run["a"][-1] == pytest.approx(0.3 + 0.7 * 3, abs=1e-7)
 
 
+@pytest.mark.parametrize(
+    ("derivative", "expected"),
+    [(lambda t, x, u, p: 7 * t**6, 2**7), (lambda t, x, u, p: t >= 1, 1)],
+)
+def test_a_state_can_leave_zero_gently_or_at_once(derivative, expected):
+    run = fz.simulate(plant_of(derivative), duration=2)
+    assert run["a"][-1] == pytest.approx(expected, rel=1e-9)
+
+
 def test_dry_friction_stops_a_mass():
     plant = plant_of(lambda t, x, u, p: [x[1], -2 * np.sign(x[1])], 2, dt=0.1)
     run = fz.simulate(plant, initial={"b": 0.9}, duration=1)

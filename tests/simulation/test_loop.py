@@ -6,6 +6,7 @@ import pytest
 
 import fuzzyctl as fz
 from fuzzyctl.compiler.buffers import add_at, load, zeros
+from fuzzyctl.compiler.derivatives import value_and_gradient
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.loop import ClosedLoop, Episode
@@ -162,6 +163,23 @@ def test_a_stateful_controller_runs_in_python_once_a_sample():
     assert seen == pytest.approx(0.9 ** np.arange(21))
 
 
+def test_an_object_with_state_is_reset_for_each_episode():
+    class Ramp:
+        def __init__(self):
+            self.reset()
+
+        def reset(self):
+            self.value = 0
+
+        def __call__(self):
+            self.value += 1
+            return self.value
+
+    with pytest.warns(fz.FuzzyctlWarning):
+        runs = fz.simulate(integrator(), Ramp(), episodes=2, duration=0.2)
+    assert runs["u"].tolist() == [[1, 2, 3]] * 2
+
+
 def test_an_untraceable_plant_gives_the_same_answer():
     times = []
 
@@ -205,3 +223,21 @@ def test_episodes_can_each_have_their_own_controller_parameters():
     gains = np.array([[1.0], [2.0], [5.0]])
     expected = (1 - (1 - 0.1 * gains[:, 0]) ** 20) / (0.1 * gains[:, 0])
     assert program.run(3, buffers=[gains])[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("timing", [{}, {"jitter": 0.25, "dropout": 0.2, "noise": 0.1}])
+@pytest.mark.parametrize("discrete", [True, False])
+def test_the_cost_has_a_gradient_through_the_loop(timing, discrete):
+    plant = fz.state_space(-0.5, 1, states=["x"], dt=0.1, dead_time=0.1, discrete=discrete)
+    scenario = fz.Scenario(initial={"x": 1}, reference=0, duration=2, **timing)
+    loop = ClosedLoop(plant, Tally(), scenario)
+
+    def cost_and_slope(gain):
+        cost = Episode(loop, Draws(0, 0), parameters=gain).run().cost
+        cost, slopes = value_and_gradient(cost, gain, sizes=1)
+        return cost, load(slopes, 0)
+
+    gains = 0.3 + np.array([[-1e-5], [0], [1e-5]])
+    costs, slopes = Program(cost_and_slope, records=1).run(3, buffers=[gains])
+    assert slopes[1] == pytest.approx((costs[2] - costs[0]) / 2e-5, rel=1e-6)
+    assert slopes[1] != 0

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import control
 import numpy as np
@@ -59,6 +60,11 @@ def test_one_episode_of_many_is_a_run(runs):
     assert (runs["angle"].shape, alone["angle"].shape) == ((3, 51), (51,))
     assert (runs[-1].cost, runs[-1].failed) == (alone.cost, False)
     assert runs.metrics["angle"]["overshoot"][2] == alone.metrics["angle"]["overshoot"]
+
+
+def test_a_run_can_be_pickled():
+    run = fz.simulate(fz.transfer_function(1, [1, 1], dt=0.5), reference=fz.step(0, 1, at=1))
+    assert pickle.loads(pickle.dumps(run))["error_rate"][:4].tolist() == [0, 0, 2, 0]
 
 
 def test_summaries_are_json(runs):

@@ -2,6 +2,8 @@ import control
 import numpy as np
 import pytest
 import simpy
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.linalg import expm
 
 import fuzzyctl as fz
@@ -22,10 +24,10 @@ def advance(x, u, seconds):
     return (expm(np.block([[A, B[:, None]], [np.zeros(3)]]) * seconds) @ [*x, u])[:2]
 
 
-def event_by_event(latencies, dead_time=0.0, push=0.0):
+def event_by_event(latencies, dead_time=0.0, push=0.0, late=0.0):
     """The outputs of the same loop, with each command an event of its own."""
     env = simpy.Environment()
-    world = {"x": np.zeros(2), "at": 0.0, "u": 0.0, "newest": -1, "felt": 0.0, "push": 0.0}
+    world = {"x": np.zeros(2), "at": 0.0, "newest": -1, "felt": 0.0, "push": 0.0}
     outputs = []
 
     def catch_up():
@@ -37,8 +39,12 @@ def event_by_event(latencies, dead_time=0.0, push=0.0):
         catch_up()
         world[key] = value
 
-    def deliver(k, command):
-        yield env.timeout(latencies[k])
+    def deliver(k):
+        wait = np.broadcast_to(late, STEPS + 1)[k]
+        yield env.timeout(wait)
+        catch_up()
+        command = proportional(1 - world["x"][0])
+        yield env.timeout(max(0, latencies[k] - wait))
         if k > world["newest"]:
             world["newest"] = k
             env.process(feel("felt", command))
@@ -49,7 +55,7 @@ def event_by_event(latencies, dead_time=0.0, push=0.0):
             catch_up()
             outputs.append(world["x"][0])
             if np.isfinite(latencies[k]):
-                env.process(deliver(k, proportional(1 - outputs[-1])))
+                env.process(deliver(k))
             yield env.timeout(DT)
 
     env.run(env.process(sample()))
@@ -90,6 +96,14 @@ def test_random_timing_matches_a_simpy_run(delay, jitter, dropout, dead_time):
     arrived = runs.latency[np.isfinite(runs.latency)]
     assert 1 - arrived.size / runs.latency.size == pytest.approx(dropout, abs=0.07)
     assert (arrived.min(), arrived.max()) == pytest.approx((delay, delay + jitter), abs=0.03)
+
+
+@settings(max_examples=12, deadline=None, derandomize=True)
+@given(*[st.integers(0, 20).map(lambda tenths: tenths / 10)] * 3, st.integers(0, 2**64))
+def test_any_timing_matches_a_simpy_run(delay, jitter, dead_time, seed):
+    timing = {"delay": delay, "jitter": jitter, "dropout": 0.3, "seed": seed}
+    run = fz.simulate(plant(dead_time=dead_time), proportional, reference=1, **timing)
+    assert run["y"] == pytest.approx(event_by_event(run.latency, dead_time), abs=1e-8)
 
 
 def test_an_actuator_rests_until_its_first_command_and_holds_after_a_lost_one():
@@ -135,6 +149,15 @@ def test_a_slow_controller_takes_only_the_newest_sample():
 def test_an_actuator_waits_for_its_own_drifting_clock():
     run = run_over(actuator=fz.Clock(DT, offset=0.05, drift=0.01))
     assert run.latency[:40] == pytest.approx(0.05 + 0.01 * run.time[:40])
+
+
+@pytest.mark.parametrize("dead_time", [0, 0.3])
+def test_a_sensor_reads_the_plant_when_its_own_clock_ticks(dead_time):
+    network = fz.Network(sensor=fz.Clock(DT, offset=0.03, drift=0.02), transmission=0.06)
+    run = fz.simulate(plant(dead_time=dead_time), proportional, reference=1, network=network)
+    late = 0.03 + 0.02 * run.time
+    assert run.latency[:-1] == pytest.approx(late[:-1] + 0.12)
+    assert run["y"] == pytest.approx(event_by_event(late + 0.12, dead_time, late=late), abs=1e-9)
 
 
 def test_other_traffic_holds_the_bus():
