@@ -97,7 +97,8 @@ def load(buffer: Buffer | Sequence[Value], index: Value) -> Value:
 
 def load_row(table: Buffer, start: Value, width: int) -> list[Value]:
     """`width` neighbouring values. From a constant table, this is faster than a `load` of each."""
-    if isinstance(table, Node) or not isinstance(start, Node) or width == 1:
+    constant = not isinstance(table, Node) or table.op == "table"
+    if not constant or not isinstance(start, Node) or not 1 < width <= size(table):
         return [load(table, start + offset) for offset in range(width)]
     graph = current()
     row = graph.node("load_row", (as_buffer(table), start), TUPLE, width)

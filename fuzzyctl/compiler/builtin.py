@@ -116,12 +116,12 @@ def _entry() -> tuple[native.Code, bytes]:
 def as_builtin(
     program: Program, otherwise: Callable[..., Any], buffers: Sequence[np.ndarray] = ()
 ) -> Callable[..., Any]:
-    """Runs one row of floats, given by position. Any other call, or a fault, goes to `otherwise`."""
-    kernel = program.kernel(1)
-    inputs = np.zeros((program.trace.columns, 1))
-    outputs = np.zeros((len(program.trace.outputs), 1))
+    """Runs one row of floats, given by position. Other calls, and faults, go to `otherwise`."""
+    kernel = program.plan.kernel(1)
+    inputs = np.zeros((program.plan.trace.columns, 1))
+    outputs = np.zeros((len(program.plan.trace.outputs), 1))
     scratch = np.empty(kernel.scratch_size)
-    job = kernel.job(1, outputs, inputs, buffers)
+    job = kernel.job(1, program.pool, outputs, inputs, buffers)
     plan = struct.pack(
         "PPPPPqqP",
         *(kernel.code.address, job.buffer_info()[0]),
@@ -129,5 +129,5 @@ def as_builtin(
         *(len(inputs), len(outputs), id(otherwise)),
     )
     entry = _entry()
-    kept_alive = (entry, _NAME, kernel, job, scratch, inputs, outputs, buffers, otherwise)
+    kept_alive = (entry, _NAME, program, job, scratch, inputs, outputs, buffers, otherwise)
     return _new_function(entry[1], (plan, *kept_alive), None)

@@ -127,10 +127,10 @@ def remainder(a: Value, b: Value) -> Value:
     return when(negate(moderate), lambda _: with_sign(_libm("fmod", a, b)), usual)
 
 
-_C_NAMES = {"power": "pow", "arctan2": "atan2"} | {
-    name: name.replace("arc", "a")
-    for name in ("arcsin", "arccos", "arctan", "sinh", "cosh", "expm1", "log1p", "cbrt")
-    + ("fmod", "hypot")
+_C_NAMES = {
+    "power": "pow",
+    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2")},
+    **{name: name for name in ("sinh", "cosh", "expm1", "log1p", "cbrt", "fmod", "hypot")},
 }
 EXPANSIONS = {
     "exp": exp,

@@ -8,8 +8,6 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from fuzzyctl.compiler.assembly import Assembly, Operand, integer, real, suffix, truth
 from fuzzyctl.compiler.callbacks import Callback
 from fuzzyctl.compiler.graph import BOOL, BUFFER, INT, REAL, Node, ancestry
@@ -37,8 +35,6 @@ _INSTRUCTIONS = {  # on reals, and on integers or truth values
 _INTRINSICS = {"absolute": "fabs"} | {
     name: name for name in ("sqrt", "floor", "ceil", "trunc", "rint", "copysign")
 }
-# These help LLVM to choose instructions. Other constants are data, and leave the code alone.
-_LITERALS = (0.0, 1.0, -1.0, 2.0, math.inf, -math.inf)
 _SHORT_LOOP = 1000
 
 
@@ -47,29 +43,22 @@ class Emitter:
         self.code, self.lanes, self.fuses, self.pool = code, lanes, fuses, pool
         #: By node number: an operand, a `Memory`, or a list of those.
         self.values: dict[int, Any] = {}
-        #: Constants and tables, in the order in which the code expects them at `pool`.
-        self.data: list[np.ndarray] = []
         self.callbacks: list[Callback] = []
         self.scratch_size = lanes  # the first places are for the codes of faults, and as a sink
-        self._pool_size = 0
         self._mask: Operand | None = None
 
     def emit(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
-            if node.number not in self.values and node.op != "constant":
+            if node.number not in self.values and node.op not in ("constant", "pooled"):
                 self.values[node.number] = self._emit(node)
 
     def value(self, node: Node) -> Any:
-        if node.op != "constant":
-            return self.values[node.number]
-        if node.kind is not REAL:
-            return integer(node.data) if node.kind is INT else truth(node.data)
-        if node.data in _LITERALS:
-            return real(node.data)
-        if node.number not in self.values:
-            self.values[node.number] = self._pooled(np.array([node.data]))
-        address = self.code.offset(self.pool, self.values[node.number])
-        return self.code.pure(f"load double, {address}, !invariant.load !{{}}", "double")
+        if node.op == "constant":
+            return {REAL: real, INT: integer, BOOL: truth}[node.kind](node.data)
+        if node.op == "pooled":  # read where it is used, since registers are few
+            address = self.code.offset(self.pool, node.data.start)
+            return self.code.pure(f"load double, {address}, !invariant.load !{{}}", "double")
+        return self.values[node.number]
 
     def in_lanes(self, node: Node) -> Any:
         value = self.value(node)
@@ -110,7 +99,7 @@ class Emitter:
             case "item":
                 return args[0][node.data]
             case "table":
-                start = code.offset(self.pool, self._pooled(node.data))
+                start = code.offset(self.pool, node.data.start)
                 return Memory(code, [start], integer(len(node.data)))
             case "zeros":
                 return self._zeros(max(node.data, 1))
@@ -126,11 +115,6 @@ class Emitter:
             case "callback":
                 return self._callback(node.data, args[0], args[1:])
         raise NotImplementedError(op)
-
-    def _pooled(self, values: np.ndarray) -> int:
-        self.data.append(values if len(values) else np.zeros(1))
-        self._pool_size += len(self.data[-1])
-        return self._pool_size - len(self.data[-1])
 
     def _convert(self, value: Operand, element: str) -> Operand:
         code = self.code

@@ -42,30 +42,32 @@ class Trace(NamedTuple):
     written: Sequence[Node]
     fault: Node
 
+    @property
+    def roots(self) -> list[Node]:
+        return [self.fault, *self.outputs, *self.written]
+
 
 class Kernel:
     """Machine code that returns -1, or the start of the first block of rows with a fault."""
 
-    def __init__(self, trace: Trace, lanes: int) -> None:
-        target = native.host()
+    def __init__(self, trace: Trace, lanes: int, target: native.Target) -> None:
         self.lanes, self._tables = lanes, trace.tables
         assembly, emitter = assemble(trace, lanes, target.fuses)
         self.callbacks = emitter.callbacks
         self.code = native.compile_assembly(assembly, target)
         self._main = _MAIN(self.code.address)
-        self._pool = np.concatenate([*emitter.data, [0.0]], dtype=float)
-        self._pool_address = address(self._pool)
         self.scratch_size = emitter.scratch_size
 
     def job(
         self,
         rows: int,
+        pool: np.ndarray,
         results: np.ndarray,
         columns: np.ndarray | Sequence[np.ndarray],
         buffers: Sequence[np.ndarray],
     ) -> Job:
         """The words that describe some arrays, which the caller must keep alive."""
-        words = [0, rows, address(results), results.shape[1], self._pool_address]
+        words = [0, rows, address(results), results.shape[1], address(pool)]
         if isinstance(columns, np.ndarray):
             _check(columns, columns.ndim == 2 and columns.shape[1] >= rows)
             start, (between, stride) = address(columns), columns.strides
@@ -125,7 +127,7 @@ def assemble(trace: Trace, lanes: int, fuses: bool) -> tuple[str, Emitter]:
         return code.read(code.offset(JOB, position), element)
 
     emitter = Emitter(code, lanes, fuses, word(_POOL, "ptr"))
-    nodes = ancestry([trace.fault, *trace.outputs, *trace.written])[0]
+    nodes = ancestry(trace.roots)[0]
     columns, records = {}, {}
     for node in [node for node in nodes if node.op == "argument"]:
         first = _ARGUMENTS + 3 * node.data

@@ -9,7 +9,7 @@ import llvmlite.binding as llvm
 
 # Past this many instructions, optimising takes seconds and gains little.
 _OPTIMISED_LINES = 20_000
-_CACHED_MODULES = 128
+_CACHED_MODULES = 32
 
 #: How machine code calls Python: the callback's number, how many values, and where they are.
 DISPATCH = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, ctypes.POINTER(ctypes.c_double))

@@ -10,11 +10,10 @@ import numpy as np
 from fuzzyctl.compiler import native
 from fuzzyctl.compiler.buffers import is_buffer
 from fuzzyctl.compiler.callbacks import Callback
-from fuzzyctl.compiler.elementary import EXPANSIONS
 from fuzzyctl.compiler.faults import Fault, RowFault, fault_code
-from fuzzyctl.compiler.graph import BUFFER, REAL, Graph, Node, ancestry, as_node
+from fuzzyctl.compiler.graph import BUFFER, REAL, Graph, as_node
 from fuzzyctl.compiler.kernel import HALT, Job, Kernel, Trace
-from fuzzyctl.compiler.replay import replay
+from fuzzyctl.compiler.plans import plan_of
 from fuzzyctl.compiler.trees import leaves
 from fuzzyctl.errors import FuzzyctlError
 
@@ -50,19 +49,9 @@ class Program:
             returned = leaves(function(*symbols))
             outputs = [as_node(value, REAL) for value in returned if not is_buffer(value)]
             written = [value for value in returned if is_buffer(value)]
-            roots = [as_node(fault_code(graph.faults)), *outputs, *written]
+            trace = Trace(columns, tables, outputs, written, as_node(fault_code(graph.faults)))
         self.faults: list[Fault] = [fault._replace(happens=None) for fault in graph.faults]
-        with Graph().recording() as graph:
-            values = {s.number: graph.argument(s.data, s.kind) for s in symbols}
-            code, *results = map(as_node, replay(roots, values, rewrites=EXPANSIONS))
-        self.trace = Trace(columns, tables, results[: len(outputs)], results[len(outputs) :], code)
-        self.operations, self.calls_python = _survey([code, *results])
-        self._kernels: dict[int, Kernel] = {}
-
-    def kernel(self, lanes: int) -> Kernel:
-        if lanes not in self._kernels:
-            self._kernels[lanes] = Kernel(self.trace, lanes)
-        return self._kernels[lanes]
+        self.plan, self.pool, self.calls_python = plan_of(trace)
 
     def run(
         self,
@@ -77,13 +66,13 @@ class Program:
         tables, flat, and then the records, each (rows, size). `steps` tells how many times the
         main loop runs, if that is not a constant, so that a long job gets threads.
         """
-        kernel = self.kernel(1 if rows == 1 or self.calls_python else native.host().lanes)
+        kernel = self.plan.kernel(1 if rows == 1 or self.calls_python else native.host().lanes)
         lanes = kernel.lanes
-        results = np.empty((len(self.trace.outputs), -(-rows // lanes) * lanes))
-        job = kernel.job(rows, results, columns, buffers)
+        results = np.empty((len(self.plan.trace.outputs), -(-rows // lanes) * lanes))
+        job = kernel.job(rows, self.pool, results, columns, buffers)
         if self.calls_python:
             faults = [self._run_with_callbacks(kernel, job, rows)]
-        elif rows * steps * self.operations < _WORK_FOR_A_THREAD:
+        elif rows * steps * self.plan.operations < _WORK_FOR_A_THREAD:
             faults = [kernel.run(job, 0, rows)]
         else:
             faults = _run_on_threads(kernel, job, rows)
@@ -120,17 +109,3 @@ def _run_on_threads(kernel: Kernel, job: Job, rows: int) -> list[tuple[int, int]
             return list(pool.map(lambda at: kernel.run(job, at, min(at + share, rows)), starts))
         finally:
             job[HALT] = 1
-
-
-def _survey(roots: Sequence[Node], depth: int = 0) -> tuple[int, bool]:
-    """Roughly how many operations a row takes, and whether any of them calls Python."""
-    operations, calls_python = 0, False
-    for node in ancestry(roots, depth)[0]:
-        operations += 1
-        calls_python |= node.op == "callback"
-        if node.op == "fold":
-            inside, calls = _survey(node.data.results, node.data.depth)
-            count = node.args[0]
-            operations += inside * (int(count.data) if count.op == "constant" else 1)
-            calls_python |= calls
-    return operations, calls_python

@@ -78,7 +78,7 @@ def test_code_assembles_for_other_processors(target, instruction):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     program = Program(lambda n: [ops.sin(n), *[formula(n) for formula in FORMULAS]], 1)
-    module = llvm.parse_assembly(kernel.assemble(program.trace, target.lanes, target.fuses)[0])
+    module = llvm.parse_assembly(kernel.assemble(program.plan.trace, target.lanes, target.fuses)[0])
     module.verify()
     assert instruction in target.machine().emit_assembly(module)
 
@@ -120,7 +120,7 @@ def test_results_and_first_fault_do_not_depend_on_threads(monkeypatch):
 
 def test_other_constants_share_machine_code():
     one, other = (Program(lambda x, gain=gain: gain * x, 1) for gain in (3.5, 4.5))
-    assert one.kernel(1).code is other.kernel(1).code
+    assert one.plan.kernel(1).code is other.plan.kernel(1).code
     assert other.run(1, [np.ones(1)])[0, 0] == 4.5
 
 
@@ -140,7 +140,7 @@ def test_callbacks_run_in_order_and_raise():
 
 def test_ctrl_c_stops_an_endless_run():
     program = Program(lambda table: fold(lambda _, y: y + 1, size(table) << 60, 0.0), tables=1)
-    program.kernel(1)
+    program.plan.kernel(1)
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         program.run(1, (), [np.ones(1)], steps=2**60)
