@@ -17,7 +17,7 @@ def command(
     ] = None,
     path: Annotated[
         Path | None,
-        file_option("-o", "--output", help="A .png, .svg or .pdf; by default MODEL.png."),
+        file_option("-o", "--output", help="The picture. By default, MODEL.png."),
     ] = None,
     kind: Annotated[
         str, Option("--kind", metavar="KIND", help="overview, terms, surface, map or curve.")

@@ -1,0 +1,137 @@
+"""Plots of a model: its terms, and its control curves or surfaces."""
+
+import math
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.figure import Figure
+
+from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.model import Model
+from fuzzyctl.simulation import checks
+from fuzzyctl.views.responses import Response, responses
+from fuzzyctl.views.style import FAINT, GREY, label, styled
+from fuzzyctl.views.terms import draw_terms, drawable
+
+KINDS = ("overview", "terms", "surface", "map", "curve")
+
+_TERMS_SIZE, _RESPONSE_SIZE = (4.8, 1.5), (5.6, 4.4)  # inches
+_CURVE_POINTS, _MAP_POINTS, _SURFACE_POINTS = 1001, 201, 61
+
+#: Draws one panel, in a cell of a figure's grid.
+Panel = Callable[[Any, Any], None]
+
+
+@styled
+def plot_model(
+    model: Model,
+    kind: str = "overview",
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    output: str | None = None,
+    at: Mapping[str, Any] | None = None,
+    dt: float = 0.01,
+) -> Figure:
+    """A figure of a model. Where it has no value, such as where no rule fires, it is blank.
+
+    kind: "terms"; a "surface" in perspective, a "map" from above, or a "curve" over one input;
+        or an "overview" of terms and surfaces.
+    x, y: the axes: inputs, or a fuzzy model's inner signals. With `x` alone, a curve.
+    output: the output or inner signal to draw. By default, each.
+    at: name -> a number to hold it at, or a range (low, high) to sweep. The rest are held at
+        zero, or if that is not inside their range, at its middle.
+    dt: what keeps state is drawn at its first sample, which is this long.
+    """
+    if kind not in KINDS:
+        raise FuzzyctlError(f"unknown kind of plot '{kind}'; {hint(str(kind), KINDS)}")
+    groups = []
+    if kind in ("overview", "terms") and (terms := _terms_panels(model)):
+        groups.append((terms, _TERMS_SIZE, 6))
+    if kind != "terms":
+        dimensions = 1 if kind == "curve" or (x and not y and kind == "overview") else 2
+        found = responses(model, list(filter(None, [x, y])), output, at or {}, dimensions)
+        draw = partial(_draw_response, _units(model), kind, checks.positive(dt, "dt"))
+        groups.append(([partial(draw, each) for each in found], _RESPONSE_SIZE, len(groups) + 1))
+    if not groups:
+        raise FuzzyctlError("this model has no terms to draw")
+    return _arrange(groups)
+
+
+def _arrange(groups: Sequence[tuple[list[Panel], tuple[float, float], int]]) -> Figure:
+    """Groups side by side. Each has panels of one size, and a usual count of them in a column."""
+    shapes, widths, heights = [], [], []
+    for panels, (width, height), in_column in groups:
+        columns = min(3, math.ceil(len(panels) / in_column))
+        shapes.append((math.ceil(len(panels) / columns), columns))
+        widths.append(columns * width)
+        heights.append(shapes[-1][0] * height)
+    figure = plt.figure(figsize=(sum(widths), max(heights)))
+    sides = figure.subfigures(1, len(groups), width_ratios=widths, squeeze=False).flat
+    for side, shape, (panels, _, _) in zip(sides, shapes, groups, strict=True):
+        grid = side.add_gridspec(*shape)
+        for position, panel in enumerate(panels):
+            panel(side, grid[position])
+    return figure
+
+
+def _terms_panels(model: Model) -> list[Panel]:
+    if not isinstance(model, FuzzyModel):
+        return []
+
+    def draw(variable: Any, figure: Any, cell: Any) -> None:
+        draw_terms(figure.add_subplot(cell), model.engine, variable)
+
+    return [partial(draw, variable) for variable in drawable(model.engine)]
+
+
+def _units(model: Model) -> dict[str, str]:
+    return {v.name: v.unit for v in model.base.variables} if isinstance(model, FuzzyModel) else {}
+
+
+def _draw_response(
+    units: Mapping[str, str], kind: str, dt: float, response: Response, figure: Any, cell: Any
+) -> None:
+    labels = [label(name, units.get(name)) for name in (*response.axes, response.output)]
+    if len(response.axes) == 1:
+        axes = figure.add_subplot(cell, xlim=next(iter(response.axes.values())))
+        axes.plot(*response.sample(_CURVE_POINTS, dt), linewidth=2)
+    elif kind == "map":
+        axes = figure.add_subplot(cell)
+        _draw_map(axes, *response.sample(_MAP_POINTS, dt), labels[2])
+    else:
+        axes = figure.add_subplot(cell, projection="3d", zlabel=labels[2])
+        _draw_surface(axes, *response.sample(_SURFACE_POINTS, dt))
+    axes.set(xlabel=labels[0], ylabel=labels[1])
+    conditions = [f"{name} = {value:g}" for name, value in response.held.items()]
+    conditions += [f"first sample of {dt:g} s"] if response.model.has_state else []
+    axes.set_title(textwrap.fill(", ".join(conditions), 70, max_lines=3), color=GREY, size=9)
+
+
+def _draw_map(axes: Any, x: np.ndarray, y: np.ndarray, z: np.ndarray, name: str) -> None:
+    image = axes.pcolormesh(x, y, z, cmap="viridis", rasterized=True)
+    if np.isfinite(z).any() and np.nanmin(z) < np.nanmax(z):
+        axes.contour(x, y, z, levels=10, colors="white", linewidths=0.5, linestyles="-", alpha=0.6)
+    axes.figure.colorbar(image, label=name).outline.set_visible(False)
+    axes.grid(False)
+
+
+def _draw_surface(axes: Any, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> None:
+    known = np.isfinite(z)
+    if known.any():
+        mesh = {"edgecolor": "#ffffff30", "linewidth": 0.2, "rstride": 1, "cstride": 1}
+        axes.plot_surface(x, y, z, cmap="viridis", **mesh)
+        # Look from the lowest corner, so that the high ground hides nothing.
+        rise = z[known] - z[known].mean()
+        east, north = (1 if rise @ (a[known] - a.mean()) < 0 else -1 for a in (x, y))
+        axes.view_init(elev=26, azim=math.degrees(math.atan2(1.3 * north, east)))
+    axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
+    axes.set_box_aspect((1, 1, 0.7), zoom=0.92)
+    axes.locator_params(nbins=5)
+    for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
+        axis.pane.set(facecolor="none", edgecolor=FAINT)

@@ -1,0 +1,58 @@
+"""Draws the terms of a variable."""
+
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.fuzzy.formulas import evaluate
+from fuzzyctl.fuzzy.inference import Engine
+from fuzzyctl.fuzzy.rulebase import Name, Term, Variable, parts
+from fuzzyctl.views.style import COLORS, label
+
+_POINTS = 401
+_MOST_NAMES = 15
+
+
+def drawable(engine: Engine) -> list[Variable]:
+    return [variable for variable in engine.base.variables if _terms(engine, variable)]
+
+
+def draw_terms(axes: Any, engine: Engine, variable: Variable) -> None:
+    """Sets are areas and singletons are stems. A formula has no picture."""
+    terms, lines = _terms(engine, variable), []
+    for term, color in zip(terms, cycle(COLORS)):
+        x, degree = _outline(engine, variable, term)
+        stem = {"marker": "o", "markevery": [1], "clip_on": False} if x[0] == x[-1] else {}
+        lines += axes.plot(x, degree, color=color, **stem)
+        axes.fill_between(x, degree, color=color, alpha=0.1, linewidth=0)
+    if variable.range:
+        axes.update_datalim([(end, 0) for end in variable.range])
+    axes.margins(x=0.02)
+    axes.set(xlabel=label(variable.name, variable.unit), ylim=(0, 1.05), yticks=[0, 0.5, 1])
+    if len(terms) <= _MOST_NAMES:
+        names = [term.name for term in terms]
+        columns = min(5, max(1, 56 // (4 + max(map(len, names)))))
+        spacing = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 1, "borderpad": 0}
+        axes.legend(lines, names, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1), **spacing)
+
+
+def _terms(engine: Engine, variable: Variable) -> list[Term]:
+    def is_constant(term: Term) -> bool:
+        names = {part.name for part in parts(term.arguments[0]) if isinstance(part, Name)}
+        remembers = any((variable.name, p) in engine.memories for p in parts(term.arguments[0]))
+        return names <= engine.constants.keys() and not remembers
+
+    return [term for term in variable.terms if term.shape or is_constant(term)]
+
+
+def _outline(engine: Engine, variable: Variable, term: Term) -> tuple[Any, Any]:
+    shape = engine.sets[variable.name].get(term.name)
+    if shape is None:
+        return [evaluate(term.arguments[0], engine.constants)] * 2, [0, 1]
+    low, high = variable.range or (-1.0, 1.0)
+    # With each knot and the points just beside it, narrow peaks and vertical edges are exact.
+    beside = np.add.outer(shape.knots(low, high), np.array([-1e-9, 0, 1e-9]) * (high - low))
+    x = np.union1d(np.linspace(low, high, _POINTS), beside.clip(low, high))
+    with np.errstate(all="ignore"):
+        return x, np.broadcast_to(shape.degree(x), x.shape)
