@@ -27,12 +27,19 @@ def bundled_plants() -> dict[str, Path]:
 
 
 def load(source: "Source | Model") -> "Model":
-    """A model, from the name of a bundled rule file or the path of a file in any known format."""
+    """A model, from the name of a bundled rule file or the path of a file in any known format.
+
+    A fitted scikit-learn estimator or pipeline is converted.
+    """
     from fuzzyctl.formats.registry import load_model
     from fuzzyctl.model import Model
 
     if isinstance(source, Model):
         return source
+    if hasattr(source, "get_params"):
+        from fuzzyctl.learn.conversion import from_estimator
+
+        return from_estimator(source)
     return load_model(_find(source, "rule file", bundled_rules()))
 
 

@@ -14,8 +14,8 @@ from fuzzyctl.model import Model
 # By name, so that a format costs no time at start-up unless it is used.
 _RULE_READERS = {".rules": "rules_reader.read_rules"}
 _RULE_WRITERS = {".rules": "rules_writer.format_rules"}
-_MODEL_READERS: dict[str, str] = {}
-_MODEL_WRITERS = {".c": "c_export.save_c"}
+_MODEL_READERS = {".json": "saved_models.read_json"}
+_MODEL_WRITERS = {".c": "c_export.save_c", ".json": "saved_models.save_json"}
 
 
 def _function(name: str) -> Callable[..., Any]:
@@ -45,7 +45,6 @@ def save_model(model: Model, path: str | PathLike[str], **options: Any) -> None:
         _function(_MODEL_WRITERS[suffix])(model, path, **options)
     elif suffix not in _RULE_WRITERS:
         raise _unknown("write", path, _RULE_WRITERS, _MODEL_WRITERS)
-    elif isinstance(model, FuzzyModel):
-        write_whole(path, _function(_RULE_WRITERS[suffix])(model.base, **options))
     else:
-        raise FuzzyctlError(f"cannot write {path}: this model has no rules; save it as .json")
+        base = _function("network_rules.as_rule_base")(model)
+        write_whole(path, _function(_RULE_WRITERS[suffix])(base, **options))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.model import Model
+from fuzzyctl.neural.network import Network
 from fuzzyctl.neural.scaling import Scaling
 
 _FEWEST_ROWS_TO_SPLIT = 20
@@ -30,6 +31,11 @@ class Step(NamedTuple):
 
     training: float
     validation: float = math.nan
+
+    @property
+    def error(self) -> float:
+        """The one to go by."""
+        return self.training if math.isnan(self.validation) else self.validation
 
 
 #: Called with the step just made, and the share of the work that is done, from 0 to 1.
@@ -62,6 +68,15 @@ class Data:
 
     def scaled(self) -> tuple[np.ndarray, np.ndarray]:
         return self.x_scaling.apply(self.X), self.y_scaling.apply(self.Y)
+
+    def with_scalings(self, inputs: Scaling, outputs: Scaling) -> Self:
+        other = replace(self)
+        vars(other).update(x_scaling=inputs, y_scaling=outputs)
+        return other
+
+    def restore(self, network: Network) -> Network:
+        """A network of the scaled data, made to work in the user's units."""
+        return network.in_units(self.x_scaling, self.y_scaling, self.ranges)
 
     def error(self, scaled_residuals: np.ndarray) -> float:
         """The RMS of residuals (rows, outputs) of the scaled targets, in the outputs' units."""
@@ -97,14 +112,18 @@ class Estimator(BaseEstimator):
         self._progress = progress
         self._best: tuple[float, Callable[[], Model]] | None = None
         try:
-            self.model_ = self._train(data)
+            model = self._train(data)
         except KeyboardInterrupt:
             if self._best is None:
                 raise
-            self.model_, self.interrupted_ = self._best_model(), True
+            model, self.interrupted_ = self._best_model(), True
         finally:
             self._progress = self._best = None  # closures, which could not be pickled
+        self._keep(model)
         return self
+
+    def _keep(self, model: Any) -> None:
+        self.model_ = model
 
     def _train(self, data: Data) -> Model:
         """The fitted model, which takes and gives the user's own units."""
@@ -112,9 +131,8 @@ class Estimator(BaseEstimator):
 
     def _report(self, step: Step, done: float, build: Callable[[], Model]) -> None:
         """Record a step. `build` makes its model, perhaps much later: bind it to copies."""
-        error = step.training if math.isnan(step.validation) else step.validation
-        if math.isfinite(error) and (self._best is None or error <= self._best[0]):
-            self._best = error, build
+        if math.isfinite(step.error) and (self._best is None or step.error <= self._best[0]):
+            self._best = step.error, build
         self.history_.append(step)
         if self._progress:
             self._progress(step, done)
@@ -127,11 +145,12 @@ class Estimator(BaseEstimator):
 
     def _data(self, X: Any, y: Any, inputs: Any, outputs: Any, reset: bool = True) -> Data:
         inputs = _labels(X) if inputs is None else inputs
+        outputs = _labels(y) if outputs is None else outputs
         with _as_fit_error():
             rows, targets, outputs = self._arrays(X, y, outputs, reset)
             check_consistent_length(rows, targets)
-        inputs = _names(inputs, rows.shape[1], "x")
-        outputs = _names(outputs, targets.shape[1], "y")
+        inputs = column_names(inputs, rows.shape[1], "x")
+        outputs = column_names(outputs, targets.shape[1], "y")
         names = inputs + outputs
         if twice := [name for name in names if names.count(name) > 1]:
             raise FitError(f"two columns are called '{twice[0]}'")
@@ -144,14 +163,14 @@ class Estimator(BaseEstimator):
         checks = _NUMBERS, {**_NUMBERS, "ensure_2d": False}
         rows, targets = validate_data(self, X, y, reset=reset, validate_separately=checks)
         self._flat = targets.ndim == 1
-        return rows, targets.reshape(len(targets), -1), _labels(y) if outputs is None else outputs
+        return rows, targets.reshape(len(targets), -1), outputs
 
-    def _outputs(self, X: Any) -> np.ndarray:
+    def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")
         with _as_fit_error():
             rows = validate_data(self, X, reset=False, **_NUMBERS)
         _require_finite(rows, self.model_.inputs)
-        return self.model_.predict(rows).reshape(len(rows), -1)
+        return rows
 
     def _choice(self, setting: str, valid: Collection[str]) -> str:
         """A setting that must be one of some words."""
@@ -179,8 +198,9 @@ _KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
     def predict(self, X: Any) -> np.ndarray:
-        outputs = self._outputs(X)
-        return outputs[:, 0] if self._flat else outputs
+        rows = self._rows(X)
+        outputs = self.model_.predict(rows)
+        return outputs if self._flat else outputs.reshape(len(rows), -1)
 
 
 def rms(values: np.ndarray) -> float:
@@ -201,7 +221,7 @@ def _labels(table: Any) -> list[str] | None:
     return labels if all(isinstance(label, str) for label in labels) else None
 
 
-def _names(given: Sequence[str] | None, count: int, letter: str) -> tuple[str, ...]:
+def column_names(given: Sequence[str] | None, count: int, letter: str) -> tuple[str, ...]:
     if given is None:
         return (letter,) if count == 1 else tuple(f"{letter}{i + 1}" for i in range(count))
     names = (given,) if isinstance(given, str) else tuple(map(str, given))

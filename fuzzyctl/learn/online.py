@@ -13,6 +13,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
@@ -84,6 +86,14 @@ class RLS(Rule):
     def start(self, count: int) -> Buffer:
         memory = zeros(count * (count + 1) // 2)
         return fold(lambda j, into: store(into, _column(j) + j, self.covariance), count, memory)
+
+    def resume(self, design: np.ndarray) -> np.ndarray:
+        """The memory that a fit to these rows of features leaves, so as to go on from that fit."""
+        prior = np.eye(design.shape[1]) * self.covariance**-0.5
+        root = np.linalg.inv(np.linalg.qr(np.vstack([design, prior]), mode="r"))
+        columns = (root / root.diagonal()).T
+        np.fill_diagonal(columns, root.diagonal() ** 2)
+        return columns[np.tril_indices(len(root))]
 
     def gain(self, memory: Buffer, features: Buffer) -> tuple[Buffer, Buffer, Value]:
         def column(j: Value, carry: Any) -> Any:

@@ -17,12 +17,20 @@ class Scaling(NamedTuple):
         return cls(np.zeros(count), np.ones(count))
 
     @classmethod
-    def of_data(cls, rows: np.ndarray) -> Self:
-        """To mean 0 and deviation 1. A column that is constant but for rounding becomes zeros."""
-        centre, spread = rows.mean(axis=0), (rows - rows[0]).std(axis=0)
+    def of_data(cls, rows: np.ndarray, centred: bool = True) -> Self:
+        """To mean 0 and deviation 1. A column that is constant but for rounding becomes zeros.
+
+        If it is not `centred`, zero stays zero and the root mean square becomes 1.
+        """
+        shifted = rows - rows[0]
+        centre = rows[0] + np.einsum("ij->j", shifted) / len(rows)
+        if not centred:
+            centre = np.zeros_like(centre)
+        np.subtract(rows, centre, out=shifted)
+        spread = np.sqrt(np.einsum("ij,ij->j", shifted, shifted) / len(rows))
         constant = spread <= 1e-14 * abs(centre)
         size = np.where(rows[0] == 0, 1.0, abs(rows[0]))
-        return cls(np.where(constant, rows[0], centre), np.where(constant, size, spread))
+        return cls(centre, np.where(constant, size, spread))
 
     @classmethod
     def of_ranges(cls, ranges: Iterable[tuple[float, float]]) -> Self:

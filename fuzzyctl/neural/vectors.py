@@ -20,8 +20,9 @@ def repeat(body: Callable[[Value, Any], Any], count: Value, carry: Any) -> Any:
     return carry
 
 
-def tabulate(entry: Callable[[Value], Value], count: int) -> Buffer:
-    return repeat(lambda i, into: store(into, i, entry(i)), count, zeros(count))
+def tabulate(entry: Callable[[Value], Value], count: int, spare: int = 0) -> Buffer:
+    """A new buffer of `count` entries, followed by `spare` zeros."""
+    return repeat(lambda i, into: store(into, i, entry(i)), count, zeros(count + spare))
 
 
 def pack(values: Sequence[Value]) -> Buffer:

@@ -1,0 +1,137 @@
+"""Models as versioned JSON.
+
+Another kind of file, such as an identified plant, is a subclass of `Document` with its own
+`format` and a `SavedModel` among its fields. `read_document` and `write_document` serve it too.
+"""
+
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar, get_args
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
+
+from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.formats.files import check_size, read_text, write_whole
+from fuzzyctl.formats.rules_reader import parse_rules
+from fuzzyctl.formats.rules_writer import format_rules
+from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.model import Model
+from fuzzyctl.neural.decision import Decision
+from fuzzyctl.neural.kernels import Kernel
+from fuzzyctl.neural.layers import Layers
+from fuzzyctl.neural.network import Network
+from fuzzyctl.neural.radial import Radial
+from fuzzyctl.neural.scaling import Scaling
+
+
+class Saved(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class SavedInput(Saved):
+    name: str
+    centre: float
+    spread: PositiveFloat
+
+
+class SavedNetwork(Saved):
+    kind: Literal["network"] = "network"
+    inputs: list[SavedInput] = Field(min_length=1)
+    outputs: list[str] = Field(min_length=1)
+    ranges: dict[str, tuple[float, float]]
+    hidden: Layers | Radial | Kernel = Field(discriminator="kind")
+    parameters: list[float]
+
+    def build(self) -> Network:
+        names = [each.name for each in self.inputs]
+        if len(set(names)) < len(names) or len(set(self.outputs)) < len(self.outputs):
+            raise FuzzyctlError("two inputs or two outputs have the same name")
+        scaling = Scaling(*np.array([(each.centre, each.spread) for each in self.inputs]).T)
+        return Network(self.hidden, names, self.outputs, self.parameters, scaling, self.ranges)
+
+
+class SavedDecision(Saved):
+    kind: Literal["decision"] = "decision"
+    output: str
+    classes: list[int | float | str]
+    scores: SavedNetwork
+
+    def build(self) -> Decision:
+        return Decision(self.scores.build(), self.output, self.classes)
+
+
+class SavedRules(Saved):
+    kind: Literal["rules"] = "rules"
+    text: str
+
+    def build(self) -> FuzzyModel:
+        return FuzzyModel(parse_rules(self.text))
+
+
+SavedModel = Annotated[SavedNetwork | SavedDecision | SavedRules, Field(discriminator="kind")]
+
+
+class Document(Saved):
+    format: str
+    version: Literal[1]
+
+
+class ModelDocument(Document):
+    format: Literal["fuzzyctl model"]
+    model: SavedModel
+
+
+AnyDocument = TypeVar("AnyDocument", bound=Document)
+
+
+def describe(model: Model) -> SavedModel:
+    """What is stored of a model. Its `build` makes the model again."""
+    if isinstance(model, FuzzyModel):
+        return SavedRules(text=format_rules(model.base))
+    if isinstance(model, Decision):
+        output, classes = model.outputs[0], list(model.classes)
+        return SavedDecision(output=output, classes=classes, scores=describe(model.scores))
+    if not isinstance(model, Network):
+        raise FuzzyctlError(f"a {type(model).__name__} cannot be saved as JSON")
+    scaled = zip(model.inputs, *model.scaling, strict=True)
+    return SavedNetwork(
+        inputs=[SavedInput(name=name, centre=c, spread=s) for name, c, s in scaled],
+        outputs=list(model.outputs),
+        ranges=model.ranges,
+        hidden=model.hidden,
+        parameters=model.parameters.tolist(),
+    )
+
+
+def write_document(document: Document, path: Path) -> None:
+    content = document.model_dump_json(indent=1).encode() + b"\n"
+    check_size(str(path), len(content))  # or it could never be read
+    write_whole(path, content)
+
+
+def read_document(schema: type[AnyDocument], path: Path) -> AnyDocument:
+    try:
+        return schema.model_validate_json(read_text(path).removeprefix("\ufeff"))
+    except ValidationError as error:
+        faults = {".".join(map(str, fault["loc"])): fault for fault in error.errors()}
+    if "format" in faults:
+        (expected,) = get_args(schema.model_fields["format"].annotation)
+        reason = f"it is not a {expected}"
+    elif "version" in faults and isinstance(faults["version"]["input"], int):
+        reason = f"it has version {faults['version']['input']}, which needs a later fuzzyctl"
+    else:
+        place, fault = next(iter(faults.items()))
+        reason = f"{place}: {fault['msg']}".removeprefix(": ")
+    raise FuzzyctlError(f"cannot read {path}: {reason}")
+
+
+def save_json(model: Model, path: Path) -> None:
+    write_document(ModelDocument(format="fuzzyctl model", version=1, model=describe(model)), path)
+
+
+def read_json(path: Path) -> Model:
+    saved = read_document(ModelDocument, path).model
+    try:
+        return saved.build()
+    except FuzzyctlError as error:
+        raise FuzzyctlError(f"cannot read {path}: {error}") from None

@@ -1,0 +1,137 @@
+"""The adaline: a linear unit, fitted for the least squared error in one of five ways."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from fuzzyctl.learn.estimator import Data, FitError, Regressor, Step, rms
+from fuzzyctl.learn.least_squares import ridge
+from fuzzyctl.learn.online import LMS, NLMS, RLS, Rule
+from fuzzyctl.learn.unit import Unit
+from fuzzyctl.neural.network import Network
+
+_ONLINE = ("lms", "nlms", "rls")
+METHODS = ("pseudoinverse", "newton", "gradient", *_ONLINE)
+_UPDATES = 100_000  # LMS passes over the rows until it has made about this many
+_MOST_PASSES = 1000
+_GRADIENT_STEPS = 10_000
+_SETTLED = 1e-13
+
+
+class Adaline(Regressor):
+    """`coef_` and `intercept_` are in the data's own units.
+
+    method: one of `METHODS`. `partial_fit` uses "rls" in place of those that need all the rows.
+    rate: of "gradient" (on the mean error), "lms" and "nlms"; by default one that is stable.
+    forgetting, covariance: λ and the first P of "rls".
+    epochs: the most passes over the rows; by default one for "rls", and many for the others.
+
+    `fit` scales the inputs, unless a rate or covariance is given: those apply to the data as it is.
+    """
+
+    def __init__(
+        self,
+        method: str = "pseudoinverse",
+        *,
+        rate: float | None = None,
+        forgetting: float = 1.0,
+        covariance: float | None = None,
+        epochs: int | None = None,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.method, self.rate, self.epochs = method, rate, epochs
+        self.forgetting, self.covariance = forgetting, covariance
+        self.fit_intercept = fit_intercept
+
+    def partial_fit(self, X: Any, y: Any, *, inputs: Any = None, outputs: Any = None) -> Self:
+        """One pass over some more rows, in order."""
+        self._check()
+        if hasattr(self, "model_"):
+            data = self._data(X, y, self.model_.inputs, self.model_.outputs, reset=False)
+        else:
+            data = self._data(X, y, inputs, outputs)
+            self._start(data, scaled=False)
+            self.history_, self.interrupted_ = [], False
+        self._unit, error = self._unit.after(data, self._rule(data))
+        self.history_.append(Step(error))
+        self._keep(self._unit.network(data))
+        return self
+
+    def _check(self) -> None:
+        self._choice("method", METHODS)
+        self._require("positive", "forgetting")
+        self._require("positive", "rate", "covariance", optional=True)
+        self._require("count", "epochs", optional=True)
+        if self.forgetting != 1 and self.method in ("lms", "nlms"):
+            raise FitError(f"forgetting belongs to the method 'rls', not to '{self.method}'")
+
+    def _start(self, data: Data, scaled: bool) -> None:
+        self._unit = Unit.fresh(data, bool(self.fit_intercept), scaled)
+        self._energy = 0.0
+
+    def _rule(self, data: Data) -> Rule:
+        if self.method == "nlms":
+            return NLMS(self.rate or 0.1)
+        if self.method != "lms":
+            return RLS(self.forgetting, self.covariance or 1e12)
+        if self.rate:
+            return LMS(self.rate)
+        self._energy = max(self._energy, self._unit.greatest_energy(data.X))
+        return LMS(0.2 / (self._energy or 1.0))
+
+    def _train(self, data: Data) -> Network:
+        self._check()
+        self._start(data, scaled=self.rate is None and self.covariance is None)
+        if self.method in _ONLINE or self.forgetting != 1:
+            self._by_rows(data)
+        else:
+            self._at_once(data)
+        return self._unit.network(data)
+
+    def _by_rows(self, data: Data) -> None:
+        rule = self._rule(data)
+        usual = 1 if isinstance(rule, RLS) else min(-(-_UPDATES // len(data.X)), _MOST_PASSES)
+        epochs = self.epochs or usual
+        for epoch in range(1, epochs + 1):
+            self._unit, error = self._unit.after(data, rule)
+            self._report(Step(error), epoch / epochs, partial(self._unit.network, data))
+
+    def _at_once(self, data: Data) -> None:
+        design = self._unit.design(data.X)
+        hessian, pull = design.T @ design / len(design), design.T @ data.Y / len(design)
+        memory = RLS(covariance=self.covariance or 1e12).resume(design)
+        self._unit = replace(self._unit, lows=data.X.min(0), highs=data.X.max(0), memory=memory)
+        if self.method == "pseudoinverse":
+            self._reached(data, design, ridge(design, data.Y), 1.0)
+        elif self.method == "newton":
+            self._reached(data, design, np.linalg.pinv(hessian, hermitian=True) @ pull, 1.0)
+        else:
+            self._descend(data, design, hessian, pull)
+
+    def _descend(
+        self, data: Data, design: np.ndarray, hessian: np.ndarray, pull: np.ndarray
+    ) -> None:
+        steepest = np.linalg.eigvalsh(hessian)[-1] or 1.0
+        rate, epochs = self.rate or 1.5 / steepest, self.epochs or _GRADIENT_STEPS
+        if rate >= 2 / steepest:
+            raise FitError(f"a rate of {rate:g} diverges here: keep it below {2 / steepest:.3g}")
+        weights = np.zeros_like(pull)
+        for epoch in range(1, epochs + 1):
+            change = rate * (pull - hessian @ weights)
+            weights = weights + change
+            last = epoch == epochs or rms(change) <= _SETTLED * rms(weights)
+            if last or epoch.bit_count() == 1:
+                self._reached(data, design, weights, 1.0 if last else epoch / epochs)
+            if last:
+                break
+
+    def _reached(self, data: Data, design: np.ndarray, weights: np.ndarray, done: float) -> None:
+        self._unit = replace(self._unit, weights=weights.T)
+        self._report(Step(rms(data.Y - design @ weights)), done, partial(self._unit.network, data))
+
+    def _keep(self, model: Any) -> None:
+        self.model_ = model
+        weights = model.weights[0] if self._flat else model.weights
+        self.coef_, self.intercept_ = weights[..., :-1], weights.T[-1]

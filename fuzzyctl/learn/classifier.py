@@ -1,0 +1,44 @@
+"""What classifiers share: they fit scores of +1 for a row's own class, and −1 for the others."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from fuzzyctl.learn.estimator import Estimator, FitError, column_names
+from fuzzyctl.neural.decision import Decision, score_names
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """`_train` gives the network of scores, and `model_` is the `Decision` that it makes."""
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        rows = self._rows(X)
+        return self.model_.scores.predict(rows)
+
+    def predict(self, X: Any) -> np.ndarray:
+        rows = self._rows(X)
+        found = self.model_.predict(rows)
+        return self.classes_[np.searchsorted(self.model_.labels, found)]
+
+    def _arrays(self, X: Any, y: Any, outputs: Any, reset: bool) -> tuple[Any, Any, Any]:
+        rows, labels = validate_data(self, X, y, reset=reset, dtype=float, ensure_all_finite=False)
+        check_classification_targets(labels)
+        if reset:
+            self.classes_ = self._classes(labels)
+            (self._output,) = column_names(outputs, 1, "y")
+        if len(self.classes_) < 2:
+            raise FitError("there is only one class to learn")
+        members = labels[:, np.newaxis] == self.classes_
+        if not (known := members.any(axis=1)).all():
+            raise FitError(f"the class {labels[~known][0]} is not one of {self.classes_}")
+        names = score_names(self._output, self.classes_.tolist())
+        return rows, np.where(members, 1.0, -1.0)[:, -len(names) :], names
+
+    def _classes(self, labels: np.ndarray) -> np.ndarray:
+        return np.unique(labels)
+
+    def _keep(self, model: Any) -> None:
+        self.model_ = Decision(model, self._output, self.classes_.tolist())

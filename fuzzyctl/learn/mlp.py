@@ -1,0 +1,97 @@
+"""Multilayer perceptrons, trained until their validation error stops falling."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from fuzzyctl.learn import descent
+from fuzzyctl.learn.classifier import Classifier
+from fuzzyctl.learn.estimator import Data, Estimator, Regressor
+from fuzzyctl.model import Model
+from fuzzyctl.neural.layers import fresh_mlp
+
+#: The most steps of each method, and how many may pass with no progress.
+_STEPS = {
+    "lm": (200, 15),
+    "bfgs": (3000, 100),
+    "cg": (3000, 100),
+    "batch": (10_000, 500),
+    "online": (2000, 100),
+}
+_MOST_FOR_LM = 800  # parameters: its work grows as their cube
+
+
+class _MLP(Estimator):
+    """hidden: the neurons in each hidden layer.
+    activation: "tanh", "bipolar", "logistic", "relu" or "linear". Outputs are linear.
+    method: "lm" (Levenberg-Marquardt), "bfgs", "cg", or backpropagation in a "batch" or "online",
+        which take `rate` and `momentum`. "auto" is "lm", or "bfgs" for a large network.
+    penalty: on the squares of the weights. By default "lm" finds it, and the others take little.
+    validation: the share of rows that is held out to stop on.
+    """
+
+    def __init__(
+        self,
+        hidden: int | Sequence[int] = (12, 8),
+        *,
+        activation: str = "tanh",
+        method: str = "auto",
+        penalty: float | None = None,
+        rate: float | None = None,
+        momentum: float = 0.9,
+        epochs: int | None = None,
+        validation: float = 0.15,
+        random_state: Any = 0,
+    ) -> None:
+        self.hidden, self.activation, self.method = hidden, activation, method
+        self.penalty, self.rate, self.momentum = penalty, rate, momentum
+        self.epochs, self.validation, self.random_state = epochs, validation, random_state
+
+    def _train(self, data: Data) -> Model:
+        method = self._choice("method", ["auto", *_STEPS])
+        self._require("nonnegative", "penalty", optional=True)
+        self._require("positive", "rate", optional=True)
+        self._require("count", "epochs", optional=True)
+        self._require("share", "momentum", "validation")
+        random = check_random_state(self.random_state)
+        inputs, outputs = (dict.fromkeys(names, (-1, 1)) for names in (data.inputs, data.outputs))
+        sizes = np.ravel(self.hidden).tolist()
+        network = fresh_mlp(inputs, outputs, sizes, self.activation, random.randint(2**31))
+        if method == "auto":
+            method = "lm" if len(network.parameters) <= _MOST_FOR_LM else "bfgs"
+        rows = data.split(self.validation, random)
+        optimiser = self._optimiser(method, random, validated=len(rows[1]) > 0)
+        steps, patience = _STEPS[method]
+        descent.train(self, network, data, rows, optimiser, self.epochs or steps, patience)
+        return self._best_model()
+
+    def _optimiser(self, method: str, random: Any, validated: bool) -> descent.Optimiser:
+        if method == "lm" and validated:
+            return partial(descent.levenberg_marquardt, penalty=self.penalty)
+        penalty = (1e-2 if validated else 1e-6) if self.penalty is None else self.penalty
+        optimisers: dict[str, Any] = {
+            "lm": descent.levenberg_marquardt,
+            "bfgs": descent.bfgs,
+            "cg": descent.conjugate_gradients,
+            "batch": partial(
+                descent.batch_backpropagation, rate=self.rate or 0.1, momentum=self.momentum
+            ),
+            "online": partial(
+                descent.online_backpropagation,
+                rate=self.rate or 0.003,
+                momentum=self.momentum,
+                random=random,
+            ),
+        }
+        return partial(optimisers[method], penalty=penalty)
+
+
+class MLP(Regressor, _MLP):
+    __doc__ = _MLP.__doc__
+
+
+class MLPClassifier(Classifier, _MLP):
+    __doc__ = _MLP.__doc__
