@@ -71,8 +71,9 @@ def _first_sample(model: Model, inputs: list[float], dt: float) -> dict[str, flo
 def _explanation(model: Model, values: dict[str, float]) -> Explanation:
     if not isinstance(model, FuzzyModel):
         raise FuzzyctlError("--explain lists rules, and this model has none")
-    parts = ({n: values[n] for n in names} for names in (model.inputs, model.inner, model.outputs))
-    engine = model.engine
-    return Explanation(
-        *parts, degrees=held_degrees(engine, values), rules=fired_rules(engine, values)
+    inputs, signals, outputs = (
+        {name: values[name] for name in names}
+        for names in (model.inputs, model.inner, model.outputs)
     )
+    degrees, rules = held_degrees(model.engine, values), fired_rules(model.engine, values)
+    return Explanation(inputs, signals, outputs, degrees, rules)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -29,8 +30,9 @@ def _single(kind: Any, metavar: str, help: str) -> tuple[Any, Any]:
     return Annotated[kind | None, Option(metavar=metavar, help=help)], lambda value: value
 
 
-def _spread(text: str) -> Any:
-    return True if text.lower() == "all" else number_or_range(text)
+def _uncertainty(help: str) -> tuple[Any, Any]:
+    annotation, read = _named("uncertainty", number_or_range, help)
+    return annotation, lambda texts: True if texts == ["all"] else read(texts)
 
 
 # For each keyword of `Scenario`: its flag, and how to read what is typed there.
@@ -40,7 +42,7 @@ _FLAGS = {
     "reference": _named("reference", profile, "A number, or a profile: 'step(0, 1, at=5)'."),
     "disturbance": _named("disturbance", profile, "A number or profile, added to a signal."),
     "params": _named("vary", profile, "A profile for a parameter of the plant."),
-    "uncertainty": _named("uncertainty", _spread, "Draw a parameter: 0.1 is ±10%. Or 'all'."),
+    "uncertainty": _uncertainty("Draw a parameter: 0.1 is ±10%. Or 'all'."),
     "noise": _named("noise", number, "The standard deviation of a measurement."),
     "quantisation": _named("quantisation", number, "The resolution of a measurement."),
     "rate_limit": _named("rate_limit", number, "The most that an input changes in a second."),
@@ -78,10 +80,16 @@ def load_loop(plant_name: str, controller: str | None, param: Pairs) -> tuple["P
 
     Unless it has parameters to change, the controller is left as it was named.
     """
+    if controller and "=" in controller and not Path(controller).exists():
+        raise FuzzyctlError(f"'{controller}' is no controller; each NAME=VALUE needs its own flag")
     plant, values = api.load_plant(plant_name), assignments(param, "--param", number)
     if not values:
         return plant, controller
-    model = api.load_controller(controller, plant)
+    model = (
+        None
+        if _is_method(controller or plant.controller)
+        else api.load_controller(controller, plant)
+    )
     owners = {"plant": plant.params, "controller": getattr(model, "params", {})}
     changes: dict[str, dict[str, float]] = {owner: {} for owner in owners}
     for given, value in values.items():
@@ -90,6 +98,13 @@ def load_loop(plant_name: str, controller: str | None, param: Pairs) -> tuple["P
     if changes["controller"]:
         controller = with_params(model, changes["controller"])
     return with_params(plant, changes["plant"]), controller
+
+
+def _is_method(controller: Any) -> bool:
+    """A design method has no parameters yet, and must wait for the plant to have its own."""
+    from fuzzyctl.control.design import METHODS
+
+    return isinstance(controller, str) and controller.lower() in METHODS
 
 
 def _owner(given: str, owners: dict[str, Any]) -> tuple[str, str]:

@@ -1,6 +1,8 @@
 """`fuzzyctl simulate`: run a controller against a plant."""
 
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -61,9 +63,12 @@ def command(
 
     The exit status is 1 if an episode fails.
     """
-    plant, controller = load_loop(plant_name, controller_name, param)
     wiring = assignments(wire, "--wire", str)
-    with progress(f"Simulating {plant.name}"):
+    if plot or activity or animate:
+        _check_pictures(plot, activity, animate)
+    # What a plant prints must not mix with the results.
+    with redirect_stdout(sys.stderr), progress(f"Simulating {plant_name}"):
+        plant, controller = load_loop(plant_name, controller_name, param)
         run = api.simulate(
             plant,
             controller,
@@ -71,7 +76,7 @@ def command(
             episodes=episodes,
             episode=episode,
             seed=seed,
-            record=record or episodes in (None, 1),
+            record=record or episodes is None,
             wire=wiring,
         )
     summary = run.summary()
@@ -81,11 +86,21 @@ def command(
             note(f"wrote {path}")
         if plot or activity or animate:
             replay = partial(api.simulate, plant, run.controller, scenario, seed=seed, wire=wiring)
-            _draw(run, replay, plot, activity, animate)
+            with redirect_stdout(sys.stderr):
+                _draw(run, replay, plot, activity, animate)
     finally:  # a file that cannot be written must not cost the result
         print_json(summary) if as_json else _print_summary(run, summary)
     if summary["failed"]:
         raise Exit(FINDING)
+
+
+def _check_pictures(plot: Path | None, activity: Path | None, animate: Path | None) -> None:
+    from fuzzyctl.views.style import check_destination
+
+    for figure in filter(None, [plot, activity]):
+        check_destination(figure)
+    if animate:
+        check_destination(animate, [".gif"])
 
 
 def _draw(
@@ -139,7 +154,7 @@ def _outcome_of_many(summary: dict[str, Any]) -> str:
         figures = ", ".join(f"{name} {cost[name]:.6g}" for name in ("mean", "median", "min", "max"))
         lines.append(f"cost of the survivors: {figures} ({summary['cost_description']})")
     if summary["worst_episode"] is not None:
-        lines.append(f"replay the worst with --episode {summary['worst_episode']}, not --episodes")
+        lines.append(f"to replay the worst alone: --episode {summary['worst_episode']}")
     return "\n".join(lines)
 
 

@@ -80,7 +80,7 @@ def _middle(plant: Plant, name: str) -> float:
 
 def _direct_drafts(plant: Plant) -> Iterator[str]:
     """Each input from a table over two neighbouring outputs, such as an angle and its rate."""
-    pairs = list(pairwise(plant.outputs))[:_MOST_PAIRS] or [plant.outputs]
+    pairs: Sequence[Sequence[str]] = list(pairwise(plant.outputs))[:_MOST_PAIRS] or [plant.outputs]
     for read, signs in product(pairs, product((1, -1), repeat=len(pairs[0]))):
         inputs = [f"input {_declared(plant, name)}: {', '.join(_SIGNS)}" for name in read]
         outputs = [
@@ -93,8 +93,8 @@ def _direct_drafts(plant: Plant) -> Iterator[str]:
 
 
 def _incremental_drafts(plant: Plant) -> Iterator[str]:
-    """A loop for each input. `crossing` is how many samples it takes to cross its range."""
-    for sign, crossing, lead in product((1, -1), (4, 20, 100, 500), (1, 10, 100)):
+    """A loop for each input. In samples: its time to cross its range, and its integral time."""
+    for sign, crossing, lead in product((1, -1), (4, 20, 100, 500), (1, 5, 25, 125)):
         loops = [
             _loop(plant, h, u, sign, crossing * plant.dt, lead * plant.dt)
             for h, u in zip(plant.tracks, plant.inputs, strict=False)
@@ -117,8 +117,14 @@ def _loop(plant: Plant, h: str, u: str, sign: int, crossing: float, lead: float)
         error = f"{target} - {format_name(h)}"
     span = np.ptp(plant.usual_range(h))
     return _INCREMENTAL.format(
-        gap=gap, trend=trend, change=change, gain=gain,
-        error=error, setpoint=setpoint, h=format_name(h), u=format_name(u),
+        gap=gap,
+        trend=trend,
+        change=change,
+        gain=gain,
+        error=error,
+        setpoint=setpoint,
+        h=format_name(h),
+        u=format_name(u),
         speed=np.ptp(plant.usual_range(u)) / crossing,
         span=span,
         rate=span / lead,

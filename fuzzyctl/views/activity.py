@@ -4,11 +4,12 @@ import textwrap
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.simulation.run import Run
+from fuzzyctl.views.style import FAINT
 
 _MOST_RULES = 30
 _MOST_STRENGTHS = 2_000_000  # worked out at once
@@ -47,12 +48,13 @@ def draw_activity(axes: Any, run: Run, rules: list[Activity]) -> None:
     rows = np.array([rule.strengths for rule in rules])
     extent = (0, rows.shape[1] * run.plant.dt, len(rules) - 0.5, -0.5)
     look = {"cmap": _SHADES, "aspect": "auto", "interpolation": "nearest"}
-    image = axes.imshow(rows, extent=extent, vmin=0, vmax=max(1, rows.max()), **look)
+    shading = PowerNorm(0.5, 0, max(1, rows.max()))  # so that weak rules show too
+    image = axes.imshow(rows, extent=extent, norm=shading, **look)
     place = axes.get_yaxis_transform()
     for row, rule in enumerate(rules):
         text = textwrap.shorten(rule.text, 115, placeholder=" …")
         axes.text(0.995, row, text, transform=place, size=7.5, ha="right", va="center_baseline")
-    axes.hlines(np.arange(len(rules)) + 0.5, 0, 1, transform=place, color="white", linewidth=1)
+    axes.hlines(np.arange(len(rules)) + 0.5, 0, 1, transform=place, color=FAINT, linewidth=0.6)
     axes.set_yticks(range(len(rules)), [str(rule.number) for rule in rules], size=8)
     total = len(run.controller.rules)
     axes.set_ylabel("rule" if len(rules) == total else f"the {len(rules)} busiest of {total} rules")

@@ -20,7 +20,7 @@ from fuzzyctl.simulation.run import Run
 from fuzzyctl.views.runs import outcome
 from fuzzyctl.views.style import BLUE, FAINT, GREY, INK, ORANGE, check_destination, styled
 
-_FRAME = 0.04  # seconds
+_FRAME = 0.04  # seconds, roughly
 _MOST_FRAMES = 300  # a longer run plays faster than life
 _LAST_FRAME = 1.0  # seconds, before it starts again
 
@@ -44,13 +44,18 @@ class Animation:
 
 @styled
 def animate(run: Run, path: str | PathLike[str] | None = None) -> Animation:
-    """One episode of a plant with an `angle` from upright, and with a `position` if on a cart."""
-    if "angle" not in run.plant.signals:
-        raise FuzzyctlError(f"only a pendulum can be animated, and {run.plant.name} has no 'angle'")
+    """One episode of a plant whose signals are named as `cartpole`'s or `pendulum`'s are."""
+    named = {"position", "angle", "force", "torque"}.intersection(run.plant.signals)
+    on_cart = named >= {"position", "angle", "force"}
+    if not on_cart and named != {"angle", "torque"}:
+        raise FuzzyctlError(
+            f"cannot animate {run.plant.name}: a pendulum has the signals angle and torque, "
+            "or on a cart, position, angle and force"
+        )
     if not run.single:
         raise FuzzyctlError("an animation shows one episode; choose one, as in runs[0]")
-    on_cart = "position" in run.plant.signals
-    figure = Figure(figsize=(6.4, 2.6) if on_cart else (4.0, 4.0), dpi=100, layout="none")
+    figure = Figure(figsize=(6.4, 2.6) if on_cart else (4.0, 4.0), dpi=100)
+    figure.set_layout_engine("none")
     axes = figure.add_axes((0.02, 0.02, 0.96, 0.86), aspect="equal")
     axes.set_axis_off()
     figure.text(0.03, 0.97, outcome(run), va="top", size=10.5, wrap=True)
@@ -61,15 +66,16 @@ def animate(run: Run, path: str | PathLike[str] | None = None) -> Animation:
         clock.set_text(f"{run.time[sample]:.2f} s")
         return [*pose(sample), clock]
 
-    count = min(_MOST_FRAMES, 1 + math.ceil(run.lasted / _FRAME))
+    interval = run.plant.dt * max(1, round(_FRAME / run.plant.dt))  # whole samples do not judder
+    count = min(_MOST_FRAMES, 1 + round(run.lasted / interval))
     samples = np.rint(np.linspace(0, run.lasted / run.plant.dt, count)).astype(int)
-    animation = Animation(_film(figure, pose_and_time, samples.tolist()))
+    animation = Animation(_film(figure, pose_and_time, samples.tolist(), interval))
     if path is not None:
         animation.save(path)
     return animation
 
 
-def _film(figure: Figure, pose: Pose, samples: list[int]) -> bytes:
+def _film(figure: Figure, pose: Pose, samples: list[int], interval: float) -> bytes:
     """The background is drawn once and one palette serves all, which is most of the speed."""
     canvas = FigureCanvasAgg(figure)
     for part in pose(0):
@@ -85,7 +91,7 @@ def _film(figure: Figure, pose: Pose, samples: list[int]) -> bytes:
 
     palette = _palette()
     first, *rest = (frame(k).quantize(palette=palette, dither=Image.Dither.NONE) for k in samples)
-    durations = [round(1000 * seconds) for seconds in [*[_FRAME] * len(rest), _LAST_FRAME]]
+    durations = [round(1000 * seconds) for seconds in [*[interval] * len(rest), _LAST_FRAME]]
     data = io.BytesIO()
     first.save(
         data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False
@@ -102,9 +108,8 @@ def _palette() -> Image.Image:
     return palette
 
 
-def _effort(run: Run) -> np.ndarray:
-    """The first input, as a share of the most that it can be."""
-    name = run.plant.inputs[0]
+def _effort(run: Run, name: str) -> np.ndarray:
+    """An input, as a share of the most that it can be."""
     values = np.nan_to_num(run[name])
     return values / (max(*np.abs(run.plant.usual_range(name)), abs(values).max()) or 1)
 
@@ -113,7 +118,7 @@ def _cart(axes: Any, run: Run) -> Pose:
     """Lengths are in poles, and the track is four of them long. A positive angle leans right."""
     low, high = run.plant.usual_range("position")
     position = 4 * (run["position"] - low) / (high - low) - 2
-    angle, effort = run["angle"], _effort(run)
+    angle, effort = run["angle"], _effort(run, "force")
     axes.set(xlim=(-2.3, 2.3), ylim=(-0.4, 1.15))
     axes.plot([-2.2, -2.2, 2.2, 2.2], [-0.1, -0.26, -0.26, -0.1], color=GREY, linewidth=1.5)
     axes.plot([0, 0], [-0.26, -0.32], color=GREY, linewidth=1)
@@ -137,7 +142,7 @@ def _cart(axes: Any, run: Run) -> Pose:
 
 def _pivot(axes: Any, run: Run) -> Pose:
     """A positive angle leans left. The arc shows the torque."""
-    angle, effort = run["angle"], _effort(run)
+    angle, effort = run["angle"], _effort(run, "torque")
     axes.set(xlim=(-1.15, 1.15), ylim=(-1.15, 1.15))
     axes.add_patch(Circle((0, 0), 1, fill=False, color=FAINT, linewidth=1.5))
     (rod,) = axes.plot([], [], "-o", color=BLUE, linewidth=6, markersize=18, markevery=[1])

@@ -15,12 +15,12 @@ from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
 from fuzzyctl.simulation import checks
 from fuzzyctl.views.responses import Response, responses
-from fuzzyctl.views.style import FAINT, GREY, label, styled
+from fuzzyctl.views.style import FAINT, GREY, INK, label, styled
 from fuzzyctl.views.terms import draw_terms, drawable
 
 KINDS = ("overview", "terms", "surface", "map", "curve")
 
-_TERMS_SIZE, _RESPONSE_SIZE = (4.8, 1.5), (5.6, 4.4)  # inches
+_TERMS_SIZE, _RESPONSE_SIZE = (4.8, 1.6), (5.6, 4.4)  # inches
 _CURVE_POINTS, _MAP_POINTS, _SURFACE_POINTS = 1001, 201, 61
 
 #: Draws one panel, in a cell of a figure's grid.
@@ -103,20 +103,21 @@ def _draw_response(
         axes.plot(*response.sample(_CURVE_POINTS, dt), linewidth=2)
     elif kind == "map":
         axes = figure.add_subplot(cell)
-        _draw_map(axes, *response.sample(_MAP_POINTS, dt), labels[2])
+        _draw_map(axes, labels[2], *response.sample(_MAP_POINTS, dt))
     else:
         axes = figure.add_subplot(cell, projection="3d", zlabel=labels[2])
         _draw_surface(axes, *response.sample(_SURFACE_POINTS, dt))
     axes.set(xlabel=labels[0], ylabel=labels[1])
     conditions = [f"{name} = {value:g}" for name, value in response.held.items()]
     conditions += [f"first sample of {dt:g} s"] if response.model.has_state else []
-    axes.set_title(textwrap.fill(", ".join(conditions), 70, max_lines=3), color=GREY, size=9)
+    title = textwrap.fill(", ".join(conditions), 70, max_lines=3)
+    axes.set_title(title, loc="left", color=GREY, size=9)
 
 
-def _draw_map(axes: Any, x: np.ndarray, y: np.ndarray, z: np.ndarray, name: str) -> None:
+def _draw_map(axes: Any, name: str, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> None:
     image = axes.pcolormesh(x, y, z, cmap="viridis", rasterized=True)
     if np.isfinite(z).any() and np.nanmin(z) < np.nanmax(z):
-        axes.contour(x, y, z, levels=10, colors="white", linewidths=0.5, linestyles="-", alpha=0.6)
+        axes.contour(x, y, z, levels=10, colors=INK, linewidths=0.4, linestyles="-", alpha=0.4)
     axes.figure.colorbar(image, label=name).outline.set_visible(False)
     axes.grid(False)
 
@@ -133,5 +134,6 @@ def _draw_surface(axes: Any, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> Non
     axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
     axes.set_box_aspect((1, 1, 0.7), zoom=0.92)
     axes.locator_params(nbins=5)
+    axes.locator_params("y", prune="both")  # or the two axes' labels meet at the near corner
     for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
         axis.pane.set(facecolor="none", edgecolor=FAINT)

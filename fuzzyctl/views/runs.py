@@ -27,7 +27,7 @@ def plot_run(run: Run, signals: Sequence[str] | str = (), *, activity: bool = Fa
     if activity:
         rules = rule_activity(run)
         heights = [1.0] * len(names) + [0.3 + 0.19 * len(rules)]
-        size = (8, sum(heights) / len(heights))
+        size = (8.0, sum(heights) / len(heights))
         figure, grid = panels(len(heights), size=size, sharex=True, height_ratios=heights)
         draw_activity(grid[-1], run, rules)
         columns = 1
@@ -120,7 +120,7 @@ def _mark_failures(axes: Any, run: Run, rows: np.ndarray) -> None:
 def _draw_limits(axes: Any, limits: Sequence[float]) -> None:
     """A limit that the signal comes nowhere near would only squash it."""
     low, high = axes.get_ylim()
-    reach = (high - low) / 2
+    reach = (high - low) / 4
     for limit in limits:
         if low - reach <= limit <= high + reach:
             axes.axhline(limit, color=GREY, linewidth=1, linestyle=":", label="limit", zorder=1.9)

@@ -49,7 +49,7 @@ _LOOK: Any = {
     "axes.xmargin": 0,
     "axes.titlelocation": "left",
     "axes.titlesize": 10.5,
-    "axes.prop_cycle": mpl.cycler(color=COLORS),
+    "axes.prop_cycle": plt.cycler(color=COLORS),
     "grid.color": FAINT,
     "lines.linewidth": 1.6,
     "legend.frameon": False,

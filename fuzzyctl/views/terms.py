@@ -1,5 +1,6 @@
 """Draws the terms of a variable."""
 
+import math
 from itertools import cycle
 from typing import Any
 
@@ -12,6 +13,7 @@ from fuzzyctl.views.style import COLORS, label
 
 _POINTS = 401
 _MOST_NAMES = 15
+_LEGEND_WIDTH = 64  # characters
 
 
 def drawable(engine: Engine) -> list[Variable]:
@@ -32,7 +34,8 @@ def draw_terms(axes: Any, engine: Engine, variable: Variable) -> None:
     axes.set(xlabel=label(variable.name, variable.unit), ylim=(0, 1.05), yticks=[0, 0.5, 1])
     if len(terms) <= _MOST_NAMES:
         names = [term.name for term in terms]
-        columns = min(5, max(1, 56 // (4 + max(map(len, names)))))
+        rows = math.ceil(sum(4 + len(name) for name in names) / _LEGEND_WIDTH)
+        columns = math.ceil(len(names) / rows)
         spacing = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 1, "borderpad": 0}
         axes.legend(lines, names, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1), **spacing)
 
