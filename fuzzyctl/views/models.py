@@ -41,7 +41,7 @@ def plot_model(
     """A figure of a model. Where it has no value, such as where no rule fires, it is blank.
 
     kind: "terms"; a "surface" in perspective, a "map" from above, or a "curve" over one input;
-        or an "overview" of terms and surfaces.
+        or an "overview" of terms and surfaces, with a map for a surface that has cliffs.
     x, y: the axes: inputs, or a fuzzy model's inner signals. With `x` alone, a curve.
     output: the output or inner signal to draw. By default, each.
     at: name -> a number to hold it at, or a range (low, high) to sweep. The rest are held at
@@ -101,7 +101,7 @@ def _draw_response(
     if len(response.axes) == 1:
         axes = figure.add_subplot(cell, xlim=next(iter(response.axes.values())))
         axes.plot(*response.sample(_CURVE_POINTS, dt), linewidth=2)
-    elif kind == "map":
+    elif kind == "map" or (kind == "overview" and _has_cliffs(response, dt)):
         axes = figure.add_subplot(cell)
         _draw_map(axes, labels[2], *response.sample(_MAP_POINTS, dt))
     else:
@@ -114,12 +114,19 @@ def _draw_response(
     axes.set_title(title, loc="left", color=GREY, size=9)
 
 
+def _has_cliffs(response: Response, dt: float) -> bool:
+    """In perspective, a surface that switches hides behind its own walls."""
+    z = np.ma.masked_invalid(response.sample(_SURFACE_POINTS, dt)[-1])
+    return any(abs(np.diff(z, axis=axis)).max() > np.ma.ptp(z) / 3 for axis in (0, 1))
+
+
 def _draw_map(axes: Any, name: str, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> None:
     image = axes.pcolormesh(x, y, z, cmap="viridis", rasterized=True)
     if np.isfinite(z).any() and np.nanmin(z) < np.nanmax(z):
         axes.contour(x, y, z, levels=10, colors=INK, linewidths=0.4, linestyles="-", alpha=0.4)
     axes.figure.colorbar(image, label=name).outline.set_visible(False)
     axes.grid(False)
+    axes.locator_params(nbins=6)
 
 
 def _draw_surface(axes: Any, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> None:
@@ -132,7 +139,7 @@ def _draw_surface(axes: Any, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> Non
         east, north = (1 if rise @ (a[known] - a.mean()) < 0 else -1 for a in (x, y))
         axes.view_init(elev=26, azim=math.degrees(math.atan2(1.3 * north, east)))
     axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
-    axes.set_box_aspect((1, 1, 0.7), zoom=0.92)
+    axes.set_box_aspect((1, 1, 0.7), zoom=0.87)
     axes.locator_params(nbins=5)
     axes.locator_params("y", prune="both")  # or the two axes' labels meet at the near corner
     for axis in (axes.xaxis, axes.yaxis, axes.zaxis):

@@ -112,3 +112,8 @@ def test_bad_requests_are_named_and_leave_no_figure(options, message):
     with pytest.raises(fz.FuzzyctlError, match=message):
         fz.load("braking").plot(**options)
     assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize(("name", "view"), [("braking", "3d"), ("pendulum", "rectilinear")])
+def test_an_overview_shows_cliffs_from_above(name, view):
+    assert fz.load(name).plot().subfigs[1].axes[0].name == view
