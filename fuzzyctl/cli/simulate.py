@@ -79,6 +79,8 @@ def command(
             record=record or episodes is None,
             wire=wiring,
         )
+    if run.controller is None:
+        note(f"{plant.name} has no controller of its own, so its inputs stayed at rest")
     summary = run.summary()
     try:
         if path:
