@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Annotated, Literal, TypeVar, get_args
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, ValidationError
 
+from fuzzyctl.control.linear_controller import LinearController
+from fuzzyctl.control.pid import PID
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.files import check_size, read_text, write_whole
 from fuzzyctl.formats.rules_reader import parse_rules
@@ -68,7 +70,45 @@ class SavedRules(Saved):
         return FuzzyModel(parse_rules(self.text))
 
 
-SavedModel = Annotated[SavedNetwork | SavedDecision | SavedRules, Field(discriminator="kind")]
+#: JSON has no infinity, so null stands for no limit.
+Limit = Annotated[float | None, BeforeValidator(lambda x: None if x in (-np.inf, np.inf) else x)]
+
+
+class SavedPID(Saved):
+    kind: Literal["pid"] = "pid"
+    kp: list[float]
+    ki: list[float]
+    kd: list[float]
+    n: list[float]
+    b: list[float] | None = None
+    c: list[float] | None = None
+    loops: dict[str, str] | None
+    limits: dict[str, tuple[Limit, Limit]]
+    bias: dict[str, float]
+
+    def build(self) -> PID:
+        return PID(**self.model_dump(exclude={"kind"}))
+
+
+class SavedLinearController(Saved):
+    kind: Literal["linear_controller"] = "linear_controller"
+    inputs: list[str] = Field(min_length=1)
+    limits: dict[str, tuple[Limit, Limit]] = Field(min_length=1)
+    ranges: dict[str, tuple[float, float]]
+    dt: float
+    law: list[list[float]]
+    gain: list[list[float]]
+    first: list[list[float]]
+    update: list[list[float]]
+
+    def build(self) -> LinearController:
+        return LinearController(**self.model_dump(exclude={"kind"}))
+
+
+SavedModel = Annotated[
+    SavedNetwork | SavedDecision | SavedRules | SavedPID | SavedLinearController,
+    Field(discriminator="kind"),
+]
 
 
 class Document(Saved):
@@ -88,6 +128,10 @@ def describe(model: Model) -> SavedModel:
     """What is stored of a model. Its `build` makes the model again."""
     if isinstance(model, FuzzyModel):
         return SavedRules(text=format_rules(model.base))
+    if isinstance(model, PID):
+        return SavedPID(**model.settings)
+    if isinstance(model, LinearController):
+        return SavedLinearController(**model.settings)
     if isinstance(model, Decision):
         output, classes = model.outputs[0], list(model.classes)
         return SavedDecision(output=output, classes=classes, scores=describe(model.scores))

@@ -17,6 +17,8 @@ METHODS = ("pseudoinverse", "newton", "gradient", *_ONLINE)
 _UPDATES = 100_000  # LMS passes over the rows until it has made about this many
 _MOST_PASSES = 1000
 _GRADIENT_STEPS = 10_000
+_COVARIANCE = 1e12
+_WORTH_UNROLLING = 200_000  # rows
 _SETTLED = 1e-13
 
 
@@ -75,7 +77,8 @@ class Adaline(Regressor):
         if self.method == "nlms":
             return NLMS(self.rate or 0.1)
         if self.method != "lms":
-            return RLS(self.forgetting, self.covariance or 1e12)
+            rule = RLS(self.forgetting, self.covariance or _COVARIANCE)
+            return replace(rule, unrolled=40) if len(data.X) >= _WORTH_UNROLLING else rule
         if self.rate:
             return LMS(self.rate)
         self._energy = max(self._energy, self._unit.greatest_energy(data.X))
@@ -101,7 +104,7 @@ class Adaline(Regressor):
     def _at_once(self, data: Data) -> None:
         design = self._unit.design(data.X)
         hessian, pull = design.T @ design / len(design), design.T @ data.Y / len(design)
-        memory = RLS(covariance=self.covariance or 1e12).resume(design)
+        memory = RLS(covariance=self.covariance or _COVARIANCE).resume(design)
         self._unit = replace(self._unit, lows=data.X.min(0), highs=data.X.max(0), memory=memory)
         if self.method == "pseudoinverse":
             self._reached(data, design, ridge(design, data.Y), 1.0)

@@ -8,19 +8,16 @@ from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from scipy import linalg, optimize
-from scipy.linalg.lapack import dtrtri
+from scipy import optimize
 
-from fuzzyctl.learn.estimator import Data, Estimator, Step
-from fuzzyctl.learn.objective import Objective
+from fuzzyctl.learn.estimator import Data, Estimator, FitError, Step
+from fuzzyctl.learn.objective import Objective, cost
 from fuzzyctl.neural.network import Network
 
 Watch = Callable[[np.ndarray, np.ndarray], None]
 Optimiser = Callable[[Objective, np.ndarray, Watch], None]
 
-_CURVATURE_RESIDUALS = 4000  # of more than this, a sample gives the curvature
-_MOST_DAMPING = 1e10
-_FIRST_PENALTY = 1e-2
+_DIVERGED = 1e6  # an error of this many times the spread of the targets
 _GAIN = 0.995  # an error must fall below this share of the best, to count as progress
 
 
@@ -32,79 +29,48 @@ def train(
     optimiser: Optimiser,
     steps: int,
     patience: int,
-) -> None:
-    """Move a network of scaled signals until the error on the second `rows` stops falling."""
+) -> Network:
+    """Move a network of scaled signals until the error on the second `rows` stops falling.
+
+    Gives the network of the best step.
+    """
     X, Y = data.scaled()
     training, validation = (Objective(network, X[part], Y[part]) for part in rows)
-    made, best, since = 0, np.inf, 0
+    made, last_gain, best, least = 0, 0, network, np.inf
+    to_beat = np.inf
 
     def watch(parameters: np.ndarray, residuals: np.ndarray) -> None:
-        nonlocal made, best, since
+        nonlocal made, last_gain, best, least, to_beat
         with np.errstate(over="ignore", invalid="ignore"):
             step = Step(data.error(residuals), data.error(validation.residuals(parameters)))
-        made, since = made + 1, since + 1
-        if step.error < _GAIN * best:
-            best, since = step.error, 0
-        kept = parameters.copy()
-        estimator._report(step, made / steps, lambda: data.restore(network.with_parameters(kept)))
-        if made >= steps or since >= patience or not np.isfinite(step.error):
+        if not step.training <= _DIVERGED * data.y_scaling.spread.max():
+            raise FitError("training diverged: lower the rate")
+        made, moved = made + 1, network.with_parameters(parameters)
+        if step.error < least:
+            best, least = moved, step.error
+        if step.error < to_beat:
+            last_gain, to_beat = made, _GAIN * step.error
+        estimator._report(step, made / steps, partial(data.restore, moved))
+        if made >= steps or made - last_gain >= patience:
             raise StopIteration
 
     with suppress(StopIteration):
-        watch(network.parameters, training.residuals(network.parameters))
-        optimiser(training, network.parameters.copy(), watch)
+        optimiser(training, network.parameters, watch)
+    return best
 
 
-def levenberg_marquardt(
-    objective: Objective, parameters: np.ndarray, watch: Watch, penalty: float | None
-) -> None:
-    """With no penalty given, each step takes the most probable one (MacKay's evidence rule)."""
-    decay, damping = _FIRST_PENALTY if penalty is None else penalty, 1.0
-    identity = np.eye(len(parameters))
-    residuals = objective.residuals(parameters)
-    while True:
-        curvature, slope = _quadratic_model(objective, parameters, residuals)
-        cost = _cost(residuals, parameters, decay)
-        while damping < _MOST_DAMPING:
-            with suppress(linalg.LinAlgError):
-                factor = linalg.cho_factor(curvature + (decay + damping) * identity)
-                trial = parameters - linalg.cho_solve(factor, slope + decay * parameters)
-                found = objective.residuals(trial)
-                if _cost(found, trial, decay) < cost:
-                    break
-            damping *= 3
-        else:
-            return
-        parameters, residuals, damping = trial, found, max(damping / 3, 1e-12)
-        watch(parameters, residuals)
-        if penalty is None:
-            decay = _probable_penalty(curvature + decay * identity, decay, parameters, residuals)
+def finish(network: Network, data: Data, optimiser: Optimiser, steps: int) -> Network:
+    """Some more steps on all the rows, so that those held out are not wasted."""
+    reached = [network.parameters]
 
+    def watch(parameters: np.ndarray, _: np.ndarray) -> None:
+        reached.append(parameters)
+        if len(reached) > steps:
+            raise StopIteration
 
-def _cost(residuals: np.ndarray, parameters: np.ndarray, penalty: float) -> float:
-    return 0.5 * float(np.vdot(residuals, residuals) + penalty * parameters @ parameters)
-
-
-def _quadratic_model(
-    objective: Objective, parameters: np.ndarray, residuals: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    stride = -(-residuals.size // _CURVATURE_RESIDUALS)
-    slopes = objective.jacobian(parameters, slice(None, None, stride))
-    slope = slopes.T @ residuals.ravel() if stride == 1 else objective.gradient(parameters)
-    return slopes.T @ slopes * (residuals.size / len(slopes)), slope
-
-
-def _probable_penalty(
-    curvature: np.ndarray, penalty: float, parameters: np.ndarray, residuals: np.ndarray
-) -> float:
-    try:
-        inverse_root = dtrtri(linalg.cholesky(curvature))[0]
-    except linalg.LinAlgError:
-        return 10 * penalty
-    determined = len(parameters) - penalty * np.vdot(inverse_root, inverse_root)
-    noise = np.vdot(residuals, residuals) / max(residuals.size - determined, 1.0)
-    probable = noise * determined / (parameters @ parameters)
-    return float(np.clip(probable, max(penalty / 3, 1e-12), 1.5 * penalty))
+    with suppress(StopIteration):
+        optimiser(Objective(network, *data.scaled()), network.parameters, watch)
+    return network.with_parameters(reached[-1])
 
 
 def by_line_search(
@@ -112,13 +78,18 @@ def by_line_search(
 ) -> None:
     residuals = np.empty(0)
 
-    def cost(trial: np.ndarray) -> tuple[float, np.ndarray]:
+    def cost_and_slope(trial: np.ndarray) -> tuple[float, np.ndarray]:
         nonlocal residuals
         residuals = objective.residuals(trial)
-        return _cost(residuals, trial, penalty), objective.gradient(trial) + penalty * trial
+        return cost(residuals, trial, penalty), objective.gradient(trial) + penalty * trial
 
     optimize.minimize(
-        cost, parameters, jac=True, method=method, tol=1e-14, callback=lambda p: watch(p, residuals)
+        cost_and_slope,
+        parameters,
+        jac=True,
+        method=method,
+        tol=1e-14,
+        callback=lambda p: watch(p, residuals),
     )
 
 

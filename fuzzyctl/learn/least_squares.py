@@ -34,7 +34,7 @@ def validated_ridge(
     design: np.ndarray, targets: np.ndarray, penalty: float | None = None
 ) -> Validated:
     """Ridge on targets (rows, outputs), by default at the penalty of least leave-one-out error."""
-    left, singular, right = linalg.svd(design, full_matrices=False, lapack_driver="gesvd")
+    left, singular, right = np.linalg.svd(design, full_matrices=False)
     largest = singular[0] or 1.0
     penalties = _PENALTIES * largest**2 if penalty is None else np.array([penalty])
     significant = singular > 1e-14 * largest

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from sklearn.utils import check_random_state
 from fuzzyctl.learn import descent
 from fuzzyctl.learn.classifier import Classifier
 from fuzzyctl.learn.estimator import Data, Estimator, Regressor
+from fuzzyctl.learn.marquardt import LevenbergMarquardt
 from fuzzyctl.model import Model
-from fuzzyctl.neural.layers import fresh_mlp
+from fuzzyctl.neural.layers import fresh_mlp, layered
 
 #: The most steps of each method, and how many may pass with no progress.
 _STEPS = {
@@ -21,6 +23,7 @@ _STEPS = {
     "batch": (10_000, 500),
     "online": (2000, 100),
 }
+_FIRST_PENALTY, _LAST_STEPS = 0.3, 15
 _MOST_FOR_LM = 800  # parameters: its work grows as their cube
 
 
@@ -63,17 +66,26 @@ class _MLP(Estimator):
         if method == "auto":
             method = "lm" if len(network.parameters) <= _MOST_FOR_LM else "bfgs"
         rows = data.split(self.validation, random)
-        optimiser = self._optimiser(method, random, validated=len(rows[1]) > 0)
+        validated = len(rows[1]) > 0
+        probable = method == "lm" and validated and self.penalty is None
+        optimiser: descent.Optimiser
+        if probable:
+            optimiser = LevenbergMarquardt(
+                _FIRST_PENALTY, _groups(len(inputs), sizes, len(outputs))
+            )
+        else:
+            optimiser = self._optimiser(method, random, validated)
         steps, patience = _STEPS[method]
-        descent.train(self, network, data, rows, optimiser, self.epochs or steps, patience)
-        return self._best_model()
+        best = descent.train(self, network, data, rows, optimiser, self.epochs or steps, patience)
+        return data.restore(
+            descent.finish(best, data, optimiser, _LAST_STEPS) if probable else best
+        )
 
     def _optimiser(self, method: str, random: Any, validated: bool) -> descent.Optimiser:
-        if method == "lm" and validated:
-            return partial(descent.levenberg_marquardt, penalty=self.penalty)
         penalty = (1e-2 if validated else 1e-6) if self.penalty is None else self.penalty
+        if method == "lm":
+            return LevenbergMarquardt(penalty)
         optimisers: dict[str, Any] = {
-            "lm": descent.levenberg_marquardt,
             "bfgs": descent.bfgs,
             "cg": descent.conjugate_gradients,
             "batch": partial(
@@ -87,6 +99,15 @@ class _MLP(Estimator):
             ),
         }
         return partial(optimisers[method], penalty=penalty)
+
+
+def _groups(inputs: int, hidden: Sequence[int], outputs: int) -> np.ndarray:
+    """The parameters that share a penalty: each input's weights, each later layer's, all biases."""
+    matrices = []
+    for layer, (before, count) in enumerate(pairwise((inputs, *hidden, outputs))):
+        weights = np.full(before, inputs + layer) if layer else np.arange(1, inputs + 1)
+        matrices.append(np.tile([*weights, 0], (count, 1)))
+    return layered(matrices, [""] * inputs, [""] * outputs).parameters.astype(int)
 
 
 class MLP(Regressor, _MLP):

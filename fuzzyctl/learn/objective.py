@@ -54,6 +54,10 @@ class Objective:
         self._programs.descent.run(1, settings, buffers)
 
 
+def cost(residuals: np.ndarray, parameters: np.ndarray, penalty: np.ndarray | float) -> float:
+    return 0.5 * float(np.vdot(residuals, residuals) + (penalty * parameters) @ parameters)
+
+
 class _Programs:
     """The machine code for one shape of network. Each program is made when it is first needed."""
 

@@ -20,7 +20,7 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import minimum, multiply_add, where
 from fuzzyctl.errors import InputError
-from fuzzyctl.neural.vectors import add_scaled, dot, repeat
+from fuzzyctl.neural.vectors import UNROLLED, add_scaled, dot, repeat
 
 
 class Rule:
@@ -76,6 +76,8 @@ class RLS(Rule):
 
     forgetting: float = 1.0
     covariance: float = 1e8
+    #: Up to this many weights the loops are written out, which runs faster but compiles slower.
+    unrolled: int = UNROLLED
 
     def __post_init__(self) -> None:
         if not 0 < self.forgetting <= 1:
@@ -99,7 +101,7 @@ class RLS(Rule):
         def column(j: Value, carry: Any) -> Any:
             memory, gain, before = carry
             at = _column(j)
-            projected = load(features, j) + dot(features, memory, at, j)
+            projected = load(features, j) + dot(features, memory, at, j, self.unrolled)
             weighted = load(memory, at + j) * projected
             after = multiply_add(weighted, projected, before)
             variance = load(memory, at + j) * before / (after * self.forgetting)
@@ -113,11 +115,11 @@ class RLS(Rule):
                     store(pair[1], i, multiply_add(u, weighted, k)),
                 )
 
-            memory, gain = repeat(entry, j, (memory, gain))
+            memory, gain = repeat(entry, j, (memory, gain), self.unrolled)
             return memory, store(gain, j, weighted), after
 
-        count = size(features)
-        memory, gain, total = repeat(column, count, (memory, zeros(count), self.forgetting))
+        first = memory, zeros(size(features)), self.forgetting
+        memory, gain, total = repeat(column, size(features), first, self.unrolled)
         return memory, gain, 1 / total
 
 

@@ -64,10 +64,10 @@ class Perceptron(Classifier):
         self._require("count", "epochs")
         self._start(data, scaled=self.initial is None)
         design = self._unit.design(data.X)
-        for self.n_iter_ in range(1, self.epochs + 1):
+        for epoch in range(1, self.epochs + 1):
             self._unit, mistakes = self._unit.after(data, LMS(self.rate), threshold=True)
             step = Step(rms(data.Y - np.where(design @ self._unit.weights.T >= 0, 1, -1)))
-            self._report(step, self.n_iter_ / self.epochs, partial(self._unit.network, data))
+            self._report(step, epoch / self.epochs, partial(self._unit.network, data))
             if not mistakes:
                 break
         return self._best_model()

@@ -13,6 +13,7 @@ from fuzzyctl.learn import descent
 from fuzzyctl.learn.classifier import Classifier
 from fuzzyctl.learn.estimator import Data, Estimator, FitError, Regressor, Step
 from fuzzyctl.learn.least_squares import ridge, validated_ridge
+from fuzzyctl.learn.marquardt import LevenbergMarquardt
 from fuzzyctl.learn.selection import linear_programming, orthogonal_least_squares
 from fuzzyctl.model import Model
 from fuzzyctl.neural.network import Network
@@ -20,7 +21,8 @@ from fuzzyctl.neural.radial import Radial, grid
 from fuzzyctl.neural.scaling import Scaling
 
 SELECTIONS = ("ols", "kmeans", "grid", "lp", "all")
-_WIDTHS = 2.0 ** np.arange(-3, 3.1, 0.75)  # in units of the data's radius
+_WIDTHS = 2.0 ** np.arange(3, -5, -0.75)  # in units of the data's radius
+_PATIENCE = 3
 _COUNTS = (4, 8, 16, 32, 64, 128, 256)
 _ROWS = 2000  # the search uses no more than these, though the last fit uses all
 _CANDIDATES = 400
@@ -70,8 +72,7 @@ class _RBF(Estimator):
         if self.selection == "all" and np.ndim(self.centres) == 0:
             network = self._network(data, X, width)
         if self.tune:
-            optimiser = partial(descent.levenberg_marquardt, penalty=0.0)
-            descent.train(self, network, data, rows, optimiser, steps=100, patience=10)
+            descent.train(self, network, data, rows, LevenbergMarquardt(0.0), 100, patience=10)
             return self._best_model()
         design = network.design(X)
         if self.selection == "all" and self.penalty:
@@ -101,7 +102,8 @@ class _RBF(Estimator):
         if self.width is not None:
             widths = np.array([np.ravel(self.width) / data.x_scaling.spread])
         fixed = self._placed(data, X, train, random)
-        trials = []
+        best: Any = None
+        least, found_at = np.inf, 0
         for position, width in enumerate(widths, start=1):
             for centres in fixed or self._selected(data, X[train], Y[train], width):
                 network = self._network(data, centres, width)
@@ -112,8 +114,12 @@ class _RBF(Estimator):
                     *map(data.error, (fit.residuals, misses if len(held) else fit.held_out))
                 )
                 self._report(step, position / len(widths), partial(data.restore, network))
-                trials.append((step.validation, (network, width, fit.penalty)))
-        return min(trials, key=lambda trial: trial[0])[1]
+                if step.error < least:
+                    best, least, found_at = (network, width, fit.penalty), step.error, position
+            # Wide bases all fit a wiggly target equally badly, which is no reason to stop.
+            if position - found_at >= _PATIENCE and least < 0.5 * data.error(Y):
+                break
+        return best
 
     def _network(self, data: Data, centres: np.ndarray, width: Any) -> Network:
         bias = bool(self.fit_intercept) and not self.normalised

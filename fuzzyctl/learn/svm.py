@@ -18,7 +18,8 @@ from fuzzyctl.neural.scaling import Scaling
 
 _ROWS = 1000  # the search uses no more than these, though the last fit uses all
 _TRIALS = 40
-_ITERATIONS_A_ROW = 100
+_GAIN = 0.98  # a move must lower the error to this share
+_ITERATIONS_A_ROW = 50  # in a trial: settings that need far more are not worth their time
 #: The factor of one move in the search, and the least and most moves from the start.
 _MOVES = {"C": (5.0, -3, 4), "gamma": (2.5, -5, 6), "epsilon": (4.0, -5, 1)}
 
@@ -60,7 +61,7 @@ class _Machine(Estimator):
             )
         settings = self._search(data)
         X, Y = data.scaled()
-        machines = self._fit(settings, X, Y, 100 * _ITERATIONS_A_ROW)
+        machines = self._fit(settings, X, Y, _ITERATIONS_A_ROW * (5 if self.history_ else 100))
         if settings["C"] == math.inf and any(machine.fit_status_ for machine in machines):
             raise FitError("no hard margin fits these rows: give a finite C")
         self.settings_ = settings
@@ -109,7 +110,8 @@ class _Machine(Estimator):
             for axis, name in enumerate(free):
                 counts = np.clip([best[axis] - 1, best[axis] + 1], *_MOVES[name][1:]).tolist()
                 moved = [(*best[:axis], count, *best[axis + 1 :]) for count in counts]
-                best = min([best, *moved], key=error)
+                rival = min(moved, key=error)
+                best = rival if error(rival) < _GAIN * error(best) else best
         return settings(best)
 
 

@@ -96,7 +96,8 @@ class Network(Model):
     def design(self, X: np.ndarray) -> np.ndarray:
         """The features of rows of inputs, as (rows, features)."""
         matrix = np.empty((len(X), self.feature_count))
-        self._design.run(len(X), np.asarray(X, dtype=float).T, [matrix])
+        if len(X):
+            self._design.run(len(X), np.asarray(X, dtype=float).T, [matrix])
         return matrix
 
     @cached_property
