@@ -71,7 +71,8 @@ class _Programs:
 
     def _slopes(self, parameters: Buffer, table: Buffer, row: Value) -> Buffer:
         values = [load(table, convert(row, INT) * self._width + i) for i in range(self._width)]
-        pairs = zip(self._made(values[: self._inputs], parameters), values[self._inputs :])  # noqa: B905
+        x, targets = values[: self._inputs], values[self._inputs :]
+        pairs = zip(self._made(x, parameters), targets, strict=True)
         return gradient(0.5 * sum((o - d) ** 2 for o, d in pairs), parameters, self._count)
 
     @cached_property

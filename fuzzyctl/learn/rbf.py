@@ -69,13 +69,14 @@ class _RBF(Estimator):
         rows = data.split(self.validation, random)
         X, Y = data.scaled()
         network, width, penalty = self._search(data, X, Y, rows, random)
-        if self.selection == "all" and np.ndim(self.centres) == 0:
+        on_every_row = self.selection == "all" and np.ndim(self.centres) == 0
+        if on_every_row:
             network = self._network(data, X, width)
         if self.tune:
             descent.train(self, network, data, rows, LevenbergMarquardt(0.0), 100, patience=10)
             return self._best_model()
         design = network.design(X)
-        if self.selection == "all" and self.penalty:
+        if on_every_row and self.penalty:
             # Regularisation in the space of the basis: w = (G + penalty I)⁻¹ d.
             design, penalty = design + self.penalty * np.eye(*design.shape), 0.0
         return data.restore(network.with_weights(ridge(design, Y, penalty).T))

@@ -17,6 +17,7 @@ from fuzzyctl.neural.network import Network
 from fuzzyctl.neural.scaling import Scaling
 
 _ROWS = 1000  # the search uses no more than these, though the last fit uses all
+_MOST_ROWS = 50_000  # its time grows as their square
 _TRIALS = 40
 _GAIN = 0.98  # a move must lower the error to this share
 _ITERATIONS_A_ROW = 50  # in a trial: settings that need far more are not worth their time
@@ -29,6 +30,7 @@ Settings = dict[str, float]
 class _Machine(Estimator):
     """kernel: "gaussian", "linear", "polynomial" or "sigmoid", of `gamma`, `degree` and `constant`.
     C: the price of an error; `math.inf` is a hard margin.
+    epsilon: in regression, the error that costs nothing, in the targets' units.
     scale: whether C and gamma apply to standardised data, or to the data as it is.
 
     Validation chooses each of C, gamma and epsilon that is not given.
@@ -39,13 +41,13 @@ class _Machine(Estimator):
     constant: float
     scale: bool
     random_state: Any
-    _START: Settings
+    _FREE: tuple[str, ...]
 
     def _machine(self, settings: Settings, **shared: Any) -> Any:
         raise NotImplementedError
 
     def _given(self, data: Data) -> Settings:
-        given = {name: getattr(self, name) for name in self._START}
+        given = {name: getattr(self, name) for name in self._FREE}
         return {name: value for name, value in given.items() if value is not None}
 
     def _loss(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -55,6 +57,8 @@ class _Machine(Estimator):
         self._choice("kernel", KERNELS)
         self._require("positive", "C", "gamma", optional=True)
         self._require("count", "degree")
+        if len(data.X) > _MOST_ROWS:
+            raise FitError(f"an SVM takes at most {_MOST_ROWS:,} rows: use fewer, or an RBF or MLP")
         if not self.scale:
             data = data.with_scalings(
                 *[Scaling.identity(len(n)) for n in (data.inputs, data.outputs)]
@@ -64,7 +68,6 @@ class _Machine(Estimator):
         machines = self._fit(settings, X, Y, _ITERATIONS_A_ROW * (5 if self.history_ else 100))
         if settings["C"] == math.inf and any(machine.fit_status_ for machine in machines):
             raise FitError("no hard margin fits these rows: give a finite C")
-        self.settings_ = settings
         if not self.history_:
             self._report(
                 Step(self._error(data, machines, X, Y)), 1.0, partial(_model, data, machines)
@@ -85,7 +88,8 @@ class _Machine(Estimator):
         """Move one setting at a time, for as long as that lowers the validation error."""
         X, Y = data.scaled()
         given = self._given(data)
-        start = {**self._START, "gamma": self._START["gamma"] / X.shape[1], **given}
+        usual = {"C": 5.0, "gamma": 0.5 / X.shape[1], "epsilon": 0.05}
+        start = {name: usual[name] for name in self._FREE} | given
         unused = ["gamma"] if self.kernel == "linear" else []
         free = [name for name in start if name not in given and name not in unused]
         train, held = (part[:_ROWS] for part in data.split(0.25, self.random_state))
@@ -120,8 +124,8 @@ def _model(data: Data, machines: list[Any]) -> Network:
 
 
 class SupportVectorRegressor(Regressor, _Machine):
-    __doc__ = f"{_Machine.__doc__}\nepsilon: the error that costs nothing, in the targets' units."
-    _START = {"C": 5.0, "gamma": 0.5, "epsilon": 0.05}  # noqa: RUF012
+    __doc__ = _Machine.__doc__
+    _FREE = "C", "gamma", "epsilon"
 
     def __init__(
         self,
@@ -152,7 +156,7 @@ class SupportVectorRegressor(Regressor, _Machine):
 
 class SupportVectorClassifier(Classifier, _Machine):
     __doc__ = _Machine.__doc__
-    _START = {"C": 5.0, "gamma": 0.5}  # noqa: RUF012
+    _FREE = "C", "gamma"
 
     def __init__(
         self,

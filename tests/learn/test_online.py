@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fuzzyctl as fz
+from fuzzyctl.compiler.loops import copy
+from fuzzyctl.learn import Adaline
+from fuzzyctl.learn.online import LMS, NLMS, RLS
+from fuzzyctl.neural.radial import fresh_rbf
+
+
+def noisy_plane(rows, inputs, seed=0):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, inputs))
+    return X, X @ np.arange(inputs) + random.normal(size=rows)
+
+
+def rls(forgetting, **options):
+    return Adaline("rls", forgetting=forgetting, fit_intercept=False, **options)
+
+
+@pytest.mark.parametrize("inputs", [3, 12])
+@pytest.mark.parametrize("method", ["lms", "nlms"])
+def test_lms_follows_its_formula(method, inputs):
+    X, y = noisy_plane(50, inputs)
+    w = np.zeros(inputs)
+    for x, d in zip(X, y, strict=True):
+        w += 0.03 * (d - w @ x) * x / (x @ x if method == "nlms" else 1)
+    unit = Adaline(method, rate=0.03, fit_intercept=False).partial_fit(X[:20], y[:20])
+    assert unit.partial_fit(X[20:], y[20:]).coef_ == pytest.approx(w, abs=1e-12)
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.sampled_from([2, 12]), st.sampled_from([0.9, 1.0]), st.integers(0, 99))
+def test_rls_is_weighted_least_squares(inputs, forgetting, seed):
+    X, y = noisy_plane(60, inputs, seed)
+    weight = forgetting ** (np.arange(60)[::-1] / 2)
+    expected = np.linalg.lstsq(X * weight[:, None], y * weight)[0]
+    assert rls(forgetting).partial_fit(X, y).coef_ == pytest.approx(expected, abs=1e-8)
+
+
+def test_rls_written_out_for_a_long_job_is_least_squares():
+    X, y = noisy_plane(300_000, 9)
+    assert rls(1).partial_fit(X, y).coef_ == pytest.approx(np.linalg.lstsq(X, y)[0], abs=1e-9)
+
+
+@pytest.mark.parametrize("idle", [0, 500, 7000])
+def test_rls_does_not_wind_up_while_idle(idle):
+    X = np.vstack([np.zeros((idle, 2)), np.tile(np.eye(2), (50, 1))])
+    assert rls(0.9).partial_fit(X, X @ [3, -2]).coef_ == pytest.approx([3, -2])
+
+
+@pytest.mark.parametrize("row", [[1.0, 0.0, 0.0], [1.0, 1.0, 1.0], [3e5, 0.1, -7e3]])
+def test_rls_goes_on_forgetting_under_a_constant_input(row):
+    X = np.tile(row, (100_000, 1))
+    unit = rls(0.9).partial_fit(X, np.full(len(X), 2.0)).partial_fit(X[:300], np.full(300, 5.0))
+    assert unit.predict([row]) == pytest.approx(5)
+    X = noisy_plane(500, 3)[0] * np.maximum(np.abs(row), 1)
+    assert unit.partial_fit(X, X @ [1, 2, 3]).coef_ == pytest.approx([1, 2, 3], rel=1e-6)
+
+
+def test_partial_fit_goes_on_from_a_batch_fit():
+    X, y = noisy_plane(80, 3)
+    continued = Adaline().fit(X[:40], y[:40]).partial_fit(X[40:], y[40:])
+    assert continued.model_.parameters == pytest.approx(Adaline().fit(X, y).model_.parameters)
+
+
+def test_divergence_is_an_error_that_loses_nothing():
+    X, y = noisy_plane(500, 3)
+    unit = Adaline("lms", rate=0.01).partial_fit(X, y)
+    before = unit.coef_
+    with pytest.raises(fz.FuzzyctlError, match="lower the rate"):
+        unit.partial_fit(1e3 * X, y)
+    assert unit.partial_fit(X, y).coef_ == pytest.approx(before, abs=0.05)
+
+
+class Adaptive(fz.Model):
+    """Learns d from x as it goes, and gives its error."""
+
+    def __init__(self, rule):
+        super().__init__(["x", "d"], ["error"])
+        self.rule, self.network = rule, fresh_rbf({"x": (-3, 3)}, {"d": (-1, 1)}, 11)
+
+    def initial_state(self):
+        return self.rule.start(self.network.feature_count), copy(self.network.parameters)
+
+    def formula(self, state, inputs, parameters, dt):
+        features = self.network.features(inputs[:1], state[1])
+        error = inputs[1] - self.network.weigh(features, state[1])[0]
+        return self.rule.update(*state, features, [error]), [error]
+
+
+@pytest.mark.parametrize("rule", [LMS(0.2), NLMS(), RLS(0.99)])
+def test_a_rule_adapts_a_network_alike_in_machine_code_and_in_python(rule):
+    x = np.random.default_rng(0).uniform(-3, 3, 600)
+    model, rows = Adaptive(rule), np.column_stack([x, np.sin(x)])
+    errors = model.predict(rows, dt=1)
+    assert abs(errors[-50:]).mean() < 0.02
+    state = model.initial_state()
+    for row, compiled in zip(rows[:20], errors, strict=False):
+        state, (error,) = model.step(state, row, 1)
+        assert error == pytest.approx(compiled, abs=1e-7)
