@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from fuzzyctl.formats.rules_names import fold
 from fuzzyctl.formats.rules_shorthand import even_terms
-from fuzzyctl.fuzzy.operators import HEDGES
+from fuzzyctl.fuzzy.operators import POWERS
 from fuzzyctl.fuzzy.rulebase import (
     INFERENCES,
     And,
@@ -30,12 +30,20 @@ from fuzzyctl.fuzzy.rulebase import (
     Term,
     Variable,
 )
-from fuzzyctl.fuzzy.shapes import SHAPES
 from fuzzyctl.fuzzy.validation import OPERATORS
 
 POLYLINES = ("triangle", "trapezoid", "ramp", "points")
-ANY_INFERENCE = st.sampled_from(list(INFERENCES.values())) | st.builds(
-    Inference, **{field: st.sampled_from(list(names)) for field, names in OPERATORS.items()}
+USUAL_SHAPES = (*POLYLINES, "gaussian", "bell", "sigmoid", "sigmoid_difference")
+_RARE = ("inverse", "nilpotent", "strength", "terms", "smallest_of_maxima", "largest_of_maxima")
+ANY_INFERENCE = st.sampled_from(
+    [INFERENCES[kind] for kind in ("additive", "mamdani", "larsen")]
+) | st.builds(
+    Inference,
+    samples=st.none(),
+    **{
+        field: st.sampled_from([name for name in names if name not in _RARE])
+        for field, names in OPERATORS.items()
+    },
 )
 
 _ODD_WORDS = "if Is and OR not then with very table input from default nan sin गति 速度 - 1 a|b #"
@@ -140,7 +148,7 @@ def _formulas(names, wild):
 
 
 def _premises(inputs):
-    hedges = st.just(()) | _tuples(st.sampled_from(list(HEDGES)), 0, 2)
+    hedges = st.just(()) | _tuples(st.sampled_from(list(POWERS)), 0, 2)
     pairs = [(variable.name, term.name) for variable in inputs for term in variable.terms]
     clause = st.builds(lambda pair, chosen: Is(*pair, chosen), st.sampled_from(pairs), hedges)
 
@@ -185,7 +193,7 @@ def _rules(draw, inputs, concluded, formulas, weights):
 
 
 @st.composite
-def rule_bases(draw, *, shapes=tuple(SHAPES), inferences=ANY_INFERENCE, wild=False):
+def rule_bases(draw, *, shapes=USUAL_SHAPES, inferences=ANY_INFERENCE, wild=False):
     input_count, output_count = draw(st.integers(1, 3)), draw(st.integers(1, 2))
     gain, source, computed, *names = _names(draw, "x", 3 + input_count + output_count, wild)
     inputs = [_variable(draw, name, "input", shapes, wild) for name in names[:input_count]]

@@ -15,7 +15,7 @@ def check_size(name: str, size: int) -> None:
         raise FuzzyctlError(f"{name} is larger than the limit of {MOST_BYTES // 2**20} MB")
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
+def read_text(path: str | os.PathLike[str], errors: str = "strict") -> str:
     """The text of a UTF-8 file as it stands, with its line endings and any byte-order mark."""
     try:
         with Path(path).open("rb") as file:
@@ -24,7 +24,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise FuzzyctlError(f"cannot read {path}: {_reason(error)}") from None
     check_size(str(path), len(data))
     try:
-        return data.decode()
+        return data.decode(errors=errors)
     except UnicodeDecodeError as error:
         line = len(data[: error.start + 1].splitlines())
         raise FuzzyctlError(f"{path}:{line}: this is not UTF-8; save the file as UTF-8") from None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fuzzyctl.errors import Place, Problems, RuleFileError, hint
-from fuzzyctl.formats.rules_inference import read_inference
+from fuzzyctl.formats.rules_inference import OUTPUT_SETTINGS, read_inference, read_settings
 from fuzzyctl.formats.rules_lexer import CONNECTIVES, KEYWORDS, PROPERTIES, Statement, names_in
 from fuzzyctl.formats.rules_names import Names
 from fuzzyctl.formats.rules_parser import PAIR, parse
@@ -19,6 +19,7 @@ from fuzzyctl.fuzzy.rulebase import (
     Expression,
     Inference,
     Name,
+    Number,
     Parameter,
     Term,
     Variable,
@@ -27,6 +28,8 @@ from fuzzyctl.fuzzy.rulebase import (
 from fuzzyctl.fuzzy.shapes import SHAPES
 
 _ROLES = ("input", "signal", "output")
+_SETS = (*SHAPES, "curve")
+_HOLD = ("previous", 1)
 #: A property that strayed onto its variable's line, where it would pass for a unit.
 STRAY_PROPERTY = re.compile(r"^from\s|\bdefault\s+\S+$|\bunbounded$", re.IGNORECASE)
 
@@ -93,7 +96,15 @@ class Declarations:
         elif kind == "from":
             draft.properties[kind] = parse("property", statement.body)
         elif kind == "default":
-            draft.properties[kind] = _default(parse("property", statement.body))
+            default = parse("property", statement.body)
+            if isinstance(default, Call) and (default.function, len(default.arguments)) == _HOLD:
+                draft.properties["first"] = _number_or_nan(default.arguments[0])
+                default = Name("previous")
+            is_previous = isinstance(default, Name) and default.name.lower() == "previous"
+            draft.properties[kind] = "previous" if is_previous else _number_or_nan(default)
+        elif kind == "using":
+            settings = parse("using", statement.body)
+            draft.properties[kind] = read_settings(settings, OUTPUT_SETTINGS, self._problems)
         elif statement.body.text:
             raise RuleFileError.at(statement.body, "expected nothing after 'unbounded'")
         else:
@@ -118,7 +129,7 @@ class Declarations:
 
     def _parameter(self, statement: Statement) -> Parameter:
         name, formula, ends = parse("parameter", statement.body)
-        value = _constant(formula, "a parameter's value")
+        value = constant(formula, "a parameter's value")
         bounds = ends and _interval(ends, "a bound")
         if bounds and not bounds[0] <= value <= bounds[1]:
             message = f"'{name.value}' is {value:g}, outside its bounds [{_place_of(ends).text}]"
@@ -154,30 +165,36 @@ def _finished(variable: Variable, draft: _Draft) -> Variable:
         computed_from=draft.properties.get("from"),
         default=draft.properties.get("default"),
         unbounded="unbounded" in draft.properties,
+        first_default=draft.properties.get("first"),
+        settings=tuple(draft.properties.get("using", {}).items()),
     )
 
 
 def _term(statement: Statement) -> Term:
     name, formula = parse("term", statement.body)
-    if not (isinstance(formula, Call) and formula.function in SHAPES):
-        return Term(name.value, None, (formula,), statement.place)
+    match formula:
+        case Call("*", (Number(height), Call(function) as shape)) if function in _SETS:
+            formula = shape
+        case Call(function) if function in _SETS:
+            height = 1.0
+        case _:
+            return Term(name.value, None, (formula,), statement.place)
     arguments = formula.arguments
     if formula.function == "points":
         pairs = [pair for pair in arguments if isinstance(pair, Call) and pair.function == PAIR]
         if len(pairs) < len(arguments):
             raise RuleFileError.at(formula.place, "points() takes pairs of (x, degree)")
         arguments = tuple(number for pair in pairs for number in pair.arguments)
-    return Term(name.value, formula.function, arguments, statement.place)
+    return Term(name.value, formula.function, arguments, statement.place, height)
 
 
-def _default(formula: Expression) -> float | str:
-    word = formula.name.lower() if isinstance(formula, Name) else ""
-    if word in ("nan", "previous"):
-        return math.nan if word == "nan" else word
-    return _constant(formula, "a default other than 'nan' or 'previous'")
+def _number_or_nan(formula: Expression) -> float:
+    if isinstance(formula, Name) and formula.name.lower() == "nan":
+        return math.nan
+    return constant(formula, "a default other than 'nan' or 'previous'")
 
 
-def _constant(formula: Expression, what: str) -> float:
+def constant(formula: Expression, what: str) -> float:
     """The value of a formula that may read no parameter, since it is worked out only once."""
     formula = Names((), ()).formula(formula)
     problems = Problems()
@@ -189,7 +206,7 @@ def _constant(formula: Expression, what: str) -> float:
 
 
 def _interval(ends: list[Expression], what: str) -> tuple[float, float]:
-    return _constant(ends[0], what), _constant(ends[1], what)
+    return constant(ends[0], what), _constant(ends[1], what)
 
 
 def _place_of(ends: list[Any]) -> Place:

@@ -1,7 +1,11 @@
 """Finds the runs of rules that form a grid, and writes them as tables."""
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import groupby, pairwise
+from dataclasses import replace
+from itertools import chain, groupby, pairwise
+from typing import Any
 
 from fuzzyctl.errors import text_width
 from fuzzyctl.formats.rules_phrases import format_formula, format_name
@@ -13,13 +17,52 @@ Heading = tuple[str, tuple[str, ...]]
 
 def heading_of(rule: Rule) -> Heading | None:
     """The table in which a rule could be a cell, if there is one."""
-    if not isinstance(rule.premise, And) or len(rule.conclusions) > 1:
+    if not isinstance(rule.premise, And) or len(rule.conclusions) > 1 or rule.conclusions[0].hedges:
         return None
     conclusion, operands = rule.conclusions[0], rule.premise.operands
-    inputs = [x.variable for x in operands if isinstance(x, Is) and not x.hedges]
+    inputs = [x.variable for x in operands if isinstance(x, Is) and x == Is(x.variable, x.term)]
     if len(inputs) < max(2, len(operands)) or not isinstance(conclusion.value, str | Number):
         return None
     return conclusion.variable, tuple(inputs)
+
+
+def in_grid_order(rules: Sequence[Rule], variables: Mapping[str, Variable]) -> list[Rule]:
+    """The rules of a block, with each full grid gathered where it starts, row by row.
+
+    A rule that concludes several outputs becomes a cell of the grid of each.
+    """
+    order = {(v.name, t.name): i for v in variables.values() for i, t in enumerate(v.terms)}
+    cells = [[replace(rule, conclusions=(c,)) for c in rule.conclusions] for rule in rules]
+    groups: dict[Any, list[Rule]] = defaultdict(list)
+    for cell in chain.from_iterable(cells):
+        groups[_unordered_heading(cell)].append(cell)
+    grids = {key: _full_grid(group, order) for key, group in groups.items() if key}
+    full = {key for key, grid in grids.items() if grid}
+    ordered: list[Rule] = []
+    for rule, own in zip(rules, cells, strict=True):
+        keys = [_unordered_heading(cell) for cell in own]
+        loose = [c for c, key in zip(rule.conclusions, keys, strict=True) if key not in full]
+        ordered += [cell for key in keys for cell in grids.pop(key, ())]
+        ordered += [replace(rule, conclusions=tuple(loose))] if loose else []
+    return ordered
+
+
+def _unordered_heading(cell: Rule) -> Heading | None:
+    heading = heading_of(cell)
+    return heading and (heading[0], tuple(sorted(heading[1])))
+
+
+def _full_grid(cells: list[Rule], order: Mapping[tuple[str, str], int]) -> list[Rule]:
+    """The cells in order, or none unless each combination of their terms has exactly one."""
+    inputs = [clause.variable for clause in clauses(cells[0].premise)]
+    by_place = {}
+    for cell in cells:
+        tested = sorted(clauses(cell.premise), key=lambda clause: inputs.index(clause.variable))
+        place = tuple(order[clause.variable, clause.term] for clause in tested)
+        by_place[place] = replace(cell, premise=And(tuple(tested)))
+    sizes = [len(set(axis)) for axis in zip(*by_place, strict=True)]
+    is_full = len(cells) == len(by_place) == math.prod(sizes) and min(sizes) > 1
+    return [by_place[place] for place in sorted(by_place)] if is_full else []
 
 
 def format_table(

@@ -1,21 +1,24 @@
-"""The `inference` line: its words, and the other names by which the operators are known."""
+"""The `inference`, `using` and `block` lines, and the operators' other names."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from fuzzyctl.errors import Problems
 from fuzzyctl.formats.rules_lexer import Token
 from fuzzyctl.fuzzy.operators import T_CONORMS, T_NORMS
-from fuzzyctl.fuzzy.rulebase import INFERENCES, Inference
-from fuzzyctl.fuzzy.validation import OPERATORS
+from fuzzyctl.fuzzy.rulebase import INFERENCES, Block, Call, Inference, Name, Number
+from fuzzyctl.fuzzy.validation import OPERATORS, samples_mistake
+
+KINDS = {**INFERENCES, "tsukamoto": Inference("minimum", "maximum", "inverse", "sum")}
 
 #: The field of `Inference` that each setting chooses.
-SETTINGS = {
-    "and": "conjunction",
-    "or": "disjunction",
-    "implication": "implication",
-    "aggregate": "aggregate",
-    "defuzzify": "defuzzify",
+_CONNECTIVES = {"and": "conjunction", "or": "disjunction"}
+OUTPUT_SETTINGS = {
+    name: name for name in ("implication", "aggregate", "defuzzify", "samples", "hedges", "merge")
 }
+SETTINGS = _CONNECTIVES | OUTPUT_SETTINGS
+_BLOCK_SETTINGS = _CONNECTIVES | {"activation": "activation"}
 
 _FAMILIES = [name for name in T_NORMS if name in T_CONORMS]
 _T_NORM_ALIASES = {
@@ -43,20 +46,49 @@ _ALIASES = {
 }
 
 
-def read_inference(kind: Token, settings: list[list[Token]], problems: Problems) -> Inference:
-    if kind.value.lower() not in INFERENCES:
-        problems.unknown(kind.place, "inference", kind.value, INFERENCES)
-    chosen: dict[str, str] = {}
-    for setting, choice in settings:
-        field = SETTINGS.get(setting.value.lower())
+def read_inference(kind: Token, settings: list[list[Any]], problems: Problems) -> Inference:
+    if kind.value.lower() not in KINDS:
+        problems.unknown(kind.place, "inference", kind.value, KINDS)
+    chosen = read_settings(settings, SETTINGS, problems)
+    return replace(KINDS.get(kind.value.lower(), Inference()), **chosen)
+
+
+def read_block(name: Token, settings: list[list[Any]], problems: Problems) -> Block | None:
+    """None for a block that sets nothing, whose rules are like any others."""
+    chosen = read_settings(settings, _BLOCK_SETTINGS, problems)
+    activation = chosen.pop("activation", None)
+    return Block(name.value, tuple(chosen.items()), activation) if settings else None
+
+
+def read_settings(
+    settings: list[list[Any]], fields: Mapping[str, str], problems: Problems
+) -> dict[str, Any]:
+    chosen: dict[str, Any] = {}
+    for setting, formula in settings:
+        field = fields.get(setting.value.lower())
+        choice = field and _choice(field, formula)
         if field is None:
-            problems.unknown(setting.place, "setting", setting.value, SETTINGS)
-            continue
-        method = _ALIASES[field].get(choice.value.lower(), choice.value.lower())
-        if method not in OPERATORS[field]:
-            problems.unknown(choice.place, f"'{setting.value}' method", method, OPERATORS[field])
+            problems.unknown(setting.place, "setting", setting.value, fields)
+        elif field in OPERATORS and choice not in OPERATORS[field]:
+            problems.unknown(formula.place, f"'{setting.value}' method", choice, OPERATORS[field])
+        elif field == "samples" and (mistake := samples_mistake(choice)):
+            problems.add(formula.place, mistake)
         elif field in chosen:
             problems.add(setting.place, f"'{setting.value}' is set twice")
         else:
-            chosen[field] = method
-    return replace(INFERENCES.get(kind.value.lower(), Inference()), **chosen)
+            chosen[field] = choice
+    return chosen
+
+
+def _choice(field: str, formula: Any) -> Any:
+    word = (formula.name if isinstance(formula, Name) else formula.place.text).lower()
+    if field == "activation":
+        return formula if isinstance(formula, Call) else Call(word, (), formula.place)
+    if field == "samples" and isinstance(formula, Number) and formula.value.is_integer():
+        return int(formula.value)
+    return _ALIASES.get(field, {}).get(word, word)
+
+
+def format_settings(settings: Iterable[tuple[str, Any]]) -> list[str]:
+    words = {field: word for word, field in SETTINGS.items()}
+    return [f"{words[field]}={choice}" for field, choice in settings]

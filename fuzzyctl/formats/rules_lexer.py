@@ -9,8 +9,8 @@ from fuzzyctl.errors import Place, RuleFileError, Source
 from fuzzyctl.fuzzy.rulebase import Number
 
 MOST_NESTING = 100
-KEYWORDS = ("if", "input", "signal", "output", "param", "inference", "table")
-PROPERTIES = ("from", "default", "unbounded")
+KEYWORDS = ("if", "input", "signal", "output", "param", "inference", "table", "block")
+PROPERTIES = ("from", "default", "unbounded", "using")
 CONNECTIVES = ("and", "or", "then", "with")
 RESERVED = (*CONNECTIVES, "not")
 
@@ -23,6 +23,7 @@ _LETTER = r"[^\s\x00-/:-@\[-^`{-\x7f\ufeff\u200b−–—×·÷“”]"
 QUOTED = r'"(?>(?:[^"\r\n]++|"")*)"|“[^“”\r\n]*+”'
 WORD = rf"(?![0-9]){_LETTER}++"
 _NAME = rf"(?:{WORD}|{QUOTED})"
+NUMBER = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-−+]?[0-9]++)?"
 
 
 def _any_of(*words: str) -> str:
@@ -42,8 +43,9 @@ _TOKEN = re.compile(
     rf"""{_SPACE}*+(?:\#[^\r\n]*+{_SPACE}*+)*
     (?: (?P<reserved>{_any_of(*RESERVED)})
       | (?P<name>{_NAME})
-        (?P<clause>[^\S\r\n]*+{_any_of("is")}(?:[^\S\r\n]*+(?!{_any_of(*CONNECTIVES)}){_NAME})*)?
-      | (?P<number>(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-−+]?[0-9]++)?)
+        (?P<clause>[^\S\r\n]*+{_any_of("is")}(?:[^\S\r\n]*+(?!{_any_of(*CONNECTIVES)}){_NAME})*
+            (?:\^{NUMBER})?)?
+      | (?P<number>{NUMBER})
       | (?P<symbol>\*\*|\\\\|.)
       | (?P<end>\Z) )""",
     re.VERBOSE,

@@ -1,14 +1,17 @@
 """Turns names as they were typed into names as they were declared."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
 from fuzzyctl.errors import Place, RuleFileError, hint
-from fuzzyctl.formats.rules_lexer import names_in
+from fuzzyctl.formats.rules_lexer import NUMBER, names_in
 from fuzzyctl.formats.rules_parser import PAIR
 from fuzzyctl.fuzzy.formulas import CONSTANTS
 from fuzzyctl.fuzzy.operators import HEDGES
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Is, Name, Not, Variable
+
+_POWER = re.compile(rf"\^({NUMBER})\Z")
 
 
 def fold(name: str) -> str:
@@ -67,30 +70,34 @@ class Names:
         """The clause in a place. Rules share their clauses, which is quicker and smaller."""
         text = place.text
         if (clause := self.clauses_read.get(text)) is None:
-            variable, _, *words = names_in(text)
-            clause = self.clauses_read[text] = self.clause(variable, words, place)
+            named, *power = _POWER.split(text)[:2]
+            variable, _, *words = names_in(named)
+            powers = [float(number.replace("−", "-")) for number in power]
+            clause = self.clauses_read[text] = self.clause(variable, words, place, powers)
         return clause
 
-    def clause(self, variable: str, words: Sequence[str], place: Place) -> Is | Not:
-        """`variable IS words`: perhaps NOT, then any hedges, then a term."""
+    def clause(
+        self, variable: str, words: Sequence[str], place: Place, powers: Sequence[float] = ()
+    ) -> Is | Not:
+        """`variable IS words`: perhaps NOT, any hedges, perhaps `concluded`, then a term."""
         if not words:
             message = f"expected the name of a term after '{place.text}'"
             raise RuleFileError.at(place, f"{message}; to conclude a number, use '=' for IS")
         negated = len(words) > 1 and words[0].lower() == "not"
         *hedges, term = words[negated:]
+        concluded = bool(hedges) and hedges[-1].lower() == "concluded"
+        hedges = hedges[:-1] if concluded else hedges
         for hedge in hedges:
             if hedge.lower() not in HEDGES:
                 raise RuleFileError.at(place.find(hedge), _not_a_hedge(hedge, words))
         variable = self.variables.declared(variable, place)
         if variable in self.terms:
             term = self.terms[variable].declared(term, place)
-        clause = Is(variable, term, tuple(hedge.lower() for hedge in hedges))
+        clause = Is(variable, term, (*map(str.lower, hedges), *powers), concluded)
         return Not(clause) if negated else clause
 
 
 def _not_a_hedge(word: str, words: Sequence[str]) -> str:
     if "is" in map(str.lower, words):
         return f"expected AND, OR or THEN after '{word}'"
-    if word.lower() == "not":
-        return "NOT comes once, before any hedge"
     return f"unknown hedge '{word}' (a name with spaces goes in quotes); {hint(word, HEDGES)}"

@@ -16,7 +16,7 @@ from fuzzyctl.fuzzy.rulebase import And, Call, Conclusion, Name, Not, Number, Or
 #: The function of the call that stands for `(x, degree)`, until `points` takes it apart.
 PAIR = ","
 
-_STARTS = "variable parameter inference term rule consequent table heading cell property"
+_STARTS = "variable parameter inference using term rule consequent table heading cell property"
 _WITH_RESERVED_WORDS = ("rule", "consequent", "cell")
 _DESCRIPTIONS = {
     "CLAUSE": "a clause such as 'speed IS high'",
@@ -41,7 +41,7 @@ class _Builder:
     def _as_list(self, children: list[Any]) -> list[Any]:
         return children
 
-    variable = names = range = parameter = inference = setting = term = _as_list
+    variable = names = range = parameter = inference = using = setting = term = _as_list
     rule = consequent = table = heading = labels = label = cell = _as_list
 
     def either(self, operands: list[Any]) -> Or:
@@ -60,9 +60,11 @@ class _Builder:
         if len(children) == 2:
             return Conclusion(*_values(children))
         _, clause, place = children[0]
-        if isinstance(clause, Not) or clause.hedges:
-            raise RuleFileError.at(place, "a conclusion names a term, with no NOT and no hedge")
-        return Conclusion(clause.variable, clause.term)
+        negation = ("not",) if isinstance(clause, Not) else ()
+        clause = clause.operand if negation else clause
+        if clause.concluded:
+            raise RuleFileError.at(place, "'concluded' belongs in a premise")
+        return Conclusion(clause.variable, clause.term, (*negation, *clause.hedges))
 
     def weight(self, children: list[Any]) -> Any:
         return children[0] if children else None

@@ -69,7 +69,8 @@ def format_term(term: Term) -> str:
     arguments = [format_formula(argument) for argument in term.arguments]
     if term.shape == "points":
         arguments = [f"({x}, {y})" for x, y in zip(arguments[::2], arguments[1::2], strict=True)]
-    return f"{term.shape}({', '.join(arguments)})" if term.shape else arguments[0]
+    height = "" if term.height == 1 else f"{format_number(term.height)} * "
+    return f"{height}{term.shape}({', '.join(arguments)})" if term.shape else arguments[0]
 
 
 def format_terms(terms: Sequence[Term]) -> list[str]:
@@ -99,4 +100,8 @@ def format_premise(premise: Premise) -> str:
 
 
 def _clause(clause: Is, verb: str) -> str:
-    return " ".join([format_name(clause.variable), verb, *clause.hedges, format_name(clause.term)])
+    words = [hedge.replace("not", "NOT") for hedge in clause.hedges if isinstance(hedge, str)]
+    words += ["concluded"] if clause.concluded else []
+    powers = [f"^{format_number(hedge)}" for hedge in clause.hedges if not isinstance(hedge, str)]
+    term = format_name(clause.term) + "".join(powers)
+    return " ".join([format_name(clause.variable), verb, *words, term])

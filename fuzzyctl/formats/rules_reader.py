@@ -2,16 +2,18 @@
 
 import os
 import re
+from dataclasses import replace
 from typing import Any
 
 from fuzzyctl.errors import MOST_PROBLEMS, FuzzyctlError, Place, Problems, RuleFileError, Source
 from fuzzyctl.formats.files import check_size, read_text
 from fuzzyctl.formats.rules_declarations import Declarations
+from fuzzyctl.formats.rules_inference import read_block
 from fuzzyctl.formats.rules_lexer import Statement, statements
 from fuzzyctl.formats.rules_names import Names
 from fuzzyctl.formats.rules_parser import parse
 from fuzzyctl.formats.rules_tables import TableReader, count_rules
-from fuzzyctl.fuzzy.rulebase import And, Conclusion, Inference, Rule, RuleBase
+from fuzzyctl.fuzzy.rulebase import And, Block, Conclusion, Inference, Rule, RuleBase
 from fuzzyctl.fuzzy.validation import validate
 
 MOST_RULES = 250_000
@@ -34,12 +36,17 @@ def parse_rules(text: str, name: str = "<text>") -> RuleBase:
     declared = Declarations(declaring, problems)
     variables = {variable.name: variable for variable in declared.variables}
     rules: list[Rule] = []
+    block = None
     for statement in ruling:
         try:
-            if statement.kind == "table":
-                rules += TableReader(statement, variables, declared.names, problems).rules()
+            if statement.kind == "block":
+                title, *settings = parse("inference", statement.body)
+                block = read_block(title, settings, problems)
+            elif statement.kind == "table":
+                cells = TableReader(statement, variables, declared.names, problems).rules()
+                rules += (replace(rule, block=block) for rule in cells) if block else cells
             else:
-                rules.append(_rule(statement, declared.names))
+                rules.append(_rule(statement, declared.names, block))
         except RuleFileError as error:
             problems.include(error)
     inference = declared.inference or Inference()
@@ -54,7 +61,7 @@ def _sorted_statements(source: Source) -> tuple[list[Statement], list[Statement]
     ruling: list[Statement] = []
     unknown = 0
     for statement in statements(source):
-        (ruling if statement.kind in ("if", "table") else declaring).append(statement)
+        (ruling if statement.kind in ("if", "table", "block") else declaring).append(statement)
         if len(ruling) > MOST_RULES:
             raise _too_many(statement)
         unknown += statement.kind == "unknown"
@@ -86,7 +93,7 @@ def _parse_rule(body: Place, names: Names) -> Any:
     return parse("rule", body, names.read_clause)
 
 
-def _rule(statement: Statement, names: Names) -> Rule:
+def _rule(statement: Statement, names: Names, block: Block | None) -> Rule:
     premise, (*conclusions, weight) = _parse_rule(statement.body, names)
     resolved = [
         conclusion
@@ -97,4 +104,4 @@ def _rule(statement: Statement, names: Names) -> Rule:
         )
         for conclusion in conclusions
     ]
-    return Rule(premise, tuple(resolved), weight and names.formula(weight), statement.place)
+    return Rule(premise, tuple(resolved), weight and names.formula(weight), statement.place, block)

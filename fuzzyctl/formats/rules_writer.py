@@ -1,12 +1,12 @@
 """Writes a `RuleBase` in the rule language."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import groupby
 
 from fuzzyctl.formats.rules_declarations import STRAY_PROPERTY
-from fuzzyctl.formats.rules_grids import format_table, heading_of
-from fuzzyctl.formats.rules_inference import SETTINGS
+from fuzzyctl.formats.rules_grids import format_table, heading_of, in_grid_order
+from fuzzyctl.formats.rules_inference import KINDS, format_settings
 from fuzzyctl.formats.rules_patching import patched_text
 from fuzzyctl.formats.rules_phrases import (
     format_formula,
@@ -18,13 +18,15 @@ from fuzzyctl.formats.rules_phrases import (
 )
 from fuzzyctl.formats.rules_shorthand import even_terms
 from fuzzyctl.fuzzy.rulebase import (
-    INFERENCES,
+    Block,
     Conclusion,
     Inference,
+    Is,
     Parameter,
     Rule,
     RuleBase,
     Variable,
+    clauses,
 )
 
 _LINE_WIDTH = 100
@@ -63,15 +65,12 @@ def _pair(ends: tuple[float, float]) -> str:
 
 def _inference(inference: Inference) -> str:
     def overrides(kind: str) -> list[str]:
-        return [
-            f"{setting}={getattr(inference, field)}"
-            for setting, field in SETTINGS.items()
-            if getattr(inference, field) != getattr(INFERENCES[kind], field)
-        ]
+        usual = asdict(KINDS[kind]).items()
+        return format_settings(pair for pair in asdict(inference).items() if pair not in usual)
 
     if inference == Inference():
         return ""
-    kind = min(INFERENCES, key=lambda kind: len(overrides(kind)))
+    kind = min(KINDS, key=lambda kind: len(overrides(kind)))
     settings = ", ".join(overrides(kind))
     return f"inference {kind}({settings})" if settings else f"inference {kind}"
 
@@ -114,13 +113,36 @@ def _properties(variable: Variable) -> Iterator[str]:
         yield f"from {format_formula(variable.computed_from)}"
     if variable.unbounded:
         yield "unbounded"
-    if (default := variable.default) is not None:
+    if variable.settings:
+        yield f"using {', '.join(format_settings(variable.settings))}"
+    if variable.first_default is not None:
+        yield f"default previous({format_number(variable.first_default)})"
+    elif (default := variable.default) is not None:
         yield f"default {default if isinstance(default, str) else format_number(default)}"
 
 
 def _rule_paragraphs(base: RuleBase) -> Iterator[str]:
+    chained = any(clause.concluded for rule in base.rules for clause in clauses(rule.premise))
+    for number, (block, run) in enumerate(groupby(base.rules, key=lambda rule: rule.block)):
+        if block or number:
+            yield _block(block or Block("plain"))
+        rules = list(run)
+        order_counts = chained or (block and block.activation)
+        yield from _tables_and_lines(
+            rules if order_counts else in_grid_order(rules, base.variable), base
+        )
+
+
+def _block(block: Block) -> str:
+    settings = format_settings(block.settings)
+    if call := block.activation:
+        settings.append(f"activation={format_formula(call) if call.arguments else call.function}")
+    return f"block {format_name(block.name)}" + (f"({', '.join(settings)})" if settings else "")
+
+
+def _tables_and_lines(ordered: list[Rule], base: RuleBase) -> Iterator[str]:
     lines: list[str] = []
-    for heading, run in groupby(base.rules, key=heading_of):
+    for heading, run in groupby(ordered, key=heading_of):
         rules = list(run)
         if heading and (table := format_table(heading, rules, base.variable)):
             yield from ("\n".join(lines), table)
@@ -141,5 +163,5 @@ def _halves(rule: Rule) -> tuple[str, str]:
 def _conclusion(conclusion: Conclusion) -> str:
     name, value = format_name(conclusion.variable), conclusion.value
     if isinstance(value, str):
-        return f"{name} IS {format_name(value)}"
+        return format_premise(Is(conclusion.variable, value, conclusion.hedges))
     return f"{name} = {format_formula(value)}"

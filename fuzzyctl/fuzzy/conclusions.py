@@ -30,29 +30,32 @@ class Conclusions:
         self,
         variable: Variable,
         stated: Sequence[str | Expression],
-        sets: Mapping[str, FuzzySet],
+        sets: Mapping[str, Any],
         constants: Mapping[str, Value],
         inference: Inference,
     ) -> None:
         self.variable, self.constants, self.inference = variable, constants, inference
         terms = {term.name: term for term in variable.terms}
         numbers: dict[Hashable, int] = {}
-        #: A set, or a number, or a formula that reads variables.
+        #: A set, a number, a formula that reads variables, or a function of the strength.
         self.items: list[Any] = []
         self.number: dict[str | Expression, int] = {}
         for conclusion in dict.fromkeys(stated):
             if not isinstance(conclusion, str):
                 item = self._point(conclusion)
-            elif conclusion in sets and sets[conclusion].singleton is None:
+            elif conclusion in sets and getattr(sets[conclusion], "singleton", None) is None:
                 item = sets[conclusion]
             else:
                 item = self._point(terms[conclusion].arguments[0])
-            key = conclusion if isinstance(item, Node | FuzzySet) else item
+            by_value = inference.merge == "values" and not isinstance(item, Node | FuzzySet)
+            key = item if by_value else conclusion
             self.number[conclusion] = numbers.setdefault(key, len(numbers))
             if len(numbers) > len(self.items):
                 self.items.append(item)
         self.are_sets = isinstance(self.items[0], FuzzySet)
-        self.has_formulas = any(isinstance(item, Expression) for item in self.items)
+        self.has_formulas = any(
+            isinstance(item, Expression) or callable(item) for item in self.items
+        )
         self._shared = len(self.items) < len(stated)
 
     def _point(self, expression: Expression) -> Any:
@@ -67,7 +70,8 @@ class Conclusions:
     @cached_property
     def sets(self) -> OutputSets:
         assert self.variable.range is not None
-        samples = _SAMPLES_WHILE_TRAINING if any(map(is_moving, self.items)) else None
+        moving = any(map(is_moving, self.items))
+        samples = self.inference.samples or (_SAMPLES_WHILE_TRAINING if moving else None)
         return OutputSets(self.items, self.variable.range, self.inference, samples=samples)
 
     @cached_property
@@ -77,7 +81,7 @@ class Conclusions:
             return [(1.0, item) for item in self.items]
         return [
             item.moments(*self.sets.span)
-            if isinstance(item, MovingPolyline)
+            if isinstance(item, MovingPolyline) and not self.inference.samples
             else self.sets.moments(number, 1.0)
             for number, item in enumerate(self.items)
         ]
@@ -93,7 +97,7 @@ class Conclusions:
             if aggregate == "maximum" or (implication, aggregate) == ("product", "sum"):
                 return SetHeights(self.sets, AGGREGATES[aggregate])
             return FiredRules(self.sets)
-        if adds and method in ("centroid", "weighted_sum"):
+        if adds and method in ("centroid", "weighted_sum") and implication != "inverse":
             return Average(normalised=method == "centroid")
         points = [(a, m / maximum(a, 1e-300) if self.are_sets else m) for a, m in self.masses]
         bounded = aggregate not in ("sum", "maximum")

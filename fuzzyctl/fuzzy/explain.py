@@ -10,7 +10,8 @@ import numpy as np
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.fuzzy.inference import Engine
 from fuzzyctl.fuzzy.premises import Degrees, LogDegrees
-from fuzzyctl.fuzzy.rulebase import Rule
+from fuzzyctl.fuzzy.rulebase import Rule, clauses
+from fuzzyctl.fuzzy.strengths import Strengths
 
 _FAINT = 1e-100
 
@@ -58,19 +59,32 @@ class Explanation:
 def rule_strengths(
     engine: Engine, values: Mapping[str, Value], kind: type[Degrees] = Degrees
 ) -> np.ndarray:
-    """The degree of each rule's premise, along the first dimension. Values may be arrays."""
-    names = [name for verdict in engine.verdicts.values() for name in verdict.tested]
-    degrees = kind(engine.sets, engine.point(values, names), engine.base.inference)
+    """Each rule's strength without `engine.weights`, along the first dimension of any arrays."""
+    base, point = engine.base, engine.point(values, _tested(engine))
+    blocks = {rule.block for rule in base.rules}
+    degrees = {block: kind(engine.sets, point, base.inference_of(block)) for block in blocks}
+    special = Strengths(base, engine.sets, {**engine.constants, **values})
     with np.errstate(all="ignore"):
-        return np.array([degrees.of_premise(rule.premise) for rule in engine.base.rules])
+        strengths = [
+            degrees[rule.block].of_degree(special.of_rule(index))
+            if index in engine.special
+            else degrees[rule.block].of_premise(rule.premise)
+            for index, rule in enumerate(base.rules)
+        ]
+    return np.array(np.broadcast_arrays(*strengths) if engine.special else strengths)
+
+
+def _tested(engine: Engine) -> list[str]:
+    names = [name for verdict in engine.verdicts.values() for name in verdict.tested]
+    premises = [engine.base.rules[index].premise for index in sorted(engine.special)]
+    return names + [c.variable for premise in premises for c in clauses(premise) if not c.concluded]
 
 
 def held_degrees(engine: Engine, values: Mapping[str, float]) -> dict[str, dict[str, float]]:
     """The terms that hold of each variable that rules test."""
-    names = [name for verdict in engine.verdicts.values() for name in verdict.tested]
     return {
         name: {t: float(d) for t, shape in engine.sets[name].items() if (d := shape.degree(x)) > 0}
-        for name, x in engine.point(values, names).items()
+        for name, x in engine.point(values, _tested(engine)).items()
     }
 
 
@@ -83,7 +97,7 @@ def fired_rules(engine: Engine, values: Mapping[str, float]) -> tuple[FiredRule,
     for index in np.flatnonzero(logarithms > -np.inf).tolist():
         for conclusion in rules[index].conclusions:
             numbers = engine.verdicts[conclusion.variable].conclusions.number
-            claims[conclusion.variable].append((index, numbers[conclusion.value]))
+            claims[conclusion.variable].append((index, numbers[engine.stated(index, conclusion)]))
     shares: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for name, claimed in claims.items():
         indices, items = np.array(claimed).T
@@ -105,7 +119,7 @@ def _shares(engine: Engine, name: str, items: np.ndarray, heights: np.ndarray) -
     if conclusions.are_sets:
         pairs = zip(items.tolist(), heights.tolist(), strict=True)
         masses[:] = [conclusions.sets.moments(*pair)[0] for pair in pairs]
-    if engine.base.inference.aggregate == "maximum":
+    if conclusions.inference.aggregate == "maximum":
         # Only the strongest rules on a term count, and they count once between them.
         greatest = np.zeros(len(conclusions.items))
         np.maximum.at(greatest, items, heights)

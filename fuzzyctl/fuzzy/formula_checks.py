@@ -34,6 +34,16 @@ class FormulaChecker:
             elif not declares_inputs and part.name not in self.variables:
                 self._name_is_fixed(part, "a formula", [*self.variables, *self.values])
 
+    def instant(self, expression: Expression, what: str) -> None:
+        """Check a formula that may read variables, but not keep state."""
+        self.formula(expression)
+        for part in parts(expression):
+            if isinstance(part, Call) and part.function in MEMORIES:
+                self.problems.add(part.place, f"{what} cannot use {part.function}()")
+
+    def reads_variables(self, expression: Expression) -> bool:
+        return any(isinstance(p, Name) and p.name in self.variables for p in parts(expression))
+
     def constant(self, expression: Expression, what: str) -> float | None:
         """The value of a formula of numbers and parameters, or None if it is at fault."""
         if not isinstance(expression, Number):
@@ -48,6 +58,8 @@ class FormulaChecker:
 
     def fuzzy_set(self, term: Term) -> FuzzySet | None:
         """The set of a term that has a shape, or None if it is at fault."""
+        if not 0 < term.height <= 1:
+            self.problems.add(term.place, f"term '{term.name}' needs a height above 0, up to 1")
         if term.shape is None or term.shape not in SHAPES:
             self.problems.unknown(term.place, "shape", str(term.shape), SHAPES)
             return None
@@ -92,7 +104,7 @@ class FormulaChecker:
             upper = "" if fewest == most else " or more" if most == math.inf else f" or {most}"
             noun = "argument" if most == 1 else "arguments"
             self.problems.add(call.place, f"{name}() takes {fewest}{upper} {noun}, not {count}")
-        elif name in SHAPES:
+        elif name in SHAPES or name == "curve":
             self.problems.add(call.place, f"a shape stands alone in a term: name = {name}(...)")
         else:
             valid = filter(str.isidentifier, [*SHAPES, *FUNCTIONS, *MEMORIES])

@@ -28,7 +28,14 @@ def _chain(operate: Callable[[Value, Value], Value]) -> Function:
     return Function(lambda *values: reduce(operate, values), 2, math.inf)
 
 
+def _comparison(compare: Callable[[Value, Value], Value]) -> Function:
+    return Function(lambda a, b: ops.where(compare(a, b), 1.0, 0.0), 2, 2)
+
+
+COMPARISONS = ("lt", "le", "eq", "ne", "ge", "gt")
+
 FUNCTIONS = {
+    **{name: _comparison(getattr(operator, name)) for name in COMPARISONS},
     "+": _chain(operator.add),
     "-": Function(operator.sub, 2, 2),
     "*": _chain(operator.mul),

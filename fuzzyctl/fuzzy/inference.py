@@ -10,11 +10,22 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import clip, is_finite, negate, where
 from fuzzyctl.errors import NoRuleFires
 from fuzzyctl.fuzzy.conclusions import Conclusions, slot
-from fuzzyctl.fuzzy.dependencies import evaluation_order
+from fuzzyctl.fuzzy.dependencies import evaluation_order, read_by_curves
 from fuzzyctl.fuzzy.formulas import CONSTANTS, evaluate
 from fuzzyctl.fuzzy.memory import Memory, Recall, first_memories
-from fuzzyctl.fuzzy.rulebase import Expression, Premise, RuleBase, Variable
-from fuzzyctl.fuzzy.terms import fuzzy_set
+from fuzzyctl.fuzzy.rulebase import (
+    Conclusion,
+    Expression,
+    Is,
+    Name,
+    Rule,
+    RuleBase,
+    Variable,
+    clauses,
+    parts,
+)
+from fuzzyctl.fuzzy.strengths import Strengths, hedges_strength
+from fuzzyctl.fuzzy.terms import fuzzy_set, inverse, modified
 from fuzzyctl.fuzzy.verdicts import Verdict
 
 
@@ -28,25 +39,75 @@ class Engine:
         usual |= {parameter.name: parameter.value for parameter in base.parameters}
         self.constants = {**usual, **(parameters or {})}
         self.spans = {v.name: None if v.unbounded else v.range for v in base.variables}
+        # A curve that reads other variables is drawn with those at the middle of their ranges.
+        typical = {v.name: sum(v.range or (0, 0)) / 2 for v in base.variables} | self.constants
         self.sets = {
-            v.name: {t.name: fuzzy_set(t, usual, self.constants) for t in v.terms if t.shape}
+            v.name: {t.name: fuzzy_set(t, usual, typical, v) for t in v.terms if t.shape}
             for v in base.variables
         }
-        self.weights = [
-            1.0 if rule.weight is None else evaluate(rule.weight, self.constants)
-            for rule in base.rules
-        ]
-        about: dict[str, list[tuple[Premise, str | Expression, Value]]] = defaultdict(list)
-        for rule, weight in zip(base.rules, self.weights, strict=True):
+        about: dict[str, list[tuple[int, Conclusion]]] = defaultdict(list)
+        for index, rule in enumerate(base.rules):
             for conclusion in rule.conclusions:
-                about[conclusion.variable].append((rule.premise, conclusion.value, weight))
-        self.verdicts = {name: self._verdict(name, rules) for name, rules in about.items()}
+                about[conclusion.variable].append((index, conclusion))
+        self.inferences = {
+            name: base.inference_of(base.variable[name], base.rules[found[0][0]].block)
+            for name, found in about.items()
+        }
+        self._curves = read_by_curves(base)
+        #: The rules whose strengths, weights included, come from `Strengths`.
+        self.special = {index for index, rule in enumerate(base.rules) if self._is_special(rule)}
+        self.weights = [
+            1.0
+            if rule.weight is None or i in self.special
+            else evaluate(rule.weight, self.constants)
+            for i, rule in enumerate(base.rules)
+        ]
+        self._given = {
+            name: {Is("", f"{i} {c}"): (i, c) for i, c in found if i in self.special}
+            for name, found in about.items()
+        }
+        self.verdicts = {name: self._verdict(name, found) for name, found in about.items()}
 
-    def _verdict(self, name: str, rules: list[tuple[Premise, str | Expression, Value]]) -> Verdict:
-        stated = [conclusion for _, conclusion, _ in rules]
-        conclusions = Conclusions(
-            self.base.variable[name], stated, self.sets[name], self.constants, self.base.inference
+    def _is_special(self, rule: Rule) -> bool:
+        base, block = self.base, rule.block
+        for conclusion in rule.conclusions:
+            own = base.inference_of(base.variable[conclusion.variable], block)
+            if hedges_strength(base, conclusion) or own != self.inferences[conclusion.variable]:
+                return True
+        read = [p.name for p in parts(rule.weight) if isinstance(p, Name)] if rule.weight else []
+        return (
+            bool(block and block.activation)
+            or any(name not in self.constants for name in read)
+            or any(
+                c.concluded or (c.variable, c.term) in self._curves for c in clauses(rule.premise)
+            )
         )
+
+    def stated(self, index: int, conclusion: Conclusion) -> str | Expression:
+        """What a rule concludes, as its verdict knows it. No declared name has a line break."""
+        inference = self.inferences[conclusion.variable]
+        if inference.implication == "inverse" and inference.aggregate == "sum":
+            return f"{conclusion.value}\n{index}"  # each rule has a place of its own
+        if conclusion.hedges and not hedges_strength(self.base, conclusion):
+            return f"{conclusion.value}\n{conclusion.hedges}"
+        return conclusion.value
+
+    def _verdict(self, name: str, found: list[tuple[int, Conclusion]]) -> Verdict:
+        variable, inference = self.base.variable[name], self.inferences[name]
+        terms = {term.name: term for term in variable.terms}
+        sets: dict[Any, Any] = dict(self.sets[name])
+        stand_ins = {pair: clause for clause, pair in self._given[name].items()}
+        rules = []
+        for index, conclusion in found:
+            stated, premise = self.stated(index, conclusion), self.base.rules[index].premise
+            if inference.implication == "inverse":
+                sets[stated] = inverse(terms[str(conclusion.value)], self.constants)
+            elif stated is not conclusion.value:
+                sets[stated] = modified(sets[conclusion.value], conclusion.hedges)
+            if index in self.special:
+                premise = stand_ins[index, conclusion]
+            rules.append((premise, stated, self.weights[index]))
+        conclusions = Conclusions(variable, [r[1] for r in rules], sets, self.constants, inference)
         return Verdict(rules, conclusions, self.sets, self.spans)
 
     def initial_state(self) -> Any:
@@ -91,7 +152,9 @@ class Engine:
             for tested in verdict.tested:
                 if self.base.variable[tested].default is not None:
                     require(is_finite(values[tested]), _not_finite(self.base.variable[tested]))
-            value, fired = verdict.reach(self.point(values, verdict.tested), compute)
+            strengths = Strengths(self.base, self.sets, values)
+            given = {c: strengths.of_conclusion(*pair) for c, pair in self._given[name].items()}
+            value, fired = verdict.reach(self.point(values, verdict.tested), compute, given)
             return value
 
         value = memory.feed(variable, reach)
@@ -103,6 +166,10 @@ class Engine:
             return value
         if default == "previous":
             (default,) = memory.old[name, None]
+            if variable.first_default is not None:
+                return where(
+                    fired, value, where(default == default, default, variable.first_default)
+                )
             reason = f"no rule fires for '{name}', which has no previous value yet,"
             require(fired | (default == default), reason, NoRuleFires)
         return where(fired, value, default)

@@ -62,6 +62,29 @@ class FuzzyModel(Model):
         state, values = engine.step(state, dict(zip(self.inputs, inputs, strict=True)), dt)
         return state, [values[name] for name in (*self.outputs, *self.inner)]
 
+    def _call(self, /, *args: Any, **named: Any) -> Any:
+        # A file whose tool holds an output by default is still called plainly: as a first sample.
+        if self.has_state and all(
+            call is None and self.base.variable[name].first_default is not None
+            for name, call in self.engine.memories
+        ):
+            return self._at_start(*args, **named)
+        return super()._call(*args, **named)
+
+    @cached_property
+    def _at_start(self) -> Self:
+        variables = [
+            replace(v, default=v.first_default) if v.default == "previous" else v
+            for v in self.base.variables
+        ]
+        return type(self)(replace(self.base, variables=tuple(variables)))
+
+    def with_samples(self, samples: int | None) -> Self:
+        """A new model that sums its output sets over so many points, as MATLAB does over 101."""
+        base = replace(self.base, inference=replace(self.base.inference, samples=samples))
+        validate(base)
+        return type(self)(base)
+
     def with_params(self, /, **values: float) -> Self:
         """A new model, with other values for some of the file's parameters."""
         params = self.params

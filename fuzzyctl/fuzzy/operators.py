@@ -1,10 +1,11 @@
 """Norms, hedges and the names of the defuzzifiers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import add, mul
 
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.ops import divide, maximum, minimum, where
+from fuzzyctl.compiler.ops import divide, maximum, minimum, power, sqrt, where
+from fuzzyctl.fuzzy.rulebase import Hedge
 
 Norm = Callable[[Value, Value], Value]
 
@@ -28,6 +29,7 @@ T_NORMS: dict[str, Norm] = {
     "einstein": lambda a, b: a * b / (1 + (1 - a) * (1 - b)),
     "hamacher": _hamacher_product,
     "drastic": lambda a, b: where(maximum(a, b) >= 1, minimum(a, b), 0.0),
+    "nilpotent": lambda a, b: where(a + b > 1, minimum(a, b), 0.0),
 }
 
 #: For OR: the dual of each t-norm, in the same order.
@@ -38,12 +40,35 @@ T_CONORMS: dict[str, Norm] = {
     "einstein": lambda a, b: (a + b) / (1 + a * b),
     "hamacher": _hamacher_sum,
     "drastic": lambda a, b: where(minimum(a, b) <= 0, maximum(a, b), 1.0),
+    "nilpotent": lambda a, b: where(a + b < 1, maximum(a, b), 1.0),
 }
 
 AGGREGATES: dict[str, Norm] = {"sum": add, **T_CONORMS}
 
-#: The power to which each hedge raises a degree.
-HEDGES = {"very": 2.0, "somewhat": 0.5}
+
+def extremely(a: Value) -> Value:
+    return where(a <= 0.5, 2 * a * a, 1 - 2 * (1 - a) * (1 - a))
+
+
+def seldom(a: Value) -> Value:
+    """The inverse of `extremely`."""
+    root = sqrt(maximum(minimum(a, 1 - a), 0.0) / 2)
+    return where(a <= 0.5, root, 1 - root)
+
+
+#: The hedges that raise a degree to a power.
+POWERS: dict[Hedge, float] = {"very": 2.0, "somewhat": 0.5}
+_OTHER_HEDGES = {"extremely": extremely, "seldom": seldom, "not": lambda a: maximum(0.0, 1 - a)}
+HEDGES = (*map(str, POWERS), *_OTHER_HEDGES)
+
+
+def hedged(degree: Value, hedges: Sequence[Hedge]) -> Value:
+    """The last hedge applies first."""
+    for hedge in reversed(hedges):
+        hedge = POWERS.get(hedge, hedge)
+        degree = _OTHER_HEDGES[hedge](degree) if isinstance(hedge, str) else power(degree, hedge)
+    return degree
+
 
 DEFUZZIFIERS = (
     "centroid",

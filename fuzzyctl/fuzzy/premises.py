@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.ops import exp, log, maximum, minimum, power, where
-from fuzzyctl.fuzzy.operators import HEDGES, T_CONORMS, T_NORMS
-from fuzzyctl.fuzzy.rulebase import And, Inference, Is, Not, Premise
+from fuzzyctl.compiler.ops import exp, log, maximum, minimum, where
+from fuzzyctl.fuzzy.operators import POWERS, T_CONORMS, T_NORMS, hedged
+from fuzzyctl.fuzzy.rulebase import And, Hedge, Inference, Is, Not, Premise
 from fuzzyctl.fuzzy.shapes import FuzzySet
 
 Sets = Mapping[str, Mapping[str, FuzzySet]]
@@ -16,11 +16,23 @@ _TINY = math.log(1e-20)  # below this, a product of two degrees is nothing besid
 
 
 class Degrees:
-    """The degrees of clauses at one point, whose coordinates are numbers, arrays or nodes."""
+    """The degrees of clauses at one point, whose coordinates are numbers, arrays or nodes.
 
-    def __init__(self, sets: Sets, point: Mapping[str, Value], inference: Inference) -> None:
+    `given` has the degrees of any clauses that are worked out in some other way.
+    """
+
+    def __init__(
+        self,
+        sets: Sets,
+        point: Mapping[str, Value],
+        inference: Inference,
+        given: Mapping[Is, Value] | None = None,
+    ) -> None:
         self.sets, self.point, self.inference = sets, point, inference
-        self._known: dict[Is, Value] = {}
+        self._known: dict[Is, Value] = {c: self.of_degree(x) for c, x in (given or {}).items()}
+
+    def of_degree(self, degree: Value) -> Value:
+        return degree
 
     def of_clause(self, clause: Is) -> Value:
         if clause not in self._known:
@@ -37,11 +49,8 @@ class Degrees:
         combine = self.both if isinstance(premise, And) else self.either
         return reduce(combine, [self.of_premise(operand, degree) for operand in premise.operands])
 
-    def _degree(self, shape: FuzzySet, x: Value, hedges: tuple[str, ...]) -> Value:
-        degree = shape.degree(x)
-        for hedge in reversed(hedges):
-            degree = power(degree, HEDGES[hedge])
-        return degree
+    def _degree(self, shape: FuzzySet, x: Value, hedges: tuple[Hedge, ...]) -> Value:
+        return hedged(shape.degree(x), hedges)
 
     def complement(self, a: Value) -> Value:
         return 1 - a
@@ -56,8 +65,14 @@ class Degrees:
 class LogDegrees(Degrees):
     """The logarithms of the same degrees."""
 
-    def _degree(self, shape: FuzzySet, x: Value, hedges: tuple[str, ...]) -> Value:
-        return shape.log_degree(x) * math.prod(HEDGES[hedge] for hedge in hedges)
+    def of_degree(self, degree: Value) -> Value:
+        return log(degree)
+
+    def _degree(self, shape: FuzzySet, x: Value, hedges: tuple[Hedge, ...]) -> Value:
+        powers = [POWERS.get(hedge, hedge) for hedge in hedges]
+        if any(isinstance(power, str) for power in powers):
+            return log(super()._degree(shape, x, hedges))
+        return shape.log_degree(x) * math.prod(map(float, powers))
 
     def complement(self, a: Value) -> Value:
         return log(1 - exp(a))
@@ -73,6 +88,8 @@ class LogDegrees(Degrees):
                 return a + b - log(1 + (1 - exp(a)) * (1 - exp(b)))
             case "hamacher":
                 return least - log(1 + _ratio(least, greatest) - exp(least))
+            case "nilpotent":
+                return where(exp(a) + exp(b) > 1, least, -math.inf)
         return where(greatest >= 0, least, log(super().both(exp(a), exp(b))))
 
     def either(self, a: Value, b: Value) -> Value:
@@ -82,6 +99,8 @@ class LogDegrees(Degrees):
                 return greatest
             case "drastic":
                 return where(least > -math.inf, 0.0, greatest)
+            case "nilpotent":
+                return where(exp(a) + exp(b) < 1, greatest, 0.0)
         added = greatest + log(1 + _ratio(least, greatest))
         return where(greatest < _TINY, added, log(super().either(exp(a), exp(b))))
 

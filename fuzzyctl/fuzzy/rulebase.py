@@ -5,7 +5,7 @@ are equal when they say the same thing.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -44,19 +44,25 @@ class Call:
 
 
 Expression = Number | Name | Call
+#: A name in `operators.HEDGES`, or a power.
+Hedge = str | float
+#: Fields of `Inference`, with the values that replace the rule base's own.
+Settings = tuple[tuple[str, Any], ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Term:
     """A fuzzy set of `shapes.SHAPES`, or with no shape, one number or formula.
 
-    The arguments of `points` are flat: x, degree, x, degree, ...
+    The arguments of `points` are flat: x, degree, x, degree, ... The one argument of `curve` is
+    a formula for the degree.
     """
 
     name: str
     shape: str | None
     arguments: tuple[Expression, ...]
     place: Place | None = _place()
+    height: float = 1.0
 
     def __str__(self) -> str:
         from fuzzyctl.formats.rules_phrases import format_term
@@ -66,6 +72,8 @@ class Term:
 
 @dataclass(frozen=True, slots=True)
 class Variable:
+    """With the default "previous", `first_default` stands in until there is a previous value."""
+
     name: str
     role: Literal["input", "signal", "output"]
     range: tuple[float, float] | None
@@ -75,6 +83,8 @@ class Variable:
     unbounded: bool = False
     default: float | Literal["previous"] | None = None
     place: Place | None = _place()
+    first_default: float | None = None
+    settings: Settings = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,11 +99,15 @@ class Parameter:
 
 @dataclass(frozen=True, slots=True)
 class Is:
-    """`variable IS hedges term`. The hedge nearest to the term applies first."""
+    """`variable IS hedges term`. The hedge nearest to the term applies first.
+
+    If `concluded`, the degree is the strength with which the rules above conclude the term.
+    """
 
     variable: str
     term: str
-    hedges: tuple[str, ...] = ()
+    hedges: tuple[Hedge, ...] = ()
+    concluded: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,10 +130,20 @@ Premise = Is | Not | And | Or
 
 @dataclass(frozen=True, slots=True)
 class Conclusion:
-    """`variable IS term` when `value` is a term's name, else `variable = value`."""
+    """`variable IS hedges term` when `value` is a term's name, else `variable = value`."""
 
     variable: str
     value: str | Expression
+    hedges: tuple[Hedge, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Rules with their own AND and OR, or with a method in `activation.py` to choose among them."""
+
+    name: str
+    settings: Settings = ()
+    activation: Call | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +152,7 @@ class Rule:
     conclusions: tuple[Conclusion, ...]
     weight: Expression | None = None
     place: Place | None = _place()
+    block: Block | None = None
 
     def __str__(self) -> str:
         from fuzzyctl.formats.rules_writer import format_rule
@@ -144,6 +169,9 @@ class Inference:
     implication: str = "product"
     aggregate: str = "sum"
     defuzzify: str = "centroid"
+    samples: int | None = None
+    hedges: str = "set"
+    merge: str = "values"
 
 
 INFERENCES = {
@@ -166,6 +194,11 @@ class RuleBase:
     @cached_property
     def variable(self) -> dict[str, Variable]:
         return {variable.name: variable for variable in self.variables}
+
+    def inference_of(self, *owners: Variable | Block | None) -> Inference:
+        """The inference, with the settings of a variable, a block or both."""
+        settings = {name: value for owner in owners if owner for name, value in owner.settings}
+        return replace(self.inference, **settings) if settings else self.inference
 
 
 def clauses(premise: Premise) -> Iterator[Is]:

@@ -1,14 +1,16 @@
-"""Membership functions: polylines, given by their corners, and curves, given by a formula."""
+"""Membership functions: polylines, given by their corners, and the shapes by name."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Self
 
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.ops import clip, exp, log, maximum, minimum, where
+from fuzzyctl.compiler.ops import clip, log, minimum, where
+from fuzzyctl.fuzzy import curves
+from fuzzyctl.fuzzy.curves import Bell, Curve, Gaussian, Sigmoid, SigmoidDifference
 
 # Rounding a slope up makes a degree exactly 1 at the top of its edge, once it is clipped.
 _ROUND_UP = 1 + 2.0**-51
@@ -81,120 +83,6 @@ def _edge(x: Value, a: tuple[float, float], b: tuple[float, float]) -> Value:
     return (x - foot) * edge_slope(foot, top)
 
 
-@dataclass(frozen=True)
-class Curve:
-    """A smooth set whose tails never reach zero. Its fields may be traced."""
-
-    support = (-math.inf, math.inf)
-    singleton = None
-
-    def log_degree(self, x: Value) -> Value:
-        """The logarithm of the degree, which holds where the degree itself underflows."""
-        raise NotImplementedError
-
-    def degree(self, x: Value) -> Value:
-        return exp(self.log_degree(x))
-
-    def landmarks(self) -> list[float]:
-        raise NotImplementedError
-
-    def knots(self, low: float, high: float) -> list[float]:
-        return sorted(x for x in self.landmarks() if low < x < high)
-
-
-def _around(center: float, scale: float, distances: Sequence[float]) -> list[float]:
-    return [center + side * scale * distance for distance in distances for side in (-1, 1)]
-
-
-def _logistic(z: Value) -> Value:
-    return 1 / (1 + exp(-z))
-
-
-def _log_logistic(z: Value) -> Value:
-    # Short of 1 by too little for a sum to hold, a bell must still peak at its center alone.
-    small = exp(-abs(z))
-    return minimum(0.0, z) - where(small < 1e-5, small * (1 - small / 2), log(1 + small))
-
-
-# Out to where a degree of 1e-150, the weakest strength that inference works with, is reached.
-_GAUSSIAN_STEPS = [0.5 * i for i in range(55)]
-_LOGISTIC_STEPS = [*(0.75 * i for i in range(8)), *range(6, 20, 2), *range(20, 350, 4)]
-
-
-@dataclass(frozen=True)
-class Gaussian(Curve):
-    center: float
-    sigma: float
-
-    def log_degree(self, x: Value) -> Value:
-        distance = (x - self.center) * (1 / self.sigma)
-        return -0.5 * distance * distance
-
-    def landmarks(self) -> list[float]:
-        return _around(self.center, self.sigma, _GAUSSIAN_STEPS)
-
-
-@dataclass(frozen=True)
-class Bell(Curve):
-    center: float
-    width: float
-    slope: float
-
-    def _logit(self, x: Value) -> Value:
-        return -2 * self.slope * log(abs(x - self.center) * (1 / self.width))
-
-    def degree(self, x: Value) -> Value:
-        return _logistic(self._logit(x))
-
-    def log_degree(self, x: Value) -> Value:
-        return _log_logistic(self._logit(x))
-
-    def landmarks(self) -> list[float]:
-        # A bell is a logistic curve in the logarithm of the distance from its centre.
-        exponents = [z / (2 * self.slope) for z in _around(0, 1, _LOGISTIC_STEPS) if z > -20]
-        if self.slope < 2:
-            exponents = [0.4 * i for i in range(-25, 75)]
-        distances = [math.exp(exponent) for exponent in exponents]
-        return [self.center, *_around(self.center, self.width, distances)]
-
-
-@dataclass(frozen=True)
-class Sigmoid(Curve):
-    center: float
-    slope: float
-
-    def degree(self, x: Value) -> Value:
-        return _logistic(self.slope * (x - self.center))
-
-    def log_degree(self, x: Value) -> Value:
-        return _log_logistic(self.slope * (x - self.center))
-
-    def landmarks(self) -> list[float]:
-        return _around(self.center, 1 / self.slope, _LOGISTIC_STEPS)
-
-
-@dataclass(frozen=True)
-class SigmoidDifference(Curve):
-    center: float
-    slope: float
-    other_center: float
-    other_slope: float
-
-    def log_degree(self, x: Value) -> Value:
-        # σ(a) − σ(b) = σ(a) σ(−b) (1 − exp(b − a)), in which nothing cancels in the tails.
-        one, other = self.slope * (x - self.center), self.other_slope * (x - self.other_center)
-        a, b = maximum(one, other), minimum(one, other)
-        return _log_logistic(a) + _log_logistic(-b) + log(1 - exp(b - a))
-
-    def landmarks(self) -> list[float]:
-        one, other = Sigmoid(self.center, self.slope), Sigmoid(self.other_center, self.other_slope)
-        marks = one.landmarks() + other.landmarks()
-        if self.slope != self.other_slope:
-            offset = self.slope * self.center - self.other_slope * self.other_center
-            marks.append(offset / (self.slope - self.other_slope))  # where the two cross
-        return marks
-
-
 FuzzySet = Polyline | Curve
 
 
@@ -224,9 +112,14 @@ def _trapezoid(a: float, b: float, c: float, d: float) -> FuzzySet:
     return Polyline.through((a, 0.0), (b, 1.0), (c, 1.0), (d, 0.0))
 
 
-def _ramp(start: float, end: float) -> FuzzySet:
+def _distinct(start: float, end: float) -> tuple[float, float]:
     if start == end:
         raise ValueError("its start and end must differ")
+    return start, end
+
+
+def _ramp(start: float, end: float) -> FuzzySet:
+    _distinct(start, end)
     return Polyline.through(*sorted([(start, 0.0), (end, 1.0)]))
 
 
@@ -258,6 +151,32 @@ def _sigmoid_difference(center1: float, slope1: float, center2: float, slope2: f
     return SigmoidDifference(center1, slope1, center2, slope2)
 
 
+def _sigmoid_product(center1: float, slope1: float, center2: float, slope2: float) -> FuzzySet:
+    _not_level(slope1, slope2)
+    return curves.SigmoidProduct(center1, slope1, center2, slope2)
+
+
+def _gaussian_product(center1: float, sigma1: float, center2: float, sigma2: float) -> FuzzySet:
+    _positive(sigma1=sigma1, sigma2=sigma2)
+    return curves.GaussianProduct(center1, sigma1, center2, sigma2)
+
+
+def _pi_curve(a: float, b: float, c: float, d: float) -> FuzzySet:
+    _in_order(a, b)
+    _in_order(c, d)
+    return curves.PiCurve(a, b, c, d)
+
+
+def _cosine(center: float, width: float) -> FuzzySet:
+    _positive(width=width)
+    return curves.Cosine(center, width)
+
+
+def _spike(center: float, width: float) -> FuzzySet:
+    _positive(width=width)
+    return curves.Spike(center, width)
+
+
 #: Each builds a set from a term's arguments, or raises `ValueError` with what is wrong.
 SHAPES: dict[str, Callable[..., FuzzySet]] = {
     "triangle": _triangle,
@@ -268,4 +187,13 @@ SHAPES: dict[str, Callable[..., FuzzySet]] = {
     "bell": _bell,
     "sigmoid": _sigmoid,
     "sigmoid_difference": _sigmoid_difference,
+    "sigmoid_product": _sigmoid_product,
+    "gaussian_product": _gaussian_product,
+    "s_curve": lambda start, end: curves.SCurve(*_distinct(start, end)),
+    "pi_curve": _pi_curve,
+    "cosine": _cosine,
+    "spike": _spike,
+    "concave": lambda inflection, end: curves.Concave(*_distinct(inflection, end)),
+    "arc": lambda start, end: curves.Arc(*_distinct(start, end)),
+    "semi_ellipse": lambda start, end: curves.SemiEllipse(*_distinct(start, end)),
 }

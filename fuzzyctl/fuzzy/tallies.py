@@ -102,7 +102,7 @@ class SetHeights(Heights):
 
 
 class PointHeights(Heights):
-    """Each conclusion is a formula, or else a number, with the area that it stands for."""
+    """Each conclusion is a formula, a function of its height or a number, and has an area."""
 
     def __init__(
         self, points: Sequence[tuple[Value, Any]], aggregate: Norm, bounded: bool, method: str
@@ -111,7 +111,14 @@ class PointHeights(Heights):
         self.points, self.method = points, method
 
     def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
-        values = [compute(p, ()) if isinstance(p, Expression) else p for _, p in self.points]
+        values = [
+            compute(point, ())
+            if isinstance(point, Expression)
+            else point(height)
+            if callable(point)
+            else point
+            for (_, point), height in zip(self.points, self.heights(carry), strict=True)
+        ]
         heights = [h * area for h, (area, _) in zip(self.heights(carry), self.points, strict=True)]
         if not any(isinstance(value, Node) for value in values):
             order = sorted(range(len(values)), key=values.__getitem__)

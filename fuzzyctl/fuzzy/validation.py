@@ -2,32 +2,43 @@
 
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
+from numbers import Integral
 
 from fuzzyctl.errors import Place, Problems, RuleFileError, hint
-from fuzzyctl.fuzzy.dependencies import evaluation_order, model_inputs
+from fuzzyctl.fuzzy.activation import ACTIVATIONS
+from fuzzyctl.fuzzy.dependencies import evaluation_order, model_inputs, read_by_curves
 from fuzzyctl.fuzzy.formula_checks import FormulaChecker
 from fuzzyctl.fuzzy.formulas import FUNCTIONS, MEMORIES
 from fuzzyctl.fuzzy.operators import AGGREGATES, DEFUZZIFIERS, HEDGES, T_CONORMS, T_NORMS
 from fuzzyctl.fuzzy.rulebase import (
+    Block,
     Call,
     Conclusion,
+    Hedge,
     Is,
+    Number,
     Parameter,
     Rule,
     RuleBase,
+    Settings,
     Term,
     Variable,
     clauses,
 )
+from fuzzyctl.fuzzy.terms import INVERSES
+
+MOST_SAMPLES = 1_000_000
 
 #: The choices for each field of `Inference`.
 OPERATORS: dict[str, Collection[str]] = {
     "conjunction": T_NORMS,
     "disjunction": T_CONORMS,
-    "implication": T_NORMS,
+    "implication": (*T_NORMS, "inverse"),
     "aggregate": AGGREGATES,
     "defuzzify": DEFUZZIFIERS,
+    "hedges": ("set", "strength"),
+    "merge": ("values", "terms"),
 }
 
 
@@ -52,15 +63,20 @@ class _Validator:
         self.formulas = FormulaChecker({*base.variable, *model_inputs(base)}, values, problems)
         self.terms = {v.name: {term.name: term for term in v.terms} for v in base.variables}
         self.with_sets: set[str] = set()
+        self.curves = read_by_curves(base)
+        self.inverted = {
+            v.name for v in base.variables if base.inference_of(v).implication == "inverse"
+        }
         self.concluded = {
             v.name for v in base.variables if v.role != "input" and v.computed_from is None
         }
 
     def check(self) -> None:
         base = self.base
-        for field, choices in OPERATORS.items():
-            if (choice := getattr(base.inference, field)) not in choices:
-                self.problems.unknown(None, f"{field} method", choice, choices)
+        self._check_settings(None, tuple(asdict(base.inference).items()))
+        for block, rule in {rule.block: rule for rule in base.rules}.items():
+            if block:
+                self._check_block(block, rule.place)
         self._check_names([*base.parameters, *base.variables], "")
         for parameter in base.parameters:
             if not math.isfinite(parameter.value):
@@ -73,6 +89,23 @@ class _Validator:
             evaluation_order(replace(base, rules=sound))
         except RuleFileError as error:
             self.problems.include(error)
+
+    def _check_settings(self, place: Place | None, settings: Settings) -> None:
+        for field, choice in settings:
+            if field != "samples" and choice not in OPERATORS[field]:
+                self.problems.unknown(place, f"{field} method", choice, OPERATORS[field])
+            elif field == "samples" and (mistake := samples_mistake(choice)):
+                self.problems.add(place, mistake)
+
+    def _check_block(self, block: Block, place: Place | None) -> None:
+        self._check_settings(place, block.settings)
+        if call := block.activation:
+            numbers = [x for x in call.arguments if isinstance(x, Number)]
+            if call.function not in ACTIVATIONS:
+                self.problems.unknown(call.place, "activation", call.function, ACTIVATIONS)
+            elif not len(numbers) == len(call.arguments) == ACTIVATIONS[call.function][1]:
+                count = ("no number", "one number", "two numbers")[ACTIVATIONS[call.function][1]]
+                self.problems.add(call.place, f"the activation '{call.function}' takes {count}")
 
     def _check_names(self, declared: Iterable[Parameter | Variable | Term], owner: str) -> None:
         seen: dict[str, Place | None] = {}
@@ -89,6 +122,7 @@ class _Validator:
     def _check_variable(self, variable: Variable) -> None:
         self._check_names(variable.terms, f" of '{variable.name}'")
         self._check_terms(variable)
+        self._check_settings(variable.place, variable.settings)
         if variable.computed_from is not None:
             self.formulas.formula(variable.computed_from, declares_inputs=True)
         for mistake in filter(None, [self._range_mistake(variable), _default_mistake(variable)]):
@@ -106,6 +140,9 @@ class _Validator:
     def _check_terms(self, variable: Variable) -> None:
         singletons = []
         for term in variable.terms:
+            if term.shape == "curve":
+                self._check_curve(variable, term)
+                continue
             if term.shape is not None:
                 fuzzy_set = self.formulas.fuzzy_set(term)
                 if fuzzy_set and fuzzy_set.singleton is None:
@@ -125,6 +162,16 @@ class _Validator:
         if singletons and variable.name in self.with_sets and variable.name in self.concluded:
             self._report_mixture(singletons[0].place, variable.name, f"'{singletons[0].name}'")
 
+    def _check_curve(self, variable: Variable, term: Term) -> None:
+        self.with_sets.add(variable.name)
+        if len(term.arguments) != 1:
+            self.problems.add(term.place, f"curve() takes one formula, of {variable.name}")
+            return
+        self.formulas.instant(term.arguments[0], "a curve")
+        if variable.name in self.concluded and (variable.name, term.name) in self.curves:
+            message = f"term '{term.name}' reads other variables, which only a set of an input may"
+            self.problems.add(term.place, message)
+
     def _report_mixture(self, place: Place | None, variable: str, culprit: str) -> None:
         message = f"'{variable}' cannot mix sets with singletons or formulas, such as {culprit}"
         self.problems.add(place, message)
@@ -133,9 +180,11 @@ class _Validator:
         """Report a rule's mistakes, and tell whether it concludes only what rules may."""
         for clause in clauses(rule.premise):
             term = self._term(rule, clause.variable, clause.term)
-            if term and (term.shape is None or clause.hedges):
+            if term and (term.shape is None or clause.hedges or clause.concluded):
                 self._check_clause(rule, clause, term)
-        if rule.weight is not None:
+        if rule.weight is not None and self.formulas.reads_variables(rule.weight):
+            self.formulas.instant(rule.weight, "a weight")
+        elif rule.weight is not None:
             weight = self.formulas.constant(rule.weight, "a weight")
             if weight is not None and weight < 0:
                 place = rule.weight.place or rule.place
@@ -144,15 +193,24 @@ class _Validator:
         return all(verdicts)
 
     def _check_clause(self, rule: Rule, clause: Is, term: Term) -> None:
-        if term.shape is None and not self.problems.excuses(term.name):
+        if clause.concluded:
+            if clause.variable not in self.concluded:
+                message = unconcludable(self.base.variable[clause.variable])
+                self.problems.add(_in(rule, clause.variable), message)
+        elif term.shape is None and not self.problems.excuses(term.name):
             self.problems.add(
                 _in(rule, clause.variable, term.name),
                 f"'{term.name}' is a number or formula, so '{clause.variable}' has no degree in "
                 f"it; give it a shape, or test an input that is computed from {clause.variable}",
             )
-        for hedge in clause.hedges:
-            if hedge not in HEDGES:
-                self.problems.unknown(_in(rule, clause.variable, hedge), "hedge", hedge, HEDGES)
+        self._check_hedges(rule, clause.variable, clause.hedges)
+
+    def _check_hedges(self, rule: Rule, variable: str, hedges: tuple[Hedge, ...]) -> None:
+        for hedge in hedges:
+            if isinstance(hedge, str) and hedge not in HEDGES:
+                self.problems.unknown(_in(rule, variable, hedge), "hedge", hedge, HEDGES)
+            elif not isinstance(hedge, str) and not 0 < hedge < math.inf:
+                self.problems.add(_in(rule, variable), "the power of a term must be positive")
 
     def _check_conclusion(self, rule: Rule, conclusion: Conclusion) -> bool:
         name, value = conclusion.variable, conclusion.value
@@ -164,9 +222,14 @@ class _Validator:
             else:
                 self.problems.unknown(place, "output", name, sorted(self.concluded))
             return False
-        if isinstance(value, str):
-            self._term(rule, name, value)
-        else:
+        self._check_hedges(rule, name, conclusion.hedges)
+        term = self._term(rule, name, value) if isinstance(value, str) else None
+        if name in self.inverted and (
+            term.shape not in INVERSES if term else not isinstance(value, str)
+        ):
+            message = f"Tsukamoto's method needs one of these shapes: {', '.join(INVERSES)}"
+            self.problems.add(term.place if term else rule.place, message)
+        if not isinstance(value, str):
             self.formulas.formula(value)
             if name in self.with_sets:
                 self._report_mixture(value.place or rule.place, name, "this conclusion")
@@ -182,6 +245,12 @@ class _Validator:
             place = _in(rule, variable, name)
             self.problems.add(place, f"'{variable}' has no term '{name}'; {hint(name, terms)}")
         return term
+
+
+def samples_mistake(samples: object) -> str | None:
+    if samples is None or (isinstance(samples, Integral) and 2 <= int(samples) <= MOST_SAMPLES):
+        return None
+    return f"samples must be a whole number from 2 to {MOST_SAMPLES:,}, not {samples!r}"
 
 
 def unconcludable(variable: Variable) -> str:
@@ -200,6 +269,6 @@ def _default_mistake(variable: Variable) -> str | None:
         return None
     if variable.role == "input" or variable.computed_from is not None:
         return "cannot have a default, because no rule concludes it"
-    if variable.default in (math.inf, -math.inf):
+    if {variable.default, variable.first_default} & {math.inf, -math.inf}:
         return "needs a default that is a finite number, nan or previous"
     return None

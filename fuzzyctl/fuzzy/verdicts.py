@@ -13,7 +13,7 @@ from fuzzyctl.fuzzy.conclusions import Conclusions
 from fuzzyctl.fuzzy.firing import Entry, Firing, Listed, Unrolled
 from fuzzyctl.fuzzy.grids import Interpolation, Spans, Window, find_grids
 from fuzzyctl.fuzzy.premises import Degrees, LogDegrees, Sets
-from fuzzyctl.fuzzy.rulebase import Expression, Premise, clauses
+from fuzzyctl.fuzzy.rulebase import Expression, Is, Premise, clauses
 from fuzzyctl.fuzzy.shapes import Polyline
 from fuzzyctl.fuzzy.tallies import Average, Compute
 from fuzzyctl.fuzzy.terms import MovingPolyline
@@ -41,23 +41,27 @@ class Verdict:
             form, row = conclusions.row(conclusion, weight)
             self._by_form[form].append(Entry(premise, row))
         tested = {(c.variable, c.term) for premise, _, _ in rules for c in clauses(premise)}
+        tested = {(variable, term) for variable, term in tested if variable in sets}
         self.tested = sorted({variable for variable, _ in tested})
         self._can_underflow = not all(
             isinstance(sets[variable][term], Polyline | MovingPolyline) for variable, term in tested
         )
 
-    def reach(self, point: Mapping[str, Value], compute: Compute) -> tuple[Value, Value]:
+    def reach(
+        self, point: Mapping[str, Value], compute: Compute, given: Mapping[Is, Value] | None = None
+    ) -> tuple[Value, Value]:
         """The variable's value at a point of the tested variables, and whether it has one."""
         tally, inference = self.conclusions.tally, self.conclusions.inference
         visits = sum(firing.visits for _, firing in self._plan)
         if self._can_underflow:
             visits += sum(firing.visits for _, firing in self._compact_plan)
         loops = any(isinstance(firing, Listed) for _, firing in self._plan)
-        carry, degrees = tally.start(visits, loops), Degrees(self.sets, point, inference)
+        carry, degrees = tally.start(visits, loops), Degrees(self.sets, point, inference, given)
         for form, firing in self._plan:
             carry = firing.fire(degrees, partial(tally.add, form, compute), carry)
         if self._can_underflow:
-            again = partial(self._fire_rescaled, LogDegrees(self.sets, point, inference), compute)
+            logs = LogDegrees(self.sets, point, inference, given)
+            again = partial(self._fire_rescaled, logs, compute)
             carry = when(tally.strength(carry) < _FAINT, again, carry)
         return tally.finish(carry, compute)
 
