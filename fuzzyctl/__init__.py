@@ -4,14 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fuzzyctl.api import design as design
+from fuzzyctl.api import distil as distil
 from fuzzyctl.api import load as load
 from fuzzyctl.api import load_plant as load_plant
 from fuzzyctl.api import parse as parse
 from fuzzyctl.api import simulate as simulate
+from fuzzyctl.api import tune as tune
 from fuzzyctl.errors import FuzzyctlError as FuzzyctlError
 from fuzzyctl.errors import FuzzyctlWarning as FuzzyctlWarning
 
 if TYPE_CHECKING:
+    from fuzzyctl.control.linearisation import linearise as linearise
+    from fuzzyctl.control.pid import PID as PID
     from fuzzyctl.model import Model as Model
     from fuzzyctl.simulation.linear import state_space as state_space
     from fuzzyctl.simulation.linear import transfer_function as transfer_function
@@ -30,6 +34,8 @@ if TYPE_CHECKING:
 
 # Each of these is imported when it is first used, so that a command starts quickly.
 _MODULES = {
+    "control.linearisation": ("linearise",),
+    "control.pid": ("PID",),
     "model": ("Model",),
     "simulation.linear": ("state_space", "transfer_function"),
     "simulation.network": ("Clock", "Load", "Network"),
@@ -41,7 +47,7 @@ _MODULES = {
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 __all__ = ["FuzzyctlError", "FuzzyctlWarning", "design", "load", "load_plant", "parse", "simulate"]
-__all__.extend(_HOMES)
+__all__.extend(["distil", "tune", *_HOMES])
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from fuzzyctl.errors import FuzzyctlError, hint
 
 if TYPE_CHECKING:
+    from fuzzyctl.control.effort import Progress
+    from fuzzyctl.control.tuning import Names, Scenarios, Tuning
     from fuzzyctl.fuzzy.model import FuzzyModel
     from fuzzyctl.model import Model
     from fuzzyctl.simulation.plant import Plant
@@ -26,21 +28,34 @@ def bundled_plants() -> dict[str, Path]:
     return _bundled("plants", ".py")
 
 
-def load(source: "Source | Model") -> "Model":
+def load(source: Any, *, samples: int | None = None, block: str | None = None) -> "Model":
     """A model, from the name of a bundled rule file or the path of a file in any known format.
 
-    A fitted scikit-learn estimator or pipeline is converted.
+    A fitted scikit-learn estimator or pipeline, or a scikit-fuzzy `ControlSystem`, is converted.
+
+    samples: sum output sets over so many points, as MATLAB does over 101, and not exactly.
+    block: which of an .fcl file's function blocks to read.
     """
     from fuzzyctl.formats.registry import load_model
+    from fuzzyctl.fuzzy.model import FuzzyModel
     from fuzzyctl.model import Model
 
+    if samples is not None:
+        model = load(source, block=block)
+        if not isinstance(model, FuzzyModel):
+            raise FuzzyctlError("samples= applies to the sets of rules, and this model has none")
+        return model.with_samples(samples)
+    if hasattr(getattr(source, "ctrl", source), "fuzzy_variables"):
+        from fuzzyctl.formats.scikit_reader import from_scikit_fuzzy
+
+        return FuzzyModel(from_scikit_fuzzy(source))
     if isinstance(source, Model):
         return source
     if hasattr(source, "get_params"):
         from fuzzyctl.learn.conversion import from_estimator
 
         return from_estimator(source)
-    return load_model(_find(source, "rule file", bundled_rules()))
+    return load_model(_find(source, "rule file", bundled_rules()), block)
 
 
 def parse(text: str) -> "FuzzyModel":
@@ -133,6 +148,63 @@ def simulate(
     plant, scenario = load_plant(plant), Scenario.of(scenario, **keywords)
     loop = ClosedLoop(plant, load_controller(controller, plant, scenario, seed), scenario, wire)
     return run_episodes(loop, episodes, seed, record, episode)
+
+
+def tune(
+    plant: "Source | Plant",
+    model: Any = None,
+    scenario: "Scenarios" = None,
+    *,
+    seed: int = 0,
+    budget: float | None = None,
+    method: str = "auto",
+    move: "Names | None" = None,
+    frozen: "Names" = (),
+    symmetric: bool = True,
+    wire: Mapping[str, str] | None = None,
+    progress: "Progress | None" = None,
+    **keywords: Any,
+) -> "Tuning":
+    """Lower a plant's cost by changing a model's numbers. The other keywords are `Scenario`'s.
+
+    model: a model, a name or a path. "fuzzy", "mlp", "rbf" and "svr" start from nothing.
+    scenario: one, or a list of them whose episodes count alike.
+    budget: the most steps to simulate. Tuning ends sooner if it stops making progress.
+    method: "gradient", "evolution", or "auto" for whichever serves at each stage.
+    move, frozen: "params", "conclusions", "terms", "weights", or names in the model.
+    symmetric: keep whatever symmetry and zero output at rest a rule file has.
+    progress: hears of each `Checkpoint`, and returns True to stop, as Ctrl-C does.
+    """
+    from fuzzyctl.control import families, tuning
+
+    plant, scenarios = load_plant(plant), tuning.as_scenarios(scenario, keywords)
+    if isinstance(model, str) and (train := families.DESIGNS.get(model.lower())):
+        if move or frozen or wire or method != "auto":
+            raise FuzzyctlError(f"'{model}' starts from nothing: it takes only a seed and a budget")
+        return train(plant, scenarios, seed, budget=budget, progress=progress).training
+    model = load_controller(model, plant, scenarios[0], seed)
+    task = tuning.set_task(plant, model, scenarios, seed, budget, progress, wire)
+    return tuning.tune(task, model, method, move, frozen, symmetric)
+
+
+def distil(
+    plant: "Source | Plant",
+    teacher: Any = None,
+    scenario: "Scenarios" = None,
+    *,
+    rules: int = 9,
+    seed: int = 0,
+    wire: Mapping[str, str] | None = None,
+    progress: "Progress | None" = None,
+    **keywords: Any,
+) -> "Tuning":
+    """At most so many rules that imitate any controller. The rest is as for `tune`."""
+    from fuzzyctl.control import imitation, tuning
+
+    plant, scenarios = load_plant(plant), tuning.as_scenarios(scenario, keywords)
+    teacher = load_controller(teacher, plant, scenarios[0], seed)
+    task = tuning.set_task(plant, teacher, scenarios, seed, None, progress, wire, needs_cost=False)
+    return imitation.distil(task, teacher, rules)
 
 
 def _bundled(package: str, suffix: str) -> dict[str, Path]:

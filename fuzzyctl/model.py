@@ -32,6 +32,8 @@ class Model:
     # A slot, so that each model can put its own machine code there, with no Python in between.
     __slots__ = ("__call__", "__dict__", "__weakref__")
     __call__: Callable[..., Any]
+    #: The `Tuning` of a controller that `design` has trained.
+    training: Any = None
 
     def __init__(
         self,

@@ -17,6 +17,9 @@ COMMANDS = {
     "eval": "evaluate",
     "plot": "plot",
     "simulate": "simulate",
+    "tune": "tune",
+    "distil": "distil",
+    "convert": "convert",
     "list": "bundled",
     "new": "new",
 }

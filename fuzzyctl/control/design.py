@@ -16,6 +16,16 @@ from fuzzyctl.simulation.scenario import Scenario
 METHODS = {
     "pid": "pid_design.design_pid",
     "lqr": "lqr.design_lqr",
+    "fuzzy": "families.design_fuzzy",
+    "mlp": "families.design_mlp",
+    "rbf": "families.design_rbf",
+    "svr": "families.design_svr",
+    "inverse": "neural_design.inverse",
+    "indirect": "neural_design.indirect",
+    "specialised": "neural_design.specialised",
+    "distal": "neural_design.distal",
+    "backthrough": "neural_design.backthrough",
+    "backthrough2": "neural_design.backthrough2",
 }
 
 

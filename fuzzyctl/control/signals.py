@@ -1,0 +1,54 @@
+"""The signals that every trained controller reads, and the ranges over which it is laid out."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from fuzzyctl.simulation.checks import Span
+from fuzzyctl.simulation.conditions import Conditions
+from fuzzyctl.simulation.scoring import Scoring
+
+Ranges = dict[str, Span]
+
+_SAMPLES_IN_A_TRANSIENT = 20
+_ELBOW_ROOM = 0.1  # of what was visited, on each side
+
+
+def offered(conditions: Conditions) -> Ranges:
+    """All that is measured, and each reference with its error and that error's rate and integral.
+
+    A reference that moves all the time is read a sample ahead, or no output could meet it.
+    """
+    plant, scoring = conditions.plant, Scoring(conditions)
+    ranges = {name: plant.usual_range(name) for name in plant.outputs}
+    transient = _SAMPLES_IN_A_TRANSIENT * plant.dt
+    for h, course in conditions.references.items():
+        moves = isinstance(course, np.ndarray) and np.diff(course).astype(bool).mean() > 0.5
+        ranges[f"{h}_next_reference" if moves else f"{h}_reference"] = ranges[h]
+        for suffix, factor in (("", 1), ("_rate", 1 / transient), ("_integral", transient)):
+            reach = factor * scoring.span(h) / 2
+            ranges[f"{h}_error{suffix}"] = -reach, reach
+    return ranges
+
+
+def covering(ranges: Mapping[str, Span], visited: np.ndarray) -> Ranges:
+    """Round ranges that also hold the columns of `visited`. One about zero stays so."""
+    covered = {}
+    for (name, (low, high)), column in zip(ranges.items(), visited.T, strict=True):
+        room = _ELBOW_ROOM * np.ptp(column)
+        least = low if column.min() >= low else column.min() - room
+        most = high if column.max() <= high else column.max() + room
+        if low == -high:
+            least, most = min(least, -most), max(most, -least)
+        covered[name] = (low, high) if (least, most) == (low, high) else rounded(least, most)
+    return covered
+
+
+def rounded(low: float, high: float) -> Span:
+    """The nearest wider range that has about two digits."""
+    digits = 1 - math.floor(math.log10((high - low) / 2))
+    unit = 10.0**-digits
+    return round(math.floor(low / unit) * unit, digits), round(
+        math.ceil(high / unit) * unit, digits
+    )

@@ -1,0 +1,173 @@
+"""Tunes any model in closed loop, and hands back one of the same kind that is no worse."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.control.effort import Checkpoint, Effort, Progress, Score, single_threaded_algebra
+from fuzzyctl.control.search import METHODS, Search
+from fuzzyctl.control.task import Task, Trials
+from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.fuzzy.changes import Change, changes
+from fuzzyctl.fuzzy.knobs import KnobModel, Knobs
+from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.model import Model
+from fuzzyctl.simulation import checks
+from fuzzyctl.simulation.loop import ClosedLoop
+from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.simulation.scenario import Scenario
+
+Scenarios = Scenario | Sequence[Scenario] | None
+Names = str | Iterable[str]
+
+DEFAULT_BUDGET = 1_000_000_000
+#: For a loop that calls Python at every step.
+SLOW_BUDGET = 1_000_000
+_DIGITS = (2, 3, 4, 6)
+_PRICE_OF_ROUNDING = 1e-3  # as a share of the cost
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A controller, and how it came about. Scores are those of the validation episodes."""
+
+    model: Model
+    before: Score
+    after: Score
+    #: How many steps were simulated, and how many were allowed.
+    steps: int
+    budget: int
+    seconds: float
+    #: Whether Ctrl-C or `progress` cut it short.
+    interrupted: bool
+    history: Sequence[Checkpoint] = field(repr=False)
+    changes: Sequence[Change] = field(default=(), repr=False)
+    #: What the model imitates, in words. `before` is then the teacher's score.
+    teacher: str | None = None
+
+    @classmethod
+    def of(cls, effort: Effort, model: Model, before: Score, after: Score) -> "Tuning":
+        spent = effort.steps, effort.budget, effort.seconds
+        return cls(model, before, after, *spent, effort.interrupted, effort.history)
+
+    def summary(self) -> dict[str, Any]:
+        """The main figures, as plain data for JSON."""
+        figures = {k: v for k, v in vars(self).items() if k not in ("model", "history")}
+        scores = {"before": self.before._asdict(), "after": self.after._asdict()}
+        return figures | scores | {"changes": [change._asdict() for change in self.changes]}
+
+    def __str__(self) -> str:
+        labels = (f"teacher ({self.teacher})", "pupil") if self.teacher else ("before", "after")
+        methods = dict.fromkeys(x.method for x in self.history if x.method != "start")
+        spent = f"{self.steps:,} simulated steps in {self.seconds:.1f} s"
+        spent += f", by {' and '.join(methods)}" if methods else ""
+        lines = [f"{labels[0]}: {self.before}", f"{labels[1]}: {self.after}"]
+        lines += [spent + (", until interrupted" if self.interrupted else "")]
+        return "\n".join([*lines, *[f"  {change}" for change in self.changes]])
+
+
+def tune(
+    task: Task, model: Model, method: str, move: Names | None, frozen: Names, symmetric: bool
+) -> Tuning:
+    if not isinstance(model, Model):
+        raise FuzzyctlError(
+            f"only a model has parameters to tune, not {model!r:.60}; "
+            "`distil` turns a function into rules"
+        )
+    checks.known([method], "method", "method", METHODS)
+    start = Trials(task, model).loops[0].controller
+    with single_threaded_algebra():
+        before = task.validate(start)
+        after, tuned = improve(task, start, before, method, move, frozen, symmetric)
+    return replace(Tuning.of(task.effort, tuned, before, after), changes=_changes(start, tuned))
+
+
+def as_scenarios(given: Scenarios, keywords: Mapping[str, Any]) -> list[Scenario]:
+    several: Any = given if isinstance(given, list | tuple) and given else [given]
+    return [Scenario.of(each, **keywords) for each in several]
+
+
+def set_task(
+    plant: Plant,
+    controller: object,
+    scenario: Scenarios,
+    seed: int,
+    budget: float | None,
+    progress: Progress | None,
+    wire: Mapping[str, str] | None = None,
+    needs_cost: bool = True,
+) -> Task:
+    """Checks all that a user has asked for, before any work."""
+    scenarios = as_scenarios(scenario, {})
+    loops = [ClosedLoop(plant, controller, each, wire) for each in scenarios]
+    if needs_cost and not all(loop.scoring.description for loop in loops):
+        raise FuzzyctlError(f"{plant.name} has no cost to lower; give it a cost, or a reference")
+    parts = [part for loop in loops for part in (loop.dynamics, loop.wired, loop.scoring)]
+    compiles = all(function.traced for part in parts for function in part.functions)
+    default = DEFAULT_BUDGET if compiles else SLOW_BUDGET
+    effort = Effort(default if budget is None else budget, progress)
+    task = Task(plant, scenarios, wire, checks.whole(seed, "seed", 0), effort)
+    if effort.budget < (least := 20 * task.validation_steps):
+        raise FuzzyctlError(
+            f"a budget of {effort.budget:,} steps is too small for episodes of "
+            f"{task.samples:,} samples; give at least {least:,}"
+        )
+    return task
+
+
+def improve(
+    task: Task,
+    model: Model,
+    score: Score,
+    method: str = "auto",
+    move: Names | None = None,
+    frozen: Names = (),
+    symmetric: bool = False,
+) -> tuple[Score, Model]:
+    """The best of a model, whose score is given, and all that a search finds."""
+    if isinstance(model, FuzzyModel):
+        moving = ("params", "conclusions", "terms") if move is None else move
+        knobs = Knobs(model.base, moving, frozen, symmetric=symmetric)
+        search = Search(task, knobs.model(), np.ones(knobs.size))
+    else:
+        search = Search(task, model, _scales(model, move, frozen))
+    if not search.scales.any():
+        raise FuzzyctlError("there is nothing to tune: no number of this model is free to move")
+    with task.effort.keeping(len(_DIGITS) * task.validation_steps), task.effort.stoppable():
+        search.run(method)
+    found = [(score, model)]
+    for candidate in _finished(search) if search.best.any() else ():
+        found.append((task.validate(candidate), candidate))
+        if not search.score.beats(found[-1][0], _PRICE_OF_ROUNDING):
+            break
+    return min(found, key=lambda pair: pair[0])
+
+
+def _finished(search: Search) -> Iterator[Model]:
+    """The best model as the user is to have it. A rule file comes with more and more digits."""
+    model = search.model.with_parameters(search.parameters(search.best))
+    yield from map(model.settled, _DIGITS) if isinstance(model, KnobModel) else [model]
+
+
+def _scales(model: Model, move: Names | None, frozen: Names) -> np.ndarray:
+    """How far each parameter goes in a large step. Only those with names can be held still."""
+    sizes = abs(model.parameters)
+    usual = sizes[sizes > 0].min() if sizes.any() else 1.0
+    scales = getattr(model, "parameter_scales", np.where(sizes > 0, sizes, usual)).copy()
+    names = list(getattr(model, "params", ()))
+    moving, still = ([x] if isinstance(x, str) else list(x or ()) for x in (move, frozen))
+    checks.known([*moving, *still], "tune", "parameter", [*names, "params"])
+    for place, name in enumerate(names):
+        chosen = move is None or {name, "params"}.intersection(moving)
+        scales[place] *= bool(chosen) and not {name, "params"}.intersection(still)
+    return scales
+
+
+def _changes(before: Model, after: Model) -> list[Change]:
+    if isinstance(before, FuzzyModel) and isinstance(after, FuzzyModel):
+        return changes(before.base, after.base)
+    old, new = getattr(before, "params", {}), getattr(after, "params", {})
+    moved = [name for name in old if old[name] != new[name]]
+    return [Change("parameter", name, f"{old[name]:.6g}", f"{new[name]:.6g}") for name in moved]
