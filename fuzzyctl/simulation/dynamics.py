@@ -35,6 +35,7 @@ class Dynamics:
             self.functions.append(self._user)
 
     def start(self, x: Vector) -> Solution:
+        x = self.plant.reset(x) if self.plant.reset else x
         return Solution(x, [abs(value) for value in x] if self.plant.continuous else [])
 
     def outputs(self, known: Mapping[str, Value], only_if: Value = True) -> dict[str, Value]:

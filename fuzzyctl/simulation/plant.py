@@ -51,6 +51,8 @@ class Plant:
     scenario: the default scenario.
     controller: the default controller.
     units: signal or parameter -> text.
+    reset: for a plant whose true state is in another program: a formula that starts an episode
+        there, given the initial states, and returns the real ones.
     """
 
     def __init__(
@@ -75,6 +77,7 @@ class Plant:
         scenario: Scenario | None = None,
         controller: Any = None,
         units: Mapping[str, str] | None = None,
+        reset: Function | None = None,
         name: str | None = None,
         description: str = "",
         **unknown: Never,
@@ -113,7 +116,7 @@ class Plant:
         self.scenario, self.controller = Scenario.of(scenario), controller
         named = (*self.signals, *self.params)
         self.units = by_name(units, "units", "signal", named, lambda unit, _: str(unit))
-        self.name, self.description = name or "plant", description
+        self.reset, self.name, self.description = reset, name or "plant", description
 
     @property
     def scalars(self) -> list[str]:

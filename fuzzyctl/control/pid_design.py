@@ -1,0 +1,144 @@
+"""PID gains for a plant: a start from its frequency response, then a search on its cost."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+from scipy.optimize import differential_evolution, linear_sum_assignment
+
+from fuzzyctl.control.effort import Effort
+from fuzzyctl.control.linearisation import linearise, spans
+from fuzzyctl.control.operating_point import usual_delay, usual_references, with_references
+from fuzzyctl.control.pid import PID
+from fuzzyctl.control.task import Task, Trials
+from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.simulation.conditions import Conditions
+from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.simulation.scenario import Scenario
+
+_CROSSOVERS = 16
+_PHASE_MARGIN, _GAIN_MARGIN = np.radians(60), 1.5
+_EFFORT, _EFFORT_IN_PYTHON = (8, 60), (2, 10)  # episodes, and generations
+_FAILED = 1e100  # the least cost of a failed episode
+_MEMBERS_FOR_A_LOOP = 32
+# Searched: the logarithms of kp, ki and the derivative time, as multiples of their start; n, b, c.
+_LOWEST, _START, _HIGHEST = np.array(
+    [[-5, -4, -8, 2, 0, 0], [0, 0, 0, 10, 1, 1], [5, 5, 2, 20, 1, 1]]
+)
+
+
+def design_pid(plant: Plant, scenario: Scenario, seed: int) -> PID:
+    scenario = with_references(plant, scenario)
+    conditions = Conditions(plant, scenario)
+    _check_loops(conditions)
+    frequencies = np.geomspace(2 / conditions.timeline.steps, 1.5, _CROSSOVERS) / plant.dt
+    loops, responses = _loops(conditions, frequencies)
+    pid = PID(0, b=1, loops=loops).for_plant(plant)
+    task = Task(plant, [scenario], None, seed, Effort(sys.maxsize, None))
+    trials = Trials(task, pid)
+    compiles = not plant.reset and all(each.traced for each in trials.loops[0].dynamics.functions)
+    count, generations = _EFFORT if compiles else _EFFORT_IN_PYTHON
+    episodes = task.fresh(count)
+
+    def costs(parameters: np.ndarray) -> np.ndarray:
+        """A search would take the gains to the brink. So each row is tried with greater gains
+        too, and pays for whatever that adds beyond doubling its cost."""
+        greater = parameters * np.tile([*[_GAIN_MARGIN] * 3, 1, 1, 1], len(loops))
+        cost, failed, lost = trials.outcomes(episodes, np.vstack([parameters, greater]))
+        own, pushed = np.split(np.where(failed, _FAILED * (1 + lost), cost).mean(axis=1), 2)
+        return own + np.clip(pushed - own - abs(own), 0, 1e3 * abs(own))
+
+    starts = np.concatenate([_shaped(response, frequencies) for response in responses])
+    start = starts[costs(_settings(starts, _START)).argmin()]
+    best, cost = _search(costs, start, generations, task.random)
+    if cost >= _FAILED / len(episodes):
+        raise FuzzyctlError(
+            f"found no PID that keeps {plant.name} from failing; "
+            "'lqr' can feed back more than the tracked output"
+        )
+    return pid.with_parameters(best)
+
+
+def _check_loops(conditions: Conditions) -> None:
+    plant, tracked = conditions.plant, conditions.references
+    if not tracked:
+        raise FuzzyctlError(
+            f"a PID holds an output at a reference, and {plant.name} tracks none; use 'lqr', "
+            f"or give a reference, as in reference={{'{plant.outputs[0]}': 0}}"
+        )
+    if len(tracked) != len(plant.inputs):
+        raise FuzzyctlError(
+            f"a PID has one loop for each input, but {plant.name} has {len(plant.inputs)} "
+            f"input(s) and {len(tracked)} reference(s); use 'lqr'"
+        )
+
+
+def _loops(
+    conditions: Conditions, frequencies: np.ndarray
+) -> tuple[dict[str, str], list[np.ndarray]]:
+    """The output that each input is to control, and guesses at the loops' responses.
+
+    The guesses of a lag with either sign serve a plant that its linearisation does not describe.
+    """
+    plant, tracked = conditions.plant, list(conditions.references)
+    order, responses = np.arange(len(tracked)), []
+    with suppress(FuzzyctlError, np.linalg.LinAlgError):
+        linear = linearise(plant, **usual_references(conditions))
+        rows = [plant.outputs.index(h) for h in tracked]
+        response = linear.response(frequencies, usual_delay(conditions))[:, rows]
+        relative_gains = (response[0].T * np.linalg.inv(response[0])).real
+        inputs, order = linear_sum_assignment(abs(relative_gains - 1))
+        responses.append(response[:, order, inputs])
+    outputs = [tracked[i] for i in order]
+    gains = spans(plant, outputs) / spans(plant, plant.inputs)
+    lags = [np.tile(gains * (1 - 2j) / size, (len(frequencies), 1)) for size in (1, -1, 20, -20)]
+    return dict(zip(plant.inputs, outputs, strict=True)), [*responses, *lags]
+
+
+def _shaped(response: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """Gains that cross over at each frequency with the phase margin, as (frequency, loop, gain).
+
+    The integral time is four times the derivative time, which puts the two zeros together.
+    """
+    wanted = -np.exp(1j * _PHASE_MARGIN) / np.where(abs(response) > 1e-100, response, 1.0)
+    lead = np.clip(wanted.imag / wanted.real, -10, 10)
+    kp = np.sign(wanted.real) * abs(wanted) / np.hypot(1, lead)
+    derivative_time = (lead + np.hypot(1, lead)) / (2 * frequencies[:, None])
+    return np.stack([kp, kp / (4 * derivative_time), kp * derivative_time], axis=-1)
+
+
+def _settings(gains: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Rows of a PID's parameters, from gains and points of the search, each by loop."""
+    gains = gains * np.exp(points[..., :3] + points[..., :1] * [0, 0, 1])
+    others = np.broadcast_to(points[..., 3:], gains.shape)
+    return np.concatenate([gains, others], axis=-1).reshape(len(gains), -1)
+
+
+def _search(
+    costs: Callable[[np.ndarray], np.ndarray],
+    gains: np.ndarray,
+    generations: int,
+    random: np.random.Generator,
+) -> tuple[np.ndarray, float]:
+    loops = len(gains)
+
+    def settings(points: np.ndarray) -> np.ndarray:
+        return _settings(gains, points.T.reshape(-1, loops, len(_START)))
+
+    low, start, high = (np.tile(ends, loops) for ends in (_LOWEST, _START, _HIGHEST))
+    members = random.uniform((start + low) / 2, high, (_MEMBERS_FOR_A_LOOP * loops, len(start)))
+    members[0] = start
+    found = differential_evolution(
+        lambda points: costs(settings(points)),
+        np.column_stack([low, high]),
+        init=members,
+        maxiter=generations,
+        recombination=0.9,
+        tol=1e-3,
+        seed=random,
+        polish=False,
+        vectorized=True,
+        updating="deferred",
+    )
+    return settings(found.x)[0], found.fun
