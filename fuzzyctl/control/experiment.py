@@ -1,0 +1,177 @@
+"""Open-loop trials of a plant, and what they show: its delay, its order and its zeros."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fuzzyctl.control.parts import Lags
+from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.learn.adaline import Adaline
+from fuzzyctl.learn.estimator import rms
+from fuzzyctl.learn.rbf import RBF
+from fuzzyctl.neural.network import Network
+from fuzzyctl.simulation.conditions import Conditions
+from fuzzyctl.simulation.loop import ClosedLoop
+from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.simulation.profiles import random_steps
+from fuzzyctl.simulation.runner import run_episodes
+from fuzzyctl.simulation.scenario import Scenario
+
+MOST_ORDER, MOST_HORIZON = 8, 50
+_MOST_NONLINEAR_ORDER = 4
+_HOLDS = (1, 3, 10, 30, 100)  # in samples: short ones show the dynamics, and long ones the range
+_EPISODES, _LEVELS = 64, 6
+_FEWEST_ROWS, _ROWS_TO_COMPARE = 100, 800
+_GOOD_FIT = 2e-3  # of the input's effect
+
+
+class Trial(NamedTuple):
+    """Arrays of (episodes, samples). The input changes every `hold` samples."""
+
+    u: np.ndarray
+    y: np.ndarray
+    measured: np.ndarray
+    hold: int
+
+
+class Rows(NamedTuple):
+    situations: np.ndarray
+    u: np.ndarray
+    change: np.ndarray
+
+    @property
+    def causes(self) -> np.ndarray:
+        return np.column_stack([self.situations, self.u])
+
+
+class Structure(NamedTuple):
+    order: int
+    family: str
+    error: float
+    network: Network  # of one step, with the delay taken out
+    rows: Rows
+
+
+class Experiment:
+    """The plant is nominal. Of the scenario, it meets the delay, noise and quantisation."""
+
+    def __init__(self, plant: Plant, scenario: Scenario, seed: int) -> None:
+        self.y, self.u = _signals(plant, scenario)
+        self._plant = plant.replace(scenario=None, cost=None, fails=None)
+        self._scenario, self._seed = scenario.over(plant.scenario), seed
+        self.horizon, self.effect = self._first_effect()
+        self._trials: list[Trial] = []
+        self.span = plant.ranges.get(self.y, (-math.inf, math.inf))
+        for share in (1, 0.1, 0.01):  # gentler, if a strong input leaves too little within the span
+            self._trials += [self._excite(hold, share) for hold in _HOLDS]
+            if not all(np.isfinite(trial.y).all() for trial in self._trials):
+                self.span = plant.usual_range(self.y)
+            if len(self.rows(Lags(2, self.horizon)).u) >= _ROWS_TO_COMPARE:
+                break
+
+    def rows(self, lags: Lags, exact: bool = False, most: int | None = None) -> Rows:
+        """Shuffled samples at which the input changed, and the output lay within its span.
+
+        If the lags have a shorter horizon than the plant, the outputs are taken that much later.
+        """
+        margin = 0.1 * (self.span[1] - self.span[0])
+        tables = []
+        for u, y, measured, hold in self._trials:
+            y, later = y if exact else measured, self.horizon - lags.horizon
+            k = np.arange(0, u.shape[1] - self.horizon, hold)
+            k = k[k >= lags.past_inputs][: _LEVELS * (4 if hold == 1 else 1)]
+            ys = [y[:, k + later - i] for i in range(lags.order)]
+            us = [u[:, k - 1 - i] for i in range(lags.past_inputs)]
+            table = np.dstack([*lags.situation(ys, us), u[:, k], y[:, k + self.horizon] - ys[0]])
+            inside = (ys[0] > self.span[0] - margin) & (ys[0] < self.span[1] + margin)
+            tables.append(table[inside & np.isfinite(table).all(axis=2)])
+        table = np.random.default_rng(self._seed).permutation(np.vstack(tables))[:most]
+        return Rows(table[:, :-2], table[:, -2], table[:, -1])
+
+    def structure(self) -> Structure:
+        """The first model that fits well, or else the simplest that is near the best."""
+        tried = []
+        for candidate in self._candidates():
+            if candidate.error <= _GOOD_FIT * self.effect:
+                return candidate
+            tried.append(candidate)
+        if not tried:
+            raise FuzzyctlError(
+                f"'{self.y}' leaves its range too quickly in open loop for a model of "
+                f"{self._plant.name} to be learned; widen its `ranges`, or use 'lqr'"
+            )
+        return next(each for each in tried if each.error <= 2 * min(t.error for t in tried))
+
+    def _candidates(self) -> Iterator[Structure]:
+        for order in range(1, MOST_ORDER + 1):
+            rows = self.rows(Lags(order), exact=True, most=_ROWS_TO_COMPARE)
+            if len(rows.u) < _FEWEST_ROWS:
+                return
+            X, train = rows.causes, slice(len(rows.u) // 4, None)
+            estimators: dict[str, Any] = {"adaline": Adaline()}
+            if order <= _MOST_NONLINEAR_ORDER:
+                estimators["rbf"] = RBF(X[train][:120])
+            for family, estimator in estimators.items():
+                network = estimator.fit(X[train], rows.change[train]).model_
+                error = rms((network.predict(X) - rows.change)[: train.start])
+                yield Structure(order, family, error, network, rows)
+
+    def _first_effect(self) -> tuple[int, float]:
+        """How many samples pass before the input moves the output, and how far it then does."""
+        low, high = self._plant.usual_range(self.u)
+        levels = low, 0.2 * low + 0.8 * high  # not mirror images, which an even plant would confuse
+        first, second = (self._run(level, MOST_HORIZON, 0).y for level in levels)
+        differences = np.nan_to_num(first - second)
+        if not len(moved := np.flatnonzero(differences.any(axis=0))):
+            raise FuzzyctlError(
+                f"'{self.u}' does not move '{self.y}' within {MOST_HORIZON} samples, "
+                "which is the most that a neural scheme looks ahead; use a longer dt"
+            )
+        return int(moved[0]), rms(differences[:, moved[0]])
+
+    def _excite(self, hold: int, share: float) -> Trial:
+        plant = self._plant
+        ends = plant.rest[self.u] * (1 - share) + share * np.array(plant.usual_range(self.u))
+        steps = _LEVELS * hold + 2 * (self.horizon + MOST_ORDER)
+        return self._run(random_steps(*ends, hold * plant.dt), steps, hold)
+
+    def _run(self, levels: Any, steps: int, hold: int) -> Trial:
+        """The input's levels pose as the reference, which each episode draws for itself."""
+        plant, given = self._plant, self._scenario
+        scenario = Scenario(
+            duration=steps * plant.dt,
+            initial=plant.initial | {x: plant.ranges[x] for x in plant.states if x in plant.ranges},
+            reference={self.y: levels},
+            cost="iae",
+            noise=given.noise,
+            quantisation=given.quantisation,
+            delay=given.delay,
+        )
+        wire = {"y": self.y, "level": f"{self.y}_reference"}
+        loop = ClosedLoop(plant, lambda y, level: level, scenario, wire)
+        run = run_episodes(loop, _EPISODES, self._seed, first=hold * _EPISODES)
+        return Trial(run.read["level"], run[self.y], run.read["y"], hold)
+
+
+def largest_zero(structure: Structure) -> float:
+    """The size of the largest zero of the model's linearisation, at a typical point."""
+    X, order = structure.rows.causes[:_FEWEST_ROWS], structure.order
+    nudges = np.diag(0.01 * X.std(axis=0))
+    newest_first = [-1, *range(order, 2 * order - 1)]
+    predict = structure.network.predict
+    slopes = [(predict(X + nudges[i]) - predict(X - nudges[i])) / nudges[i, i] for i in newest_first]
+    return float(np.median([max(abs(np.roots(row)), default=0) for row in np.transpose(slopes)]))
+
+
+def _signals(plant: Plant, scenario: Scenario) -> tuple[str, str]:
+    conditions = Conditions(plant, scenario)
+    tracked = tuple(conditions.references) or conditions.tracked
+    if len(tracked) != 1 or len(plant.inputs) != 1:
+        remedy = "" if tracked else f"; give a reference, as in {{'{plant.outputs[0]}': 1.0}}"
+        raise FuzzyctlError(
+            "a neural scheme needs one input and one tracked output, but "
+            f"{plant.name} has {len(plant.inputs)} and {len(tracked)}{remedy}"
+        )
+    return tracked[0], plant.inputs[0]

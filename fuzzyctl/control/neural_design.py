@@ -1,0 +1,123 @@
+"""Designs the schemes of neural control: excite the plant, fit networks, and let them adapt."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from fuzzyctl.control.experiment import MOST_ORDER, Experiment, Structure, largest_zero
+from fuzzyctl.control.neural import SCHEMES, NeuralController
+from fuzzyctl.control.parts import Lags, Part
+from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.learn.adaline import Adaline
+from fuzzyctl.learn.estimator import Regressor, rms
+from fuzzyctl.learn.mlp import MLP
+from fuzzyctl.learn.online import RLS
+from fuzzyctl.learn.rbf import RBF
+from fuzzyctl.learn.svm import SupportVectorRegressor
+from fuzzyctl.neural.layers import Layers
+from fuzzyctl.neural.network import Network
+from fuzzyctl.simulation import checks
+from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.simulation.scenario import Scenario
+
+#: An estimator of each family, for a number of inputs and a seed.
+FAMILIES: dict[str, Callable[[int, int], Regressor]] = {
+    "adaline": lambda inputs, seed: Adaline(),
+    # Takagi-Sugeno rules with Gaussian terms are exactly this network.
+    "fuzzy": lambda inputs, seed: RBF(24, normalised=True, linear=True, random_state=seed),
+    "mlp": lambda inputs, seed: MLP((20,), random_state=seed),
+    "rbf": lambda inputs, seed: RBF(min(32 * inputs, 160), random_state=seed),
+    "svr": lambda inputs, seed: SupportVectorRegressor(random_state=seed),
+}
+_DOUBT = 1e3  # the variance of a network's first output, in units of that of one sample
+_DEAD_ZONE = 1.0  # in RMS errors of the first fit
+_STABLE = 0.9999  # the largest zero that counts as inside the unit circle
+_NO_LIMIT = 1e30
+
+
+def design_scheme(
+    scheme: str,
+    plant: Plant,
+    scenario: Scenario,
+    seed: int,
+    *,
+    model: str | Regressor | None = None,
+    inverse_model: str | Regressor | None = None,
+    order: int | None = None,
+    samples: int = 1000,
+    adapt: bool = True,
+    forgetting: float = 0.985,
+) -> NeuralController:
+    """model: a family, or an estimator such as `RBF(39)`. By default adaline or RBF, as fits.
+    inverse_model: the same for the inverse network, if it is to differ.
+    order: how many past outputs the networks read. By default validation chooses.
+    samples: the most that the networks are first fitted to.
+    adapt, forgetting: whether the last weights go on learning, and the λ of their RLS.
+    """
+    RLS(checks.number(forgetting, "forgetting"))
+    if order is not None and checks.whole(order, "order", 1) > MOST_ORDER:
+        raise FuzzyctlError(f"order must be at most {MOST_ORDER}, not {order}")
+    experiment = Experiment(plant, scenario, seed)
+    y, u, structure = experiment.y, experiment.u, experiment.structure()
+    _require_stable_inverse(structure, scheme, plant)
+    lags = Lags(int(order or structure.order), experiment.horizon)
+    rows = experiment.rows(lags, most=checks.whole(samples, "samples", 20))
+    signals = {u: rows.u, f"{y}_change": rows.change}
+
+    parts = {}
+    for role in SCHEMES[scheme]:
+        given, target = list(signals)[:: 1 if role == "forward" else -1]
+        X = np.column_stack([rows.situations, signals[given]])
+        family = (inverse_model if role == "inverse" else None) or model or structure.family
+        estimator = _estimator(family, X.shape[1], seed)
+        estimator.fit(X, signals[target], inputs=[*lags.names(y, u), given], outputs=[target])
+        parts[role] = _adapting(estimator.model_, X, signals[target], forgetting)
+    if u not in plant.ranges and any(p.network.hidden != Layers() for p in parts.values()):
+        raise FuzzyctlError(f"a nonlinear model needs limits for the input '{u}' of {plant.name}")
+
+    low, high = np.clip(plant.limits[u], -_NO_LIMIT, _NO_LIMIT).tolist()
+    gain = float(Adaline().fit(rows.causes, rows.change).coef_[-1])
+    inputs = y, f"{y}_next_reference"
+    span = float(rows.situations[:, 0].min()), float(rows.situations[:, 0].max())
+    ranges = {**dict.fromkeys(inputs, span), u: plant.usual_range(u)}
+    limits = plant.ranges.get(u, (low, high))
+    controller = NeuralController(
+        scheme, inputs, u, parts, lags, limits, plant.rest[u], gain, ranges
+    )
+    return controller if adapt and scheme != "inverse" else controller.frozen()
+
+
+def _estimator(family: Any, inputs: int, seed: int) -> Regressor:
+    if isinstance(family, Regressor):
+        return clone(family)
+    if not isinstance(family, str) or family.lower() not in FAMILIES:
+        raise FuzzyctlError(f"unknown model {family!r:.60}; {hint(str(family), FAMILIES)}")
+    return FAMILIES[family.lower()](inputs, seed % 2**32)
+
+
+def _adapting(network: Any, X: np.ndarray, targets: np.ndarray, forgetting: float) -> Part:
+    if not isinstance(network, Network):
+        raise FuzzyctlError("this estimator makes no network; for rules, use model='fuzzy'")
+    energy = float((network.design(X) ** 2).sum(axis=1).mean())
+    error = rms(network.predict(X) - targets)
+    return Part(network, RLS(forgetting, _DOUBT / energy), _DEAD_ZONE * error)
+
+
+def _require_stable_inverse(structure: Structure, scheme: str, plant: Plant) -> None:
+    if (zero := largest_zero(structure)) > _STABLE:
+        raise FuzzyctlError(
+            f"'{scheme}' inverts the plant, but the inverse of {plant.name} is unstable: at "
+            f"dt = {plant.dt:g} it has a zero of size {zero:.3g}, not inside the unit circle, so "
+            "the input would never settle. Use 'pid' or 'lqr', or try a longer dt"
+        )
+
+
+inverse = partial(design_scheme, "inverse")
+indirect = partial(design_scheme, "indirect")
+specialised = partial(design_scheme, "specialised")
+distal = partial(design_scheme, "distal")
+backthrough = partial(design_scheme, "backthrough")
+backthrough2 = partial(design_scheme, "backthrough2")
