@@ -206,7 +206,7 @@ def constant(formula: Expression, what: str) -> float:
 
 
 def _interval(ends: list[Expression], what: str) -> tuple[float, float]:
-    return constant(ends[0], what), _constant(ends[1], what)
+    return constant(ends[0], what), constant(ends[1], what)
 
 
 def _place_of(ends: list[Any]) -> Place:
