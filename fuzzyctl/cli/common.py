@@ -47,12 +47,15 @@ WireOption = Annotated[
     Pairs, pairs_option("--wire", "Connect a controller's name to a plant's.", "NAME=SIGNAL")
 ]
 SeedOption = Annotated[int, Option(metavar="N", help="Decides all that is random.")]
+SamplesOption = Annotated[
+    int | None, Option(metavar="N", help="Sum output sets over N points; MATLAB uses 101.")
+]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 PlotOption = Annotated[Path | None, file_option("--plot", help="Draw it, as .png, .svg or .pdf.")]
 
 
-def load_model(source: str, param: Pairs = None) -> "Model":
-    return with_params(api.load(source), assignments(param, "--param", number))
+def load_model(source: str, param: Pairs = None, **options: Any) -> "Model":
+    return with_params(api.load(source, **options), assignments(param, "--param", number))
 
 
 def with_params(model: Any, values: Mapping[str, float]) -> Any:

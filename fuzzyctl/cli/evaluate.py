@@ -11,6 +11,7 @@ from fuzzyctl.cli.common import (
     ModelArgument,
     Pairs,
     ParamOption,
+    SamplesOption,
     load_model,
     print_json,
 )
@@ -26,6 +27,7 @@ def command(
     inputs: Annotated[Pairs, Argument(metavar="NAME=VALUE...", help="Each input.")] = None,
     explain: Annotated[bool, Option("--explain", help="List the rules that fire.")] = False,
     param: ParamOption = None,
+    samples: SamplesOption = None,
     dt: Annotated[
         float | None, Option(metavar="SECONDS", help="The sample time, for a model with state.")
     ] = None,
@@ -35,7 +37,7 @@ def command(
 
     For example: fuzzyctl eval braking speed=49.5 distance=20 --explain
     """
-    model = load_model(source, param)
+    model = load_model(source, param, samples=samples)
     given = in_order(model.inputs, (), assignments(inputs, "input", number))
     values = _first_sample(model, given, _sample_time(model, dt))
     outputs = {name: values[name] for name in model.outputs}

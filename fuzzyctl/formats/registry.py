@@ -12,8 +12,18 @@ from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
 
 # By name, so that a format costs no time at start-up unless it is used.
-_RULE_READERS = {".rules": "rules_reader.read_rules"}
-_RULE_WRITERS = {".rules": "rules_writer.format_rules"}
+_RULE_READERS = {
+    ".rules": "rules_reader.read_rules",
+    ".fis": "fis_reader.read_fis",
+    ".fcl": "fcl_reader.read_fcl",
+    ".fll": "fll_reader.read_fll",
+}
+_RULE_WRITERS = {
+    ".rules": "rules_writer.format_rules",
+    ".fis": "fis_writer.format_fis",
+    ".fcl": "fcl_writer.format_fcl",
+    ".fll": "fll_writer.format_fll",
+}
 _MODEL_READERS = {".json": "saved_models.read_json"}
 _MODEL_WRITERS = {".c": "c_export.save_c", ".json": "saved_models.save_json"}
 
@@ -28,14 +38,16 @@ def _unknown(action: str, path: Path, *known: dict[str, str]) -> FuzzyctlError:
     return FuzzyctlError(f"cannot {action} {path}: its extension names no format; {choices}")
 
 
-def load_model(path: str | PathLike[str]) -> Model:
+def load_model(path: str | PathLike[str], block: str | None = None) -> Model:
     path = Path(path)
     suffix = path.suffix.lower()
+    if block is not None and suffix != ".fcl":
+        raise FuzzyctlError(f"{path} has no function blocks to choose from, as an .fcl file has")
     if suffix in _MODEL_READERS:
         return _function(_MODEL_READERS[suffix])(path)
     if suffix not in _RULE_READERS:
         raise _unknown("read", path, _RULE_READERS, _MODEL_READERS)
-    return FuzzyModel(_function(_RULE_READERS[suffix])(path))
+    return FuzzyModel(_function(_RULE_READERS[suffix])(path, *filter(None, [block])))
 
 
 def save_model(model: Model, path: str | PathLike[str], **options: Any) -> None:

@@ -103,6 +103,12 @@ class FuzzyModel(Model):
         validate(base)
         return type(self)(base)
 
+    def to_skfuzzy(self, points: int = 1001) -> Any:
+        """A scikit-fuzzy `ControlSystem`, whose universes have so many points and every corner."""
+        from fuzzyctl.formats.scikit_writer import to_scikit_fuzzy
+
+        return to_scikit_fuzzy(self.engine, points)
+
     def explain(self, /, *args: float, **named: float) -> Explanation:
         """The rules that fire at some inputs. A model with state is at the instant of its start."""
         arrays = as_numbers(in_order(self.inputs, args, named), self.inputs)

@@ -32,7 +32,7 @@ T_NORMS: dict[str, Norm] = {
     "nilpotent": lambda a, b: where(a + b > 1, minimum(a, b), 0.0),
 }
 
-#: For OR: the dual of each t-norm, in the same order.
+#: For OR, in the order of the t-norms that they are the duals of.
 T_CONORMS: dict[str, Norm] = {
     "maximum": maximum,
     "probabilistic_sum": lambda a, b: a + b * (1 - a),
@@ -43,6 +43,7 @@ T_CONORMS: dict[str, Norm] = {
     "nilpotent": lambda a, b: where(a + b < 1, maximum(a, b), 1.0),
 }
 
+DUALS = dict(zip(T_NORMS, T_CONORMS, strict=True))
 AGGREGATES: dict[str, Norm] = {"sum": add, **T_CONORMS}
 
 
@@ -76,5 +77,7 @@ DEFUZZIFIERS = (
     "first_of_maxima",
     "mean_of_maxima",
     "last_of_maxima",
+    "smallest_of_maxima",
+    "largest_of_maxima",
     "weighted_sum",
 )

@@ -1,0 +1,281 @@
+"""Reads the Fuzzy Control Language of IEC 61131-7, as jFuzzyLogic and fuzzylite write it."""
+
+import math
+import os
+import re
+from itertools import pairwise
+from typing import Any
+
+from fuzzyctl.errors import FuzzyctlError, Place, RuleFileError, hint
+from fuzzyctl.formats.foreign_terms import formula_term, numeric_term, shaped_term
+from fuzzyctl.formats.foreign_variables import Draft
+from fuzzyctl.formats.importing import BlockDraft, Import, operator, read_source, warn
+from fuzzyctl.formats.sentences import NUMBER, Sentence, Words
+from fuzzyctl.fuzzy.operators import DUALS
+from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Parameter, RuleBase, Term
+
+_WORD = re.compile(
+    rf"""(?:[\s\ufeff\x1a]++|(?://|\#)[^\r\n]*+|\(\*.*?(?:\*\)|\Z)|/\*.*?(?:\*/|\Z))*+
+    ((?:{NUMBER.pattern})(?!\w)|\w++(?:[.-]\w++)*+|:=|\.\.|.|\Z)""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
+# fuzzylite signs its files, and ends its rules with no semicolon.
+_BY_FUZZYLITE = re.compile(r"fuzzylite|^[ \t]*RULE \d+ : if [^;\r\n]* then [^;\r\n]*+\r?$", re.M)
+_ROLES = {"VAR_INPUT": "input", "VAR_OUTPUT": "output", "VAR": "signal"}
+_OPERATORS = {"AND": "conjunction", "OR": "disjunction", "ACT": "implication"}
+_PAIRS = list(DUALS.items())
+_JFUZZY_PAIRS = {"HAMACHER": ("hamacher", "einstein"), "EINSTEIN": ("hamacher", "einstein")}
+
+
+def read_fcl(path: str | os.PathLike[str], block: str | None = None) -> RuleBase:
+    """`block` names one of several function blocks."""
+    source = read_source(path)
+    words = Words(Place(source, 0, len(source.text)), _WORD)
+    by_fuzzylite = bool(_BY_FUZZYLITE.search(source.text))
+    blocks = [_FunctionBlock(words, by_fuzzylite)]
+    while words.next:
+        blocks.append(_FunctionBlock(words, by_fuzzylite))
+    names = [each.name for each in blocks]
+    if block is None and len(blocks) > 1:
+        warn(None, f"{path} has the function blocks {', '.join(names)}; the first is read")
+    elif block is not None and block not in names:
+        raise FuzzyctlError(f"{path} has no function block '{block}'; {hint(block, names)}")
+    return blocks[0 if block is None else names.index(block)].rule_base()
+
+
+class _FunctionBlock:
+    def __init__(self, words: Words, by_fuzzylite: bool) -> None:
+        self.words, self.by_fuzzylite = words, by_fuzzylite
+        self.found = Import(words.source, "strength", "terms" if by_fuzzylite else "values")
+        self.drafts: dict[str, Draft] = {}
+        self.declared: dict[str, tuple[Any, float | None]] = {}
+        self.accumulations: list[tuple[BlockDraft, str, Place]] = []
+        words.expect("FUNCTION_BLOCK")
+        sections = (*_ROLES, "FUZZIFY", "DEFUZZIFY", "RULEBLOCK", "OPTION", "OPTIONS")
+        self.name = self._title(*sections)
+        while (section := words.expect(*sections, "END_FUNCTION_BLOCK")) in sections:
+            if section in _ROLES:
+                self._declarations(_ROLES[section])
+            elif section == "RULEBLOCK":
+                self._rule_block()
+            elif section.endswith("FUZZIFY"):
+                self._variable(section)
+            else:
+                while words.next and words.next not in ("END_OPTION", "END_OPTIONS"):
+                    words.take()
+                words.expect("END_OPTIONS", "END_OPTION")
+            self._end()
+        self._end()
+
+    def rule_base(self) -> RuleBase:
+        found = self.found
+        for name in [*self.declared, *(n for n in self.drafts if n not in self.declared)]:
+            draft = self.drafts[name]
+            role, value = self.declared.get(name, (None, None))
+            if role is None:
+                found.problems.add(draft.place, f"'{name}' is in no VAR_INPUT or VAR_OUTPUT")
+            elif role == "signal" and value is not None and not draft.terms:
+                found.parameters.append(Parameter(name, value, place=draft.place))
+            else:
+                draft.role = role
+                draft.default = value if draft.holds and value is not None else draft.default
+                found.drafts.append(draft)
+        chosen: dict[str, str] = {}
+        for block, aggregate, place in self.accumulations:
+            for name in {c.variable for rule in block.rules for c in rule.conclusions}:
+                if chosen.setdefault(name, aggregate) != aggregate:
+                    found.problems.add(place, f"the blocks that conclude '{name}' need one ACCU")
+                self._draft(name, place).aggregate = aggregate
+        return found.rule_base()
+
+    def _title(self, *following: str) -> str:
+        """The words on the rest of the line, since a title is optional."""
+        words, title = self.words, []
+        while words.next and words.next not in following and not words.is_on_new_line:
+            title.append(words.take())
+        if not title and words.at_name and words.next not in following:
+            title.append(words.take())
+        return " ".join(title)
+
+    def _end(self) -> None:
+        while self.words.accept(";"):
+            pass
+
+    def _draft(self, name: str, place: Place) -> Draft:
+        name = next(
+            (n for n in (name, *self.drafts) if n in self.drafts and n.lower() == name.lower()),
+            name,
+        )
+        return self.drafts.setdefault(
+            name, Draft(name, "input", place, holds=not self.by_fuzzylite)
+        )
+
+    def _declarations(self, role: str) -> None:
+        words, names = self.words, []
+        while not words.accept("END_VAR"):
+            if names and words.accept("RANGE"):
+                span = self._range()
+                for name in names:
+                    self.drafts[name].range = span
+            else:
+                names = []
+                while not names or words.accept(","):
+                    place = words.place
+                    names.append(words.name())
+                    if names[-1] in self.declared:
+                        raise RuleFileError.at(place, f"'{names[-1]}' is declared twice")
+                    self.drafts.setdefault(
+                        names[-1], Draft(names[-1], "input", place, holds=not self.by_fuzzylite)
+                    )
+                words.expect(":")
+                words.name()
+                value = words.number() if words.accept(":=") else None
+                self.declared |= dict.fromkeys(names, (role, value))
+            self._end()
+
+    def _range(self) -> tuple[float, float]:
+        words = self.words
+        words.expect(":=", "=", ":")
+        words.expect("(")
+        low, _, high = words.number(), words.expect("..", ","), words.number()
+        words.expect(")")
+        return low, high
+
+    def _variable(self, section: str) -> None:
+        words, place = self.words, self.words.place
+        draft = self._draft(words.name(), place)
+        keys = ["TERM", "RANGE", "LOCK", "ENABLED"]
+        keys += ["METHOD", "ACCU", "DEFAULT"] if section == "DEFUZZIFY" else []
+        while (key := words.expect(*keys, f"END_{section}")) in keys:
+            if key == "TERM":
+                draft.terms.append(self._term(section == "FUZZIFY"))
+            elif key == "RANGE":
+                draft.range = self._range()
+            else:
+                words.expect(":", ":=", "=")
+                self._property(draft, key)
+            self._end()
+
+    def _property(self, draft: Draft, key: str) -> None:
+        words, place = self.words, self.words.place
+        if key == "METHOD":
+            draft.method = operator("defuzzify", words.name(), place, "fcl", "fll")
+        elif key == "ACCU":
+            draft.aggregate = operator("aggregate", words.name(), place, "fcl", "fll")
+        elif key == "ENABLED":
+            draft.enabled = words.expect("TRUE", "FALSE") == "TRUE"
+        elif key == "DEFAULT":
+            draft.holds = words.accept("NC")
+            if not draft.holds:
+                draft.default = words.number()
+                draft.holds = words.accept("|") and bool(words.expect("NC"))
+        else:
+            locks = [words.expect("RANGE", "PREVIOUS")]
+            locks += [words.expect("RANGE", "PREVIOUS")] if words.accept("|") else []
+            draft.locked, draft.holds = "RANGE" in locks, draft.holds or "PREVIOUS" in locks
+
+    def _term(self, is_input: bool) -> Term:
+        words, first = self.words, self.words.place
+        name = words.name()
+        words.expect(":=", "=")
+        if words.next == "(":
+            return self._points(name, first, is_input)
+        if words.at_number:
+            numbers = [words.number()] * (3 if is_input else 1)
+            return numeric_term(name, "triangle" if is_input else None, numbers, words.since(first))
+        shape = words.name()
+        if shape.upper() == "FUNCTION":
+            start = words.place
+            while words.next not in (";", "", "TERM", "METHOD", "END_FUZZIFY", "END_DEFUZZIFY"):
+                words.take()
+            return formula_term(name, words.since(start), words.since(first))
+        if not words.at_number:
+            return Term(name, None, (Name(shape, words.since(first)),), words.since(first))
+        # fuzzylite's `Cosine` is not jFuzzyLogic's `COSINE`; otherwise the two share no name.
+        return shaped_term(name, shape, words.numbers(), words.since(first), "fll", "fcl")
+
+    def _points(self, name: str, first: Place, is_input: bool) -> Term:
+        words, points = self.words, []
+        while words.accept("("):
+            x, _, degree = words.value(), words.expect(","), words.number()
+            words.expect(")")
+            words.accept(",")
+            points.append((x, degree))
+        place = words.since(first)
+        if not all(isinstance(x, Number) for x, _ in points):
+            return Term(name, None, (_through(points),), place)
+        corners = [(x.value, degree) for x, degree in points if isinstance(x, Number)]
+        if is_input and not self.by_fuzzylite:
+            corners = _earlier_point_wins(corners)
+        return numeric_term(name, "points", [n for corner in corners for n in corner], place)
+
+    def _rule_block(self) -> None:
+        words, keys = self.words, (*_OPERATORS, "ACCU", "ENABLED", "RULE")
+        block = BlockDraft(self._title(*keys, "END_RULEBLOCK"), words.place)
+        named: dict[str, tuple[str, Place]] = {}
+        while (key := words.expect(*keys, "END_RULEBLOCK")) in keys:
+            if key == "RULE":
+                self._rule(block)
+            else:
+                words.expect(":", ":=", "=")
+                place = words.place
+                named[key] = words.name(), place
+            self._end()
+        block.operators = self._operators(named)
+        if "ACCU" in named:
+            word, place = named["ACCU"]
+            self.accumulations.append((block, operator("aggregate", word, place, "fcl"), place))
+        if named.get("ENABLED", ("",))[0].upper() != "FALSE":
+            self.found.blocks.append(block)
+
+    def _operators(self, named: dict[str, tuple[str, Place]]) -> dict[str, str]:
+        """Naming AND sets OR, and the reverse. Only in fuzzylite may they be of two pairs."""
+        own = {
+            _OPERATORS[key]: operator(_OPERATORS[key], *choice, "fcl", "fll")
+            for key, choice in named.items()
+            if key in _OPERATORS
+        }
+        pair, place = _PAIRS[0], None
+        for key, (word, place) in named.items():
+            if key in ("AND", "OR"):
+                side, chosen = key == "OR", own[_OPERATORS[key]]
+                pair = _JFUZZY_PAIRS.get(word.upper()) or next(
+                    p for p in _PAIRS if p[side] == chosen
+                )
+        paired = {"conjunction": pair[0], "disjunction": pair[1], "implication": "minimum"}
+        if self.by_fuzzylite or all(own.get(k, paired[k]) == paired[k] for k in list(paired)[:2]):
+            return paired | own
+        warn(
+            place,
+            f"AND and OR are no pair; as in jFuzzyLogic, the last sets both: {', '.join(pair)}",
+        )
+        return paired | {"implication": own.get("implication", "minimum")}
+
+    def _rule(self, block: BlockDraft) -> None:
+        if self.words.next != ":":
+            self.words.name()
+        self.words.expect(":")
+        sentence = Sentence(self.words)
+        if sentence.is_mixed and not self.by_fuzzylite:
+            message = "AND binds before OR, as IEC says; jFuzzyLogic reads from left to right"
+            warn(sentence.place, f"{message}, so add parentheses")
+        for rule in sentence.rules:
+            block.add(rule)
+
+
+def _earlier_point_wins(corners: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Our vertical edges take their top value, so one that rises moves just past its place."""
+    rising = {x for (x, before), (same, after) in pairwise(corners) if x == same and after > before}
+    return [(x + math.ulp(max(abs(x), 1)) if x in rising else x, y) for x, y in corners]
+
+
+def _through(points: list[tuple[Expression, float]]) -> Expression:
+    """The degree at x, on the line through points whose places are variables."""
+    addends: list[Expression] = [Number(points[0][1])]
+    for (left, before), (right, after) in pairwise(points):
+        width = Call("max", (Call("-", (right, left)), Number(1e-100)))
+        share = Call("/", (Call("-", (Name("x"), left)), width))
+        addends.append(
+            Call("*", (Number(after - before), Call("clip", (share, Number(0), Number(1)))))
+        )
+    return Call("+", (*addends, Number(0)))

@@ -1,0 +1,244 @@
+"""Reads MATLAB's .fis files, with the additions of Octave and fuzzylite."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from fuzzyctl.errors import Place, RuleFileError, Source, hint
+from fuzzyctl.formats.foreign_terms import formula_term, shaped_term
+from fuzzyctl.formats.foreign_variables import Draft, unique
+from fuzzyctl.formats.importing import (
+    ANY,
+    BlockDraft,
+    Import,
+    end_of,
+    lines,
+    operator,
+    read_source,
+    warn,
+)
+from fuzzyctl.formats.rules_declarations import constant
+from fuzzyctl.formats.rules_parser import parse
+from fuzzyctl.formats.sentences import NUMBER
+from fuzzyctl.fuzzy.rulebase import And, Conclusion, Hedge, Is, Number, Or, Rule, RuleBase, Term
+
+_CODE = r"(?:[^'%#\r\n]|'[^'\r\n]*'|')*+"
+_HEADER = re.compile(r"\[\s*(system|rules|(?:input|output)\s*\d+)\s*\]", re.IGNORECASE)
+_QUOTED = r"""'(?:[^']|'')*'|"[^"]*\""""
+_TERM = re.compile(rf"({_QUOTED})\s*:\s*({_QUOTED})\s*,\s*\[([^\]]*)\]\s*(,\s*\[.*)?;?")
+_RULE = re.compile(r"([-+\d.,\s]*+)\(([^()]*+)\)\s*:\s*([12])(?:\.0*)?;?", re.ASCII)
+_TYPES = (
+    "mamdani",
+    "sugeno",
+    "takagi-sugeno",
+    "tsukamoto",
+    "inverse tsukamoto",
+    "larsen",
+    "hybrid",
+)
+_METHODS = {"conjunction": "AndMethod", "disjunction": "OrMethod", "implication": "ImpMethod"}
+#: By the hundredths of a term's index. Any other fraction is a tenth of a power.
+_HEDGES: dict[int, tuple[Hedge, ...]] = {
+    0: (),
+    5: ("somewhat",),
+    20: ("very",),
+    40: ("very", "very"),
+}
+_TYPE_2 = "this is a type-2 system, and only type-1 systems can be read"
+
+
+@dataclass
+class _Section:
+    """`rows` has the values of its keys MF1, MF2 and so on, or its rules."""
+
+    header: Place
+    keys: dict[str, Place] = field(default_factory=dict)
+    rows: list[Place] = field(default_factory=list)
+
+    def __getitem__(self, key: str) -> Place:
+        if key.lower() not in self.keys:
+            raise RuleFileError.at(self.header, f"{self.header.text} has no line '{key}='")
+        return self.keys[key.lower()]
+
+    def word(self, key: str) -> str:
+        text = self[key].text
+        if not re.fullmatch(rf"{_QUOTED}|[^'\"]*", text):
+            raise RuleFileError.at(self[key], "these quotation marks do not match")
+        return _unquote(text)
+
+    def check_count(self, key: str, found: int, what: str) -> None:
+        if _numbers(self[key]) != [found]:
+            message = f"{key} is {self[key].text}, but the file has {found} {what}"
+            raise RuleFileError.at(self[key], message)
+
+
+def read_fis(path: str | os.PathLike[str]) -> RuleBase:
+    found = Import(source := read_source(path))
+    sections = _sections(source, found)
+    system = sections["system"]
+    if (kind := system.word("Type").lower()) not in _TYPES:
+        message = _TYPE_2 if "2" in kind else f"unknown type '{kind}'; {hint(kind, _TYPES)}"
+        raise RuleFileError.at(system["Type"], message)
+    by_fuzzylite = "version" in system.keys and system.word("Version")[:1] in ("6", "7", "8")
+    for role, key in (("input", "NumInputs"), ("output", "NumOutputs")):
+        count = sum(name.startswith(role) for name in sections)
+        system.check_count(key, count, f"[{role.title()}] sections")
+        for name in (f"{role}{number + 1}" for number in range(count)):
+            if name not in sections:
+                raise RuleFileError.at(system[key], f"there is no section [{name.title()}]")
+            with found.gathering():
+                found.drafts.append(_variable(name, sections[name], found))
+    found.problems.raise_any()
+    for draft, name in zip(found.drafts, unique([d.name for d in found.drafts]), strict=True):
+        draft.name = name
+        if draft.role == "output":
+            _set_methods(draft, system, by_fuzzylite)
+    block, rows = BlockDraft(""), sections.get("rules", _Section(end_of(source))).rows
+    for name, key in _METHODS.items():
+        if name != "implication" or not all(
+            d.is_weighted for d in found.drafts if d.role != "input"
+        ):
+            block.operators[name] = operator(name, system.word(key), system[key], "fis")
+    rules = _Rules(found.drafts, by_fuzzylite)
+    for row in rows:
+        with found.gathering():
+            block.add(rules.read(row))
+    with found.gathering():
+        system.check_count("NumRules", len(rows), "rules")
+    found.blocks.append(block)
+    return found.rule_base()
+
+
+def _sections(source: Source, found: Import) -> dict[str, _Section]:
+    sections: dict[str, _Section] = {}
+    name = ""
+    for line in lines(source, _CODE):
+        key, equals, value = line.text.partition("=")
+        key, place = key.strip().lower(), line._replace(start=line.end - len(value.lstrip()))
+        if header := _HEADER.fullmatch(line.text):
+            name = "".join(header[1].lower().split())
+            if sections.setdefault(name, _Section(line)).header is not line:
+                found.problems.add(line, f"there is a section {line.text} already")
+        elif name == "rules":
+            sections[name].rows.append(line)
+        elif key.startswith("typered"):
+            raise RuleFileError.at(line, _TYPE_2)
+        elif not (name and equals):
+            wanted = "Key=value, or a section such as [Input1]" if name else "[System]"
+            found.problems.add(line, f"expected {wanted}")
+        elif re.fullmatch(r"mf\s*\d+", key):
+            if sections[name].keys.setdefault(key, place) is not place:
+                warn(line, "this key is repeated; terms are numbered by their position")
+            sections[name].rows.append(place)
+        elif sections[name].keys.setdefault(key, place).text != place.text:
+            found.problems.add(line, "this key has another value above")
+    if "system" not in sections:
+        found.problems.add(end_of(source), "the file ends with no [System] section")
+    found.problems.raise_any()
+    return sections
+
+
+def _unquote(text: str) -> str:
+    return text[1:-1].replace("''", "'") if text[:1] in ("'", '"') else text
+
+
+def _numbers(place: Place) -> list[float]:
+    """MATLAB evaluates these, so one may be `-pi/4`."""
+    return [
+        float(word[0])
+        if NUMBER.fullmatch(word[0])
+        else constant(parse("property", Place(place.source, *word.span())), "a number")
+        for word in re.compile(r"[^\s,;\[\]]+").finditer(place.source.text, place.start, place.end)
+    ]
+
+
+def _variable(heading: str, section: _Section, found: Import) -> Draft:
+    role, span = "input" if heading.startswith("input") else "output", _numbers(section["Range"])
+    if len(span) != 2 or not section["Range"].text.rstrip(";").endswith("]"):
+        raise RuleFileError.at(section["Range"], "expected [low high]")
+    name = section.word("Name").strip() or heading
+    draft = Draft(name, role, section["Name"], (span[0], span[1]), default=sum(span) / 2)  # type: ignore[arg-type]
+    terms = []
+    for row in section.rows:
+        with found.gathering():
+            terms.append(_term(row))
+    section.check_count("NumMFs", len(section.rows), f"terms in {section.header.text}")
+    names = unique([term.name or "term" for term in terms])
+    draft.terms = [replace(term, name=name) for term, name in zip(terms, names, strict=True)]
+    return draft
+
+
+def _term(place: Place) -> Term:
+    match = _TERM.fullmatch(place.source.text, place.start, place.end)
+    if match is None:
+        raise RuleFileError.at(place, "expected 'name':'shape',[numbers]")
+    if match[4]:
+        raise RuleFileError.at(place, _TYPE_2)
+    name, shape = _unquote(match[1]).strip(), _unquote(match[2]).strip()
+    inside = Place(place.source, *match.span(3))
+    if shape == "function":
+        return formula_term(name, inside, place)
+    return shaped_term(name, shape, _numbers(inside), place, "fis")
+
+
+def _set_methods(draft: Draft, system: _Section, by_fuzzylite: bool) -> None:
+    draft.method = operator("defuzzify", system.word("DefuzzMethod"), system["DefuzzMethod"], "fis")
+    if draft.method in ("smallest_of_maxima", "largest_of_maxima") and (
+        by_fuzzylite or (draft.range and draft.range[0] >= 0)  # where the signed order is the same
+    ):
+        draft.method = draft.method.replace("smallest", "first").replace("largest", "last")
+    if not draft.method.startswith("weighted"):  # MATLAB ignores it in a Sugeno system
+        draft.aggregate = operator(
+            "aggregate", system.word("AggMethod"), system["AggMethod"], "fis"
+        )
+    if draft.default is not None and abs(draft.default) == float("inf"):
+        draft.default = float("nan")
+
+
+class _Rules:
+    def __init__(self, drafts: Sequence[Draft], by_fuzzylite: bool) -> None:
+        self.drafts, self.by_fuzzylite = drafts, by_fuzzylite
+        self.inputs = sum(draft.role == "input" for draft in drafts)
+        self._known: dict[tuple[int, str], Is | None] = {}
+
+    def read(self, row: Place) -> Rule:
+        match = _RULE.fullmatch(row.source.text, row.start, row.end)
+        indices = match[1].replace(",", " ").split() if match else []
+        weight = _numbers(Place(row.source, *match.span(2))) if match else []
+        if not match or len(indices) != len(self.drafts) or len(weight) != 1:
+            form = f"a term's number for each of {len(self.drafts)} variables, (weight) : 1 or 2"
+            raise RuleFileError.at(row, f"expected a rule: {form}")
+        for key in enumerate(indices):
+            if key not in self._known:
+                self._known[key] = self._clause(self.drafts[key[0]], key[1], row)
+        found = [self._known[key] for key in enumerate(indices)]
+        tested = tuple(filter(None, found[: self.inputs]))
+        if not tested:
+            raise RuleFileError.at(row, "this rule tests no input: all of its numbers are 0")
+        premise = tested[0] if len(tested) == 1 else (And if match[3] == "1" else Or)(tested)
+        conclusions = [Conclusion(c.variable, c.term, c.hedges) for c in found[self.inputs :] if c]
+        return Rule(
+            premise, tuple(conclusions), None if weight == [1] else Number(weight[0], row), row
+        )
+
+    def _clause(self, draft: Draft, index: str, row: Place) -> Is | None:
+        if not NUMBER.fullmatch(index) or abs(float(index)) >= len(draft.terms) + 1:
+            message = f"'{draft.name}' has {len(draft.terms)} terms, so {index} names none"
+            raise RuleFileError.at(row, message)
+        number, hundredths = divmod(round(100 * abs(float(index))), 100)
+        negation = ("not",) if index.startswith("-") else ()
+        if self.by_fuzzylite and hundredths == 99:
+            return Is(draft.name, ANY, negation)
+        if not number:
+            return None
+        hedges = _HEDGES.get(hundredths, (hundredths / 10,))
+        if self.by_fuzzylite and hundredths == 1:
+            hedges = ("seldom",)
+        elif draft.is_weighted and hundredths:  # Octave takes the root of the strength
+            hedges = (10 / hundredths,)
+        if draft.is_weighted and negation and not self.by_fuzzylite:
+            raise RuleFileError.at(row, f"'{draft.name}' has no sets, so none can be negated")
+        return Is(
+            draft.name, draft.terms[min(number, len(draft.terms)) - 1].name, (*negation, *hedges)
+        )

@@ -1,0 +1,142 @@
+"""Writes .fis files, with only the shapes and rules that MATLAB reads."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from fuzzyctl.formats.exporting import Export, identifiers
+from fuzzyctl.formats.foreign_sets import as_trapezoid, numbers_of, spelt_shape
+from fuzzyctl.formats.importing import warn
+from fuzzyctl.formats.rules_phrases import format_number
+from fuzzyctl.fuzzy.rulebase import And, Is, Number, Or, RuleBase, Term, Variable
+from fuzzyctl.fuzzy.strengths import hedges_strength
+
+_NOT_IN_MATLAB = ("rampmf", "discretemf", "cosinemf", "spikemf", "concavemf")
+
+
+def format_fis(base: RuleBase) -> str:
+    export = Export(base, "fis")
+    variables = [*export.inputs, *export.outputs]
+    lines = ["[System]", *_system(export)]
+    names = _names([variable.name for variable in variables])
+    for role, group in (("Input", export.inputs), ("Output", export.outputs)):
+        for number, variable in enumerate(group, start=1):
+            lines += ["", f"[{role}{number}]", f"Name='{names[variable.name]}'"]
+            lines += _variable(export, variable)
+    numbers = {v.name: {term.name: i + 1 for i, term in enumerate(v.terms)} for v in variables}
+    lines += ["", "[Rules]", *(_rule(export, i, numbers) for i in range(len(export.rules)))]
+    return "\n".join(lines) + "\n"
+
+
+def _names(names: Sequence[str]) -> dict[str, str]:
+    """As they are, unless quotes would break, or fuzzylite would take two for the same."""
+    plain = identifiers(names)
+    stripped = [re.sub(r"[^\w.]", "", name, flags=re.ASCII) for name in names]
+    is_safe = len(set(stripped)) == len(names) and all(stripped)
+    if is_safe and all(identifiers([s])[s] in (s, f"_{s}") for s in stripped):
+        return {name: plain[name] if set(name) & set("'\"#%:,=[]") else name for name in names}
+    return plain
+
+
+def _system(export: Export) -> Iterator[str]:
+    blocks = {rule.block for rule in export.rules} or {None}
+    inferences = {export.base.inference_of(block) for block in blocks}
+    if len(inferences) > 1 or any(block and block.activation for block in blocks):
+        name = min(block.name for block in blocks if block)
+        export.refuse(f"block '{name}'", "it has one AND and one OR, and every rule fires")
+    first, *others = [_methods(export, output) for output in export.outputs]
+    for output, methods in zip(export.outputs[1:], others, strict=True):
+        if methods != first:
+            export.refuse(f"output '{output.name}'", "all outputs must have the same methods")
+    inference = inferences.pop()
+    yield from ("Name='controller'", first[0], "Version=2.0")
+    yield from (f"NumInputs={len(export.inputs)}", f"NumOutputs={len(export.outputs)}")
+    yield f"NumRules={len(export.rules)}"
+    yield f"AndMethod='{export.word('conjunction', inference.conjunction)}'"
+    yield f"OrMethod='{export.word('disjunction', inference.disjunction)}'"
+    yield from first[1:]
+
+
+def _methods(export: Export, output: Variable) -> list[str]:
+    inference, method = export.base.inference_of(output), export.method(output)
+    what, (low, high) = f"output '{output.name}'", output.range or (0, 1)
+    if inference.implication == "inverse":
+        export.refuse(what, "MATLAB has no Tsukamoto method")
+    if export.merges(output):
+        export.refuse(what, "rules that share a singleton always add up there")
+    if export.needs_clip(output):
+        export.refuse(what, "it may leave its range, which is not clipped there; add 'unbounded'")
+    default = output.default
+    if default == "previous" or not (
+        default is None or math.isnan(default) or default == (low + high) / 2
+    ):
+        warn(None, f"in .fis, {what} is at the middle of its range wherever no rule fires")
+    if low >= 0:  # MATLAB goes by absolute value
+        method = method.replace("first", "smallest").replace("last", "largest")
+    weighted = export.is_weighted(output)
+    return [
+        f"Type='{'sugeno' if weighted else 'mamdani'}'",
+        f"ImpMethod='{'prod' if weighted else export.word('implication', inference.implication)}'",
+        f"AggMethod='{'sum' if weighted else export.word('aggregate', inference.aggregate)}'",
+        f"DefuzzMethod='{export.word('defuzzify', method)}'",
+    ]
+
+
+def _variable(export: Export, variable: Variable) -> Iterator[str]:
+    yield f"Range={_list(variable.range or ())}"
+    yield f"NumMFs={len(variable.terms)}"
+    names = _names([term.name for term in variable.terms])
+    # MATLAB wants the terms of an output to be all constant, or all linear.
+    constant = all(isinstance(term.arguments[0], Number) for term in variable.terms)
+    for number, term in enumerate(variable.terms, start=1):
+        shape, numbers = (
+            ("constant", numbers_of(term))
+            if constant and not term.shape
+            else _shape(export, variable, term)
+        )
+        yield f"MF{number}='{names[term.name]}':'{shape}',{_list(numbers)}"
+
+
+def _shape(export: Export, variable: Variable, term: Term) -> tuple[str, Sequence[float]]:
+    if term.shape is None:
+        row = export.linear(term)
+        if row is None:
+            export.refuse_term(variable, term, "a formula must be linear in the inputs")
+        return "linear", row.tolist()
+    spelt = spelt_shape(as_trapezoid(term, variable.range or (0, 1)) or term, "fis")
+    if spelt is None or spelt[0] in _NOT_IN_MATLAB or term.height != 1:
+        lack = f"such {term.shape} shape" if term.height == 1 else "heights"
+        export.refuse_term(variable, term, f"MATLAB has no {lack}")
+    return spelt
+
+
+def _list(numbers: Sequence[float]) -> str:
+    return f"[{' '.join(map(format_number, numbers))}]"
+
+
+def _rule(export: Export, index: int, numbers: dict[str, dict[str, int]]) -> str:
+    rule = export.rules[index]
+    premise = rule.premise
+    operands = premise.operands if isinstance(premise, And | Or) else [premise]
+    concluded = [Is(c.variable, str(c.value), c.hedges) for c in rule.conclusions]
+    found: dict[str, int] = {}
+    for clause in [*operands, *concluded]:
+        if not isinstance(clause, Is):
+            export.refuse_rule(index, "a premise has either AND or OR")
+        if clause.concluded or clause.variable in found:
+            export.refuse_rule(index, "a rule names each variable once, and tests only inputs")
+        if clause.hedges not in ((), ("not",)):
+            export.refuse_rule(index, "MATLAB has no hedges")
+        found[clause.variable] = numbers[clause.variable][clause.term] * (
+            -1 if clause.hedges else 1
+        )
+    if any(hedges_strength(export.base, conclusion) for conclusion in rule.conclusions):
+        export.refuse_rule(index, "NOT there would change the set, not the strength")
+    weight = rule.weight.value if isinstance(rule.weight, Number) else 1
+    if weight > 1:
+        export.refuse_rule(index, "a weight is at most 1")
+    inputs, outputs = (
+        " ".join(str(found.get(variable.name, 0)) for variable in group)
+        for group in (export.inputs, export.outputs)
+    )
+    return f"{inputs}, {outputs} ({format_number(weight)}) : {2 if isinstance(premise, Or) else 1}"

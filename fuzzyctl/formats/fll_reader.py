@@ -1,0 +1,177 @@
+"""Reads fuzzylite's language, FLL."""
+
+import os
+import re
+from dataclasses import replace
+
+from fuzzyctl.errors import Place, RuleFileError, hint
+from fuzzyctl.formats.foreign_terms import formula_term, shaped_term
+from fuzzyctl.formats.foreign_variables import Draft, unique
+from fuzzyctl.formats.importing import BlockDraft, Import, end_of, lines, operator, read_source
+from fuzzyctl.formats.sentences import Sentence, Words
+from fuzzyctl.formats.vocabulary import COMPARISONS
+from fuzzyctl.fuzzy.rulebase import Call, Number, RuleBase, clauses
+
+_WORD = re.compile(r"\s*([()]|[^\s()]*)")
+_INPUT_KEYS = ("description", "enabled", "range", "lock-range", "term")
+_KEYS = {
+    "engine": ("description",),
+    "inputvariable": _INPUT_KEYS,
+    "outputvariable": (*_INPUT_KEYS, "aggregation", "defuzzifier", "default", "lock-previous"),
+    "ruleblock": (
+        *("description", "enabled", "conjunction", "disjunction"),
+        *("implication", "activation", "rule"),
+    ),
+}
+_OLD_KEYS = {"accumulation": "aggregation", "lock-valid": "lock-previous"}
+_ACTIVATIONS = (
+    "GENERAL",
+    "FIRST",
+    "LAST",
+    "HIGHEST",
+    "LOWEST",
+    "THRESHOLD",
+    "PROPORTIONAL",
+    "NONE",
+)
+
+Entries = list[tuple[str, Place]]
+
+
+def read_fll(path: str | os.PathLike[str]) -> RuleBase:
+    source = read_source(path)
+    found = Import(source, hedges="strength", merge="terms")
+    sections: list[tuple[str, Place, Entries]] = []
+    for line in lines(source, r"[^#\r\n]*"):
+        with found.gathering():
+            key, value = _entry(line)
+            valid = _KEYS[sections[-1][0]] if sections else ()
+            if key in _KEYS:
+                sections.append((key, value, []))
+            elif key in valid:
+                sections[-1][2].append((key, value))
+            else:
+                advice = hint(
+                    key, [*valid, "Engine", "InputVariable", "OutputVariable", "RuleBlock"]
+                )
+                raise RuleFileError.at(line, f"unknown key '{key[:40]}' here; {advice}")
+    for kind, name, entries in sections:
+        if kind == "ruleblock":
+            _read_block(found, name, entries)
+        elif kind != "engine":
+            _read_variable(found, kind, name, entries)
+    if all(kind != "ruleblock" for kind, _, _ in sections):
+        found.problems.add(end_of(source), "the file ends before any RuleBlock")
+    return found.rule_base()
+
+
+def _entry(line: Place) -> tuple[str, Place]:
+    key, colon, value = line.text.partition(":")
+    if not colon:
+        raise RuleFileError.at(line, "expected 'key: value'")
+    key = key.strip().lower()
+    return _OLD_KEYS.get(key, key), line._replace(start=line.end - len(value.lstrip()))
+
+
+def _read_variable(found: Import, kind: str, name: Place, entries: Entries) -> None:
+    draft = Draft(name.text, "input" if kind == "inputvariable" else "output", name, method="")
+    draft.aggregate = ""
+    for key, value in entries:
+        with found.gathering():
+            _read_property(draft, key, value)
+    # Of terms with one name, pyfuzzylite means the last.
+    names = unique([term.name for term in reversed(draft.terms)])[::-1]
+    draft.terms = [replace(term, name=name) for term, name in zip(draft.terms, names, strict=True)]
+    if draft.role == "output" and not (draft.method and (draft.aggregate or draft.is_weighted)):
+        missing = "aggregation" if draft.method else "defuzzifier"
+        found.problems.add(name, f"output '{draft.name}' names no {missing}")
+    draft.aggregate = draft.aggregate or "sum"
+    found.drafts.append(draft)
+
+
+def _read_property(draft: Draft, key: str, value: Place) -> None:
+    words = Words(value, _WORD)
+    match key:
+        case "description":
+            return
+        case "enabled":
+            draft.enabled = _boolean(words)
+        case "lock-range":
+            draft.locked = _boolean(words)
+        case "lock-previous":
+            draft.holds = _boolean(words)
+        case "range":
+            draft.range = words.number(), words.number()
+        case "default":
+            draft.default = words.number()
+        case "aggregation" | "defuzzifier" if words.accept("NONE"):
+            pass
+        case "aggregation":
+            draft.aggregate = operator("aggregate", words.name(), value, "fll")
+        case "defuzzifier":
+            draft.method = operator("defuzzify", words.name(), value, "fll")
+            if not words.accept("AUTOMATIC", "TAKAGISUGENO", "TSUKAMOTO"):
+                words.numbers()  # how finely to sample, which an exact result does not need
+        case "term":
+            name, shape = words.name(), words.name()
+            if shape.lower() == "function":
+                draft.terms.append(formula_term(name, words.place.through(value), value))
+                return
+            numbers = words.numbers()
+            _finish(words, "a number")
+            draft.terms.append(shaped_term(name, shape, numbers, value, "fll"))
+    _finish(words)
+
+
+def _read_block(found: Import, name: Place, entries: Entries) -> None:
+    block, enabled = BlockDraft(name.text, name), True
+    for key, value in sorted(entries, key=lambda entry: entry[0] == "rule"):
+        words = Words(value, _WORD)
+        with found.gathering():
+            if key == "rule":
+                _read_rule(words, block)
+            elif key == "enabled":
+                enabled = _boolean(words)
+            elif key == "description":
+                continue
+            elif key == "activation" and words.next in ("MINIMUM", "ALGEBRAICPRODUCT"):  # until 6.0
+                block.operators["implication"] = operator("implication", words.name(), value, "fll")
+            elif key == "activation":
+                block.activation = _activation(words, value)
+            elif not words.accept("NONE", "") and words.next:
+                block.operators[key] = operator(key, words.name(), value, "fll")
+            _finish(words)
+    if enabled:
+        found.blocks.append(block)
+
+
+def _read_rule(words: Words, block: BlockDraft) -> None:
+    sentence = Sentence(words)
+    for word, key in (("AND", "conjunction"), ("OR", "disjunction")):
+        if word in sentence.connectives and key not in block.operators:
+            raise RuleFileError.at(sentence.place.find(word), f"this rule's block names no {key}")
+    for rule in sentence.rules:
+        named = [*(c.term for c in clauses(rule.premise)), *(c.value for c in rule.conclusions)]
+        if not all(named):
+            raise RuleFileError.at(sentence.place, "expected 'is' and a term after each variable")
+        block.add(rule)
+
+
+def _activation(words: Words, place: Place) -> Call | None:
+    method = words.expect(*_ACTIVATIONS).lower()
+    if method == "threshold":
+        method = COMPARISONS[words.expect(*COMPARISONS)]
+    usual = {"first": [1.0, 0.0], "last": [1.0, 0.0], "highest": [1.0], "lowest": [1.0]}
+    numbers = words.numbers() or usual.get(method, [])
+    return (
+        None if method in ("general", "none") else Call(method, tuple(map(Number, numbers)), place)
+    )
+
+
+def _boolean(words: Words) -> bool:
+    return words.expect("TRUE", "FALSE") == "TRUE"
+
+
+def _finish(words: Words, wanted: str = "nothing more") -> None:
+    if words.next:
+        raise words.unexpected(wanted)

@@ -1,0 +1,127 @@
+"""The terms and rules of FLL, which are also those of fuzzylite's FCL."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+from fuzzyctl.formats.exporting import Export, identifiers
+from fuzzyctl.formats.foreign_formulas import decimal, infix
+from fuzzyctl.formats.foreign_sets import as_trapezoid, spelt_shape
+from fuzzyctl.fuzzy.rulebase import (
+    And,
+    Block,
+    Call,
+    Hedge,
+    Is,
+    Not,
+    Number,
+    Premise,
+    Rule,
+    Term,
+    Variable,
+)
+
+_POWERS: dict[Hedge, str] = {
+    1.0: "",
+    2.0: "very",
+    4.0: "very very",
+    0.5: "somewhat",
+    0.25: "somewhat somewhat",
+}
+
+
+class RuleBlock(NamedTuple):
+    """`operators` has the format's words for the conjunction, disjunction and implication."""
+
+    operators: list[str]
+    activation: Call | None
+    rules: list[str]
+
+
+class Text:
+    def __init__(self, export: Export) -> None:
+        self.export = export
+        variables = [*export.inputs, *export.outputs]
+        has_formulas = any(
+            term.shape == "curve" or (not term.shape and export.linear(term) is None)
+            for variable in variables
+            for term in variable.terms
+        )
+        self.names = identifiers([v.name for v in variables], ["x"] if has_formulas else [])
+        self.terms = {v.name: identifiers([term.name for term in v.terms]) for v in variables}
+        self._implications = {
+            v.name: "minimum" if export.is_weighted(v) else export.base.inference_of(v).implication
+            for v in export.outputs
+        }
+
+    def term(self, variable: Variable, term: Term) -> str:
+        """What follows its name."""
+        if (row := self.export.linear(term)) is not None:
+            shape, numbers = ("Linear", row) if row[:-1].any() else ("Constant", row[-1:])
+            return " ".join([shape, *map(decimal, numbers)])
+        if term.shape in (None, "curve"):
+            return self._function(variable, term)
+        if term.shape == "points" and len(set(term.arguments[::2])) < len(term.arguments) / 2:
+            term = as_trapezoid(term, variable.range or (0, 1)) or term  # sure of its edges
+        spelt = spelt_shape(term, "fll")
+        assert spelt is not None
+        return " ".join([spelt[0], *map(decimal, spelt[1] + [term.height] * (term.height != 1))])
+
+    def _function(self, variable: Variable, term: Term) -> str:
+        formula, names = term.arguments[0], self.names
+        if term.shape:
+            if term.height != 1:
+                formula = Call("*", (Number(term.height), formula))
+            formula, names = (
+                Call("clip", (formula, Number(0), Number(1))),
+                {**names, variable.name: "x"},
+            )
+        try:
+            return f"Function {infix(formula, names)}"
+        except ValueError as error:
+            self.export.refuse_term(variable, term, str(error))
+
+    def blocks(self, rules: list[tuple[int, Rule]]) -> Iterator[RuleBlock]:
+        """Of rules and their indices. A new one starts wherever an operator changes."""
+        export = self.export
+        pieces = [(index, piece) for index, rule in rules for piece in self._pieces(index, rule)]
+        for (block, implication), run in groupby(pieces, lambda piece: self._kind(piece[1])):
+            inference = replace(export.base.inference_of(block), implication=implication)
+            fields = ("conjunction", "disjunction", "implication")
+            operators = [export.word(field, getattr(inference, field)) for field in fields]
+            yield RuleBlock(
+                operators, block and block.activation, [self._rule(*piece) for piece in run]
+            )
+
+    def _kind(self, rule: Rule) -> tuple[Block | None, str]:
+        return rule.block, self._implications[rule.conclusions[0].variable]
+
+    def _pieces(self, index: int, rule: Rule) -> list[Rule]:
+        """Conclusions stand apart if a hedge would carry over, or if their implications differ."""
+        implications = {self._implications[c.variable] for c in rule.conclusions}
+        if len(implications) == 1 and not any(c.hedges for c in rule.conclusions[:-1]):
+            return [rule]
+        if rule.block and rule.block.activation:
+            self.export.refuse_rule(index, "its conclusions need rules of their own")
+        return [replace(rule, conclusions=(conclusion,)) for conclusion in rule.conclusions]
+
+    def _rule(self, index: int, rule: Rule) -> str:
+        concluded = [Is(c.variable, str(c.value), c.hedges) for c in rule.conclusions]
+        results = " and ".join(self._premise(index, clause) for clause in concluded)
+        weight = f" with {decimal(rule.weight.value)}" if isinstance(rule.weight, Number) else ""
+        return f"if {self._premise(index, rule.premise)} then {results}{weight}"
+
+    def _premise(self, index: int, premise: Premise) -> str:
+        if isinstance(premise, Is):
+            hedges = [_POWERS.get(hedge, hedge) for hedge in premise.hedges]
+            if not all(isinstance(hedge, str) for hedge in hedges):
+                self.export.refuse_rule(index, "it has no hedge for this power")
+            name, term = self.names[premise.variable], self.terms[premise.variable][premise.term]
+            return " ".join([name, "is", *map(str, filter(None, hedges)), term])
+        assert not isinstance(premise, Not)
+        texts = [
+            (self._premise(index, operand), isinstance(operand, Is)) for operand in premise.operands
+        ]
+        word = " and " if isinstance(premise, And) else " or "
+        return word.join(text if is_clause else f"({text})" for text, is_clause in texts)

@@ -1,0 +1,125 @@
+"""A variable as another tool's file describes it, and what that means in our terms."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from fuzzyctl.errors import Place, RuleFileError
+from fuzzyctl.formats.foreign_terms import hull, numeric_term, renamed
+from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Term, Variable, parts
+
+
+@dataclass
+class Draft:
+    """`locked` is clamped to its range. `method` is a defuzzifier of `vocabulary.py`."""
+
+    name: str
+    role: Literal["input", "signal", "output"]
+    place: Place | None = None
+    range: tuple[float, float] | None = None
+    terms: list[Term] = field(default_factory=list)
+    locked: bool = False
+    enabled: bool = True
+    default: float | None = math.nan
+    holds: bool = False
+    method: str = "centroid"
+    aggregate: str = "sum"
+
+    @property
+    def has_range(self) -> bool:
+        return self.range is not None and 0 < self.range[1] - self.range[0] < math.inf
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether each rule concludes a point, so that nothing is integrated."""
+        return self.role != "input" and (
+            self.method.startswith("weighted") or all(map(_is_point, self.terms))
+        )
+
+    def reading(self) -> Expression:
+        """What a formula sees of it."""
+        if not (self.locked and self.range and self.has_range):
+            return Name(self.name)
+        return Call("clip", (Name(self.name), *map(Number, self.range)))
+
+    def variable(self, inputs: Mapping[str, Expression]) -> Variable:
+        """`inputs` has the reading of each input, in order."""
+        if self.range and self.range[0] > self.range[1]:
+            raise RuleFileError.at(self.place, f"the range of '{self.name}' runs from high to low")
+        span = self.range if self.has_range else hull(self.terms)
+        assert span is not None
+        weighted = self.is_weighted
+        terms = tuple(self._term(term, inputs, span, weighted) for term in self.terms)
+        unbounded = not (self.locked and self.has_range)
+        if self.role == "input":
+            return Variable(self.name, "input", span, terms, unbounded=unbounded, place=self.place)
+        default = self.default
+        if not unbounded and default is not None and not math.isnan(default):
+            default = min(max(default, span[0]), span[1])
+        return Variable(
+            self.name,
+            self.role,
+            span if self.has_range or not all(map(_is_point, self.terms)) else None,
+            terms,
+            unbounded=unbounded and weighted,
+            default="previous" if self.holds else default,
+            first_default=default if self.holds else None,
+            place=self.place,
+        )
+
+    def _term(
+        self,
+        term: Term,
+        inputs: Mapping[str, Expression],
+        span: tuple[float, float],
+        weighted: bool,
+    ) -> Term:
+        if term.shape == "linear":
+            term = replace(term, shape=None, arguments=(_linear(term, list(inputs)),))
+        if weighted and _is_point(term):
+            return Term(term.name, None, (renamed(term.arguments[0], inputs),), term.place)
+        if self.role != "input" and term.shape and _is_point(term):  # it has no area
+            return numeric_term(term.name, "points", (span[0], 0, span[1], 0), term.place)
+        if term.shape or (self.role != "input" and isinstance(term.arguments[0], Number)):
+            return term
+        own = {"x": Name(self.name), self.name: Name(self.name)}
+        return Term(
+            term.name, "curve", (renamed(term.arguments[0], {**inputs, **own}),), term.place
+        )
+
+
+def _is_point(term: Term) -> bool:
+    if term.shape in (None, "linear"):
+        return Name("x") not in parts(term.arguments[0]) if term.arguments else True
+    if term.shape == "points":
+        places, degrees = term.arguments[::2], term.arguments[1::2]
+        return len(set(places)) == 1 and degrees[0] == degrees[-1] == Number(0)
+    return term.shape in ("triangle", "trapezoid") and len(set(term.arguments)) == 1
+
+
+def _linear(term: Term, inputs: Sequence[str]) -> Expression:
+    count, numbers = len(inputs), term.arguments
+    if len(numbers) < max(count, 1) or any(x != Number(0) for x in numbers[count + 1 :]):
+        message = f"a linear term takes {count + 1} numbers: one for each input, and a constant"
+        raise RuleFileError.at(term.place, message)
+    pairs = zip(numbers, inputs, strict=False)
+    addends: list[Expression] = [Call("*", (k, Name(name))) for k, name in pairs if k != Number(0)]
+    addends += [k for k in numbers[count : count + 1] if k != Number(0)]
+    return Call("+", tuple(addends)) if len(addends) > 1 else [*addends, Number(0.0)][0]
+
+
+def unique(names: Sequence[str]) -> list[str]:
+    """The names, with a number after each that repeats an earlier one."""
+    taken, last = set(names), {}
+    result = []
+    for name in names:
+        if name in last:
+            original = name
+            while name in taken:
+                last[original] += 1
+                name = f"{original}_{last[original]}"
+            taken.add(name)
+        last[name] = 1
+        result.append(name)
+    return result

@@ -1,0 +1,245 @@
+"""Builds a rule base from what a reader found in another tool's file."""
+
+import codecs
+import os
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from fuzzyctl.errors import FuzzyctlWarning, Place, Problem, Problems, RuleFileError, Source, hint
+from fuzzyctl.formats.files import read_text
+from fuzzyctl.formats.foreign_terms import numeric_term
+from fuzzyctl.formats.foreign_variables import Draft, unique
+from fuzzyctl.formats.rules_names import Spellings
+from fuzzyctl.formats.rules_reader import MOST_RULES
+from fuzzyctl.formats.vocabulary import OPERATORS, Dialect
+from fuzzyctl.fuzzy.rulebase import (
+    And,
+    Block,
+    Call,
+    Conclusion,
+    Inference,
+    Is,
+    Not,
+    Parameter,
+    Premise,
+    Rule,
+    RuleBase,
+    Variable,
+)
+from fuzzyctl.fuzzy.validation import validate
+
+codecs.register_error(
+    "fuzzyctl.latin1",
+    lambda error: (error.object[error.start : error.end].decode("latin-1"), error.end),  # type: ignore[attr-defined]
+)
+
+#: Terms that need no declaration: one that always holds, and a variable's own value as a degree.
+ANY, BARE = "any", "true"
+
+
+def read_source(path: str | os.PathLike[str]) -> Source:
+    return Source(str(path), read_text(path, errors="fuzzyctl.latin1").removeprefix("\ufeff"))
+
+
+def lines(source: Source, code: str) -> Iterator[Place]:
+    """What a pattern matches at the start of each line, which leaves out comments and blanks."""
+    for match in re.finditer(rf"\s*({code})[^\r\n]*", source.text):
+        if text := match[1].rstrip():
+            yield Place(source, match.start(1), match.start(1) + len(text))
+
+
+def end_of(source: Source) -> Place:
+    end = len(source.text.rstrip())
+    return Place(source, end, end)
+
+
+def warn(place: Place | None, message: str) -> None:
+    warnings.warn(str(Problem(message, place)), FuzzyctlWarning, stacklevel=2)
+
+
+def operator(field: str, word: str, place: Place, *dialects: Dialect) -> str:
+    """Our name for the choice of a field of `Inference`."""
+    known = {w: ours for dialect in dialects for w, ours in OPERATORS[dialect, field].items()}
+    if ours := {w.lower(): ours for w, ours in known.items()}.get(word.lower()):
+        return ours
+    raise RuleFileError.at(
+        place.find(word), f"unknown {field} method '{word}'; {hint(word, known)}"
+    )
+
+
+@dataclass
+class BlockDraft:
+    """`operators` has those of conjunction, disjunction and implication that the block names."""
+
+    name: str
+    place: Place | None = None
+    operators: dict[str, str] = field(default_factory=dict)
+    activation: Call | None = None
+    rules: list[Rule] = field(default_factory=list)
+
+    def add(self, rule: Rule) -> None:
+        if len(self.rules) == MOST_RULES:
+            raise RuleFileError.at(
+                rule.place, f"there are more rules than the limit of {MOST_RULES:,}"
+            )
+        self.rules.append(rule)
+
+
+@dataclass
+class Import:
+    """`hedges` and `merge` are the source tool's choices for those fields of `Inference`."""
+
+    source: Source | None
+    hedges: str = "set"
+    merge: str = "values"
+    drafts: list[Draft] = field(default_factory=list)
+    blocks: list[BlockDraft] = field(default_factory=list)
+    parameters: list[Parameter] = field(default_factory=list)
+    problems: Problems = field(default_factory=Problems)
+
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        """Note a mistake, and carry on after this part."""
+        try:
+            yield
+        except RuleFileError as error:
+            self.problems.include(error)
+
+    def rule_base(self) -> RuleBase:
+        self.problems.raise_any()
+        if self.source and not any(draft.role == "output" for draft in self.drafts):
+            raise RuleFileError.at(end_of(self.source), "the file ends with no output declared")
+        binder = _Binder(self.drafts)
+        for block in self.blocks:
+            block.rules = [bound for rule in block.rules if (bound := binder.rule(rule))]
+        self.blocks = [block for block in self.blocks if block.rules]
+        named = {k: v for block in reversed(self.blocks) for k, v in block.operators.items()}
+        variables = self._variables()
+        settings = {v.name: self._settings(draft, v) for draft, v in variables if v.role != "input"}
+        named.pop("implication", None)
+        usual = {k: v for own in reversed(settings.values()) for k, v in own.items()}
+        inference = Inference(**named, **usual)
+        base = RuleBase(
+            tuple(
+                replace(v, settings=_unlike(inference, settings.get(v.name, {})))
+                for _, v in variables
+            ),
+            tuple(self._rules(inference)),
+            tuple(self.parameters),
+            inference,
+            self.source,
+        )
+        validate(base, self.problems)
+        return base
+
+    def _variables(self) -> list[tuple[Draft, Variable]]:
+        inputs = {draft.name: draft.reading() for draft in self.drafts if draft.role == "input"}
+        variables = []
+        for draft in self.drafts:
+            with self.gathering():
+                variables.append((draft, draft.variable(inputs)))
+        self.problems.raise_any()
+        return variables
+
+    def _settings(self, draft: Draft, variable: Variable) -> dict[str, Any]:
+        """The fields of `Inference` that make a difference to an output."""
+        found = [
+            (block.operators.get("implication"), rule, conclusion)
+            for block in self.blocks
+            for rule in block.rules
+            for conclusion in rule.conclusions
+            if conclusion.variable == draft.name
+        ]
+        method = draft.method.replace("weighted_average", "centroid")
+        settings = {"aggregate": draft.aggregate, "defuzzify": method, "implication": "product"}
+        if not draft.is_weighted:
+            if any(conclusion.hedges for _, _, conclusion in found):
+                settings["hedges"] = self.hedges
+            for implication, rule, _ in found:
+                if implication != found[0][0]:
+                    message = f"the blocks that conclude '{draft.name}' must have one implication"
+                    raise RuleFileError.at(rule.place, message)
+                if implication is None:
+                    raise RuleFileError.at(rule.place, "this rule's block names no implication")
+                settings["implication"] = implication
+        elif any(term.shape for term in variable.terms):
+            settings["implication"] = "inverse"
+        elif found and draft.method == "centroid":
+            warn(draft.place, f"'{draft.name}' has no sets to integrate; its points are averaged")
+        if draft.aggregate != "sum" and len({t.arguments for t in draft.terms}) < len(draft.terms):
+            settings["merge"] = self.merge
+        return settings
+
+    def _rules(self, inference: Inference) -> Iterator[Rule]:
+        names = unique([block.name.strip() or "rules" for block in self.blocks])
+        for name, draft in zip(names, self.blocks, strict=True):
+            own = {k: v for k, v in draft.operators.items() if k != "implication"}
+            block = Block(name, _unlike(inference, own), draft.activation)
+            is_plain = block == Block(name)
+            yield from draft.rules if is_plain else (replace(r, block=block) for r in draft.rules)
+
+
+def _unlike(inference: Inference, settings: dict[str, Any]) -> tuple[tuple[str, Any], ...]:
+    usual = asdict(inference)
+    return tuple((name, value) for name, value in settings.items() if value != usual[name])
+
+
+class _Binder:
+    """Gives rules the declared names, and declares the terms that the formats take for granted."""
+
+    def __init__(self, drafts: Sequence[Draft]) -> None:
+        self.drafts = {draft.name: draft for draft in drafts}
+        self.names = Spellings(self.drafts)
+        self.terms = {d.name: Spellings(term.name for term in d.terms) for d in drafts}
+        self._clauses: dict[Is, Premise] = {}
+
+    def rule(self, rule: Rule) -> Rule | None:
+        conclusions = tuple(filter(None, [self._conclusion(c, rule) for c in rule.conclusions]))
+        premise = self._premise(rule.premise, rule.place)
+        return Rule(premise, conclusions, rule.weight, rule.place) if conclusions else None
+
+    def _premise(self, premise: Premise, place: Place | None) -> Premise:
+        if isinstance(premise, Is):
+            if premise not in self._clauses:
+                self._clauses[premise] = self._clause(premise, place)
+            return self._clauses[premise]
+        if isinstance(premise, Not):
+            return Not(self._premise(premise.operand, place))
+        operands = tuple([self._premise(operand, place) for operand in premise.operands])
+        return And(operands) if isinstance(premise, And) else type(premise)(operands)
+
+    def _clause(self, clause: Is, place: Place | None) -> Premise:
+        draft = self.drafts.get(self.names.declared(clause.variable, place))
+        if draft is None:
+            return clause
+        if not draft.enabled:
+            return Not(Is(draft.name, self._implicit(draft, ANY, "points", 0, 1)))
+        term = self.terms[draft.name].declared(clause.term, place)
+        if term == ANY and draft.role == "input":
+            self._implicit(draft, ANY, "points", 0, 1)
+        elif not term:
+            term = self._implicit(draft, BARE, "ramp", 0, 1)
+        negated = clause.hedges[:1] == ("not",)
+        bound = Is(draft.name, term, clause.hedges[negated:], concluded=draft.role != "input")
+        return Not(bound) if negated else bound
+
+    def _conclusion(self, conclusion: Conclusion, rule: Rule) -> Conclusion | None:
+        draft = self.drafts.get(self.names.declared(conclusion.variable, rule.place))
+        if draft is None:
+            return conclusion
+        term = self.terms[draft.name].declared(str(conclusion.value), rule.place)
+        if not term:  # the variable takes the strength itself
+            if not draft.terms:
+                draft.method, draft.default, draft.holds = "weighted_sum", 0.0, False
+                self._implicit(draft, BARE, None, 1)
+            term = BARE
+        return Conclusion(draft.name, term, conclusion.hedges) if draft.enabled else None
+
+    def _implicit(self, draft: Draft, name: str, shape: str | None, *numbers: float) -> str:
+        if all(term.name != name for term in draft.terms):
+            draft.terms.append(numeric_term(name, shape, numbers, draft.place))
+        return name

@@ -1,0 +1,172 @@
+"""The words of FCL and FLL, and the IF ... THEN sentences that the two have in common."""
+
+import re
+from typing import NamedTuple
+
+from fuzzyctl.errors import Place, RuleFileError
+from fuzzyctl.formats.rules_lexer import MOST_NESTING
+from fuzzyctl.fuzzy.operators import HEDGES
+from fuzzyctl.fuzzy.rulebase import (
+    And,
+    Conclusion,
+    Expression,
+    Hedge,
+    Is,
+    Name,
+    Not,
+    Number,
+    Or,
+    Premise,
+    Rule,
+)
+
+NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:e[-+]?\d+)?|inf|nan)", re.I | re.A)
+_AFTER_A_TERM = {"AND", "OR", "THEN", "WITH", "RULE", "END_RULEBLOCK"}
+
+
+class Words:
+    """A cursor. `pattern` skips what means nothing, and has a word as its first group."""
+
+    def __init__(self, place: Place, pattern: re.Pattern[str]) -> None:
+        self.source, self._start, self._end = place
+        self._matches = pattern.finditer(self.source.text, self._start, self._end)
+        self._match = self._last = next(self._matches)
+        #: The next word, in capitals. It is empty at the end.
+        self.next = self._match[1].upper()
+
+    @property
+    def place(self) -> Place:
+        """That of the next word, or at the end, just after the last."""
+        return Place(self.source, *(self._match.span(1) if self.next else [self._last.end(1)] * 2))
+
+    def since(self, first: Place) -> Place:
+        return Place(self.source, first.start, max(first.start, self._last.end(1)))
+
+    def take(self) -> str:
+        word = self._match[1]
+        if word:
+            self._last, self._match = self._match, next(self._matches)
+            self.next = self._match[1].upper()
+        return word
+
+    def accept(self, *words: str) -> bool:
+        return self.next in words and bool(self.take())
+
+    def expect(self, *words: str) -> str:
+        if self.next not in words:
+            listed = [word if word[0].isalpha() else f"'{word}'" for word in words]
+            raise self.unexpected(" or ".join(filter(None, [", ".join(listed[:-1]), listed[-1]])))
+        return self.take().upper()
+
+    def unexpected(self, wanted: str) -> RuleFileError:
+        found = f"not {self._match[1][:40]!r}" if self.next else "but the text ends here"
+        return RuleFileError.at(self.place, f"expected {wanted}, {found}")
+
+    @property
+    def is_on_new_line(self) -> bool:
+        return bool({"\r", "\n"} & {*self.source.text[self._last.end(1) : self._match.start(1)]})
+
+    @property
+    def at_name(self) -> bool:
+        return bool(self.next) and self.next[0] not in "(),;:=|'\"/*"
+
+    @property
+    def at_number(self) -> bool:
+        return bool(NUMBER.fullmatch(self.next))
+
+    def name(self) -> str:
+        if not self.at_name:
+            raise self.unexpected("a name")
+        return self.take()
+
+    def number(self) -> float:
+        if not self.at_number:
+            raise self.unexpected("a number")
+        return float(self.take())
+
+    def numbers(self) -> list[float]:
+        numbers = []
+        while self.at_number:
+            numbers.append(self.number())
+        return numbers
+
+    def value(self) -> Expression:
+        place = self.place
+        return Number(self.number(), place) if self.at_number else Name(self.name(), place)
+
+
+class _Part(NamedTuple):
+    """Conclusions that share a weight."""
+
+    conclusions: tuple[Conclusion, ...]
+    weight: Expression | None
+
+
+class Sentence:
+    """A rule, or one for each conclusion that has its own weight. A bare variable's term is ""."""
+
+    def __init__(self, words: Words) -> None:
+        self._words, first = words, words.place
+        self.connectives: set[str] = set()
+        #: Whether an AND follows an OR, with no parentheses to say which binds first.
+        self.is_mixed = False
+        words.expect("IF")
+        premise = self._either(0)
+        if not words.accept("THEN"):
+            raise words.unexpected("AND, OR or THEN")
+        parts = self._parts()
+        self.place = words.since(first)
+        self.rules = [
+            Rule(premise, conclusions, None if weight == Number(1) else weight, self.place)
+            for conclusions, weight in parts
+        ]
+
+    def _either(self, depth: int) -> Premise:
+        runs = [[self._operand(depth)]]
+        while (word := self._words.next) in ("AND", "OR"):
+            self._words.take()
+            self.connectives.add(word)
+            runs += [[]] if word == "OR" else []
+            runs[-1].append(self._operand(depth))
+        self.is_mixed |= any(len(run) > 1 for run in runs[1:])
+        operands = [And(tuple(run)) if len(run) > 1 else run[0] for run in runs]
+        return Or(tuple(operands)) if len(operands) > 1 else operands[0]
+
+    def _operand(self, depth: int) -> Premise:
+        words = self._words
+        if depth > MOST_NESTING // 2:  # each level may hold an AND within an OR
+            raise RuleFileError.at(words.place, f"this is nested deeper than {MOST_NESTING // 2}")
+        if words.accept("NOT"):
+            return Not(self._operand(depth + 1))
+        if not words.accept("("):
+            return self._clause()
+        premise = self._either(depth + 1)
+        words.expect(")")
+        return premise
+
+    def _clause(self) -> Is:
+        words = self._words
+        variable = words.name()
+        if not words.accept("IS"):
+            return Is(variable, "")
+        if words.next in _AFTER_A_TERM:
+            raise words.unexpected("a term")
+        hedges, term = [], words.name()
+        while term.lower() in HEDGES and words.at_name and words.next not in _AFTER_A_TERM:
+            hedges.append(term.lower())
+            term = words.name()
+        return Is(variable, term, tuple(hedges))
+
+    def _parts(self) -> list[_Part]:
+        """One WITH at the end is for the whole rule; otherwise each is for its own conclusion."""
+        words = self._words
+        parts: list[_Part] = []
+        hedges: tuple[Hedge, ...] = ()
+        while not parts or words.accept(",", "AND"):
+            clause = self._clause()
+            hedges = clause.hedges + hedges  # in fuzzylite, they carry over to later conclusions
+            weight = words.value() if words.accept("WITH") else None
+            parts.append(_Part((Conclusion(clause.variable, clause.term, hedges),), weight))
+        if any(part.weight for part in parts[:-1]):
+            return parts
+        return [_Part(tuple(part.conclusions[0] for part in parts), parts[-1].weight)]
