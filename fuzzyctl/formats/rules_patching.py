@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from fuzzyctl.errors import FuzzyctlError, Place, Source, text_width
@@ -56,7 +57,8 @@ def _terms(old: Variable, new: Variable) -> Iterator[Patch]:
     if old.terms[:count] != new.terms[:count]:
         yield from _spelt_out(old, count, format_terms(new.terms[:count]))
     for before, after in zip(old.terms[count:], new.terms[count:], strict=False):
-        if (before.shape, len(before.arguments)) != (after.shape, len(after.arguments)):
+        resized = len(before.arguments) != len(after.arguments)
+        if resized or replace(before, arguments=after.arguments) != after:
             yield before.place, format_terms([after])[0]
             continue
         for arguments in zip(before.arguments, after.arguments, strict=True):

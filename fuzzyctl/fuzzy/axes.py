@@ -4,20 +4,21 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from fuzzyctl.compiler.graph import Value, apply
-from fuzzyctl.compiler.ops import exp
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.ops import clip, sqrt
 from fuzzyctl.fuzzy.rulebase import Expression, Name, Number, Variable
-from fuzzyctl.fuzzy.shapes import SHAPES, Polyline
-from fuzzyctl.fuzzy.slots import Template, arguments_of, names_in
+from fuzzyctl.fuzzy.shapes import SHAPES
+from fuzzyctl.fuzzy.slots import ROLES, Template, arguments_of, names_in
 from fuzzyctl.fuzzy.ties import Ties
 
-_GREATEST_STRETCH = 4.0  # as a logarithm: nothing grows or shrinks more than 55 times
+_GREATEST_AMOUNT = 25.0  # so that nothing grows or shrinks more than 50 times
 _SAME_PLACE = 1e-9  # of the span
 
 
 def stretch(amount: Value) -> Value:
-    """A factor that is exp(amount) near zero, and levels off far from it."""
-    return exp(_GREATEST_STRETCH * apply("tanh", amount * (1 / _GREATEST_STRETCH)))
+    """A factor that is like exp(amount) near zero, but grows slowly and takes little code."""
+    amount = clip(amount, -_GREATEST_AMOUNT, _GREATEST_AMOUNT)
+    return amount + sqrt(1 + amount * amount)
 
 
 class Run(NamedTuple):
@@ -40,23 +41,30 @@ class Axis:
     def __init__(self, template: Template, variable: Variable, ties: Ties) -> None:
         self.template, self.variable, self.ties = template, variable, ties
         self.anchors = ties.anchors[variable.name]
-        self.terms = [t for t in variable.terms if all(map(template.is_constant, t.arguments))]
+        self.terms = [
+            term
+            for term in variable.terms
+            if term.shape in (None, *ROLES) and all(map(template.is_constant, term.arguments))
+        ]
         knots = [x for term in self.terms for x in arguments_of(term, "knot")]
         self.knots = sorted(knots, key=template.value)
         places = [template.value(knot) for knot in self.knots] or [0.0]
         self.low, self.high = variable.range or (places[0], places[-1])
         self.span = (self.high - self.low) or abs(self.low) or 1.0
-        shapes = [SHAPES[t.shape](*map(template.value, t.arguments)) for t in self.terms if t.shape]
-        self.lines = [shape for shape in shapes if isinstance(shape, Polyline)]
+        #: The sets that reach zero, and so could leave holes.
+        self.lines = [term for term in self.terms if term.shape and not arguments_of(term, "size")]
         #: Ends of the range that knots must not cross. Curves cover it wherever they are.
         self.walls = [end for end in (self.low, self.high) if self._is_wall(end)]
 
     def _is_wall(self, end: float) -> bool:
         if not self.lines:
             return False
-        corners = [[x for x, _ in line.corners if self._same(x, end)] for line in self.lines]
-        covered = any(line.degree(end) > 0 for line in self.lines)
-        return not (self.variable.role == "input" and covered and max(map(len, corners)) == 1)
+        value, repeats, covered = self.template.value, [], False
+        for line in self.lines:
+            repeats.append(sum(self._same(value(x), end) for x in arguments_of(line, "knot")))
+            covered |= SHAPES[str(line.shape)](*map(value, line.arguments)).degree(end) > 0
+        # A knot may leave the end if the cover goes on beyond it, as it does under a ramp's top.
+        return not (self.variable.role == "input" and covered and max(repeats) == 1)
 
     def _same(self, a: float, b: float) -> bool:
         return abs(a - b) <= _SAME_PLACE * self.span
@@ -72,6 +80,8 @@ class Axis:
         fixed += [value(knot) for knot in self.knots if knot not in lifted]
         # Parameters that move knots are kept within the others, which must then stand still.
         steered = any(self.ties.leader(name)[0] for name in self._parameters(self.knots))
+        # Nothing is known of where other shapes end, so their neighbours stay too.
+        steered |= any(term.shape not in (None, *ROLES) for term in self.variable.terms)
         for knot in lifted:
             x = value(knot)
             outside = self.lines and not self.low <= x <= self.high

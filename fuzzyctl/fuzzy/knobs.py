@@ -75,7 +75,7 @@ class Knobs:
     def values(self, vector: Sequence[Value]) -> dict[str, Value]:
         """Each parameter and slot of the template. The vector may hold nodes."""
         amounts = dict(zip(self._free, vector, strict=True))
-        moved = {}
+        moved: dict[str, Value] = {}
         for run in self._runs:
             moved.update(zip(run.names, run.places([amounts[n] for n in run.names]), strict=True))
         moved |= {name: self._turned(name, x) for name, x in amounts.items() if name not in moved}
@@ -94,10 +94,12 @@ class Knobs:
             for name, gaps in zip(run.names, pairwise(np.diff(places)), strict=True):
                 steps[name] = min(steps[name], min(gaps) / 10)
         for name, start in starts.items():
-            step = steps[self._ties.leader(name)[0] or name]
+            leader = self._ties.leader(name)[0]
+            step = steps[leader or name]
             rounded = round(float(values[name]), -math.floor(math.log10(step) + 0.5)) + 0.0
             rounded = clip(rounded, *self._bounds.get(name, (-math.inf, math.inf)))
-            values[name] = start if abs(values[name] - start) <= step else rounded
+            is_written = self.template.original.source or not (digits and leader)
+            values[name] = start if is_written and abs(values[name] - start) <= step else rounded
         return self.template.filled(values)
 
     def _followed(self, leaders: dict[str, Value]) -> dict[str, Value]:
@@ -184,7 +186,8 @@ class Knobs:
             for n, p in params.items()
             if p.bounds
         }
-        orders += [(Number(0.0), rule.weight) for rule in template.base.rules if rule.weight]
+        weights = [rule.weight for rule in template.base.rules if rule.weight]
+        orders += [(Number(0.0), weight) for weight in weights if template.is_constant(weight)]
         for low, high in orders:
             names = [name for name in names_in([low, high]) if name in params]
             least = (template.value(high) - template.value(low)) / _WIDEST_BOUNDS

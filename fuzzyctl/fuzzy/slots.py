@@ -26,8 +26,9 @@ Role = Literal["knot", "size", "number", "fixed"]
 #: What the arguments of each shape are, in a cycle. A knot is a place on the variable's axis,
 #: and a size is a width or a slope, which keeps its sign. Other shapes stay as they are.
 ROLES: dict[str, tuple[Role, ...]] = {
-    **dict.fromkeys(("triangle", "trapezoid", "ramp"), ("knot",)),
-    **dict.fromkeys(("gaussian", "sigmoid", "sigmoid_difference"), ("knot", "size")),
+    **dict.fromkeys(("triangle", "trapezoid", "ramp", "s_curve", "pi_curve"), ("knot",)),
+    **dict.fromkeys(("gaussian", "gaussian_product", "spike"), ("knot", "size")),
+    **dict.fromkeys(("sigmoid", "sigmoid_difference", "sigmoid_product"), ("knot", "size")),
     "points": ("knot", "fixed"),
     "bell": ("knot", "size", "size"),
 }
@@ -151,16 +152,17 @@ class Template:
 
     def _rule(self, rule: Rule) -> Rule:
         weight = rule.weight or (Number(1.0) if self._weigh_all else None)
-        conclusions = tuple(map(self._conclusion, rule.conclusions))
+        conclusions = tuple(self._conclusion(rule, each) for each in rule.conclusions)
         return replace(rule, conclusions=conclusions, weight=weight and self._lift(weight, "size"))
 
-    def _conclusion(self, conclusion: Conclusion) -> Conclusion:
+    def _conclusion(self, rule: Rule, conclusion: Conclusion) -> Conclusion:
         if isinstance(conclusion.value, str):
             return conclusion
         # Unless rules add up, those with equal conclusions count once, and so must stay equal.
-        if conclusion not in self._shared or self.original.inference.aggregate == "sum":
-            reach = self._reach(self.original.variable[conclusion.variable])
-            formula = self._formula(conclusion.value, reach)
+        variable = self.original.variable[conclusion.variable]
+        adds = self.original.inference_of(variable, rule.block).aggregate == "sum"
+        if adds or conclusion not in self._shared:
+            formula = self._formula(conclusion.value, self._reach(variable))
             self._shared[conclusion] = replace(conclusion, value=formula)
         return self._shared[conclusion]
 

@@ -1,9 +1,9 @@
 """Sums in formulas, taken apart and put together as a person would write them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from fuzzyctl.fuzzy.rulebase import Call, Expression, Number
+from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number
 
 #: A sign, 1 or -1, and what follows it.
 Addend = tuple[int, Expression]
@@ -19,6 +19,13 @@ def addends(expression: Expression) -> list[Addend]:
         (-1, x.arguments[0]) if isinstance(x, Call) and x.function == "negative" else (1, x)
         for x in rest
     ]
+
+
+def plane(offset: float, slopes: Mapping[str, float]) -> Expression:
+    """`offset + slope*name + ...`"""
+    products = [Call("*", (Number(float(slope)), Name(name))) for name, slope in slopes.items()]
+    constant = Number(float(offset))
+    return with_plain_signs(Call("+", (constant, *products))) if products else constant
 
 
 def with_plain_signs(call: Call) -> Call:

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
-from itertools import combinations
+from dataclasses import replace
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,7 @@ class _Block:
         ]
         low, high = template.base.variable[name].range or (0.0, 1.0)
         self.span, self.tested = high - low, engine.verdicts[name].tested
-        read = names_in(term.arguments[0] for _, term in self.rules)
+        read = names_in(x for rule, term in self.rules for x in (term.arguments[0], rule.weight))
         self.read = sorted({*self.tested, *read} - engine.constants.keys())
         draws = np.random.default_rng(0).uniform(-1, 1, (len(self.read), _PROBES))
         self.probes = {v: self.middle(v) + x for v, x in zip(self.read, draws, strict=True)}
@@ -94,7 +95,7 @@ class _Block:
         """The most variables whose mirroring mirrors the result, or else leaves it as it is."""
         able = [v for v in self.read if v not in self.tested or self._twins(v)]
         choices = (c for size in range(len(able), 0, -1) for c in combinations(able, size))
-        tried = [chosen for chosen, _ in zip(choices, range(_MOST_FLIPS_TRIED), strict=False)]
+        tried = list(islice(choices, _MOST_FLIPS_TRIED))
         own = Counter(self._keys({}, 1))
         for sign in (-1, 1):
             for flips in ({v: self.middle(v) for v in chosen} for chosen in tried):
@@ -105,15 +106,15 @@ class _Block:
     def tie(self, flips: dict[str, float], sign: int, ties: Ties) -> None:
         for name in [v for v in flips if v in self.tested] + [self.name] * (sign < 0):
             ties.anchors[name].add(self.middle(name))
-            for one, other in self._twins(name).items():
-                self._tie_sets(*(self.template.term(name, t) for t in (one, other)), ties)
+            for one, twin in self._twins(name).items():
+                self._tie_sets(self.template.term(name, one), self.template.term(name, twin), ties)
         partners = defaultdict(list)
         for key, pair in zip(self._keys({}, 1), self.rules, strict=True):
             partners[key].append(pair)
         for key, (rule, term) in zip(self._keys(flips, sign), self.rules, strict=True):
             other_rule, other = partners[key].pop(0)
             if rule.weight or other_rule.weight:
-                self._tie_formulas(rule.weight, other_rule.weight, {}, 1, ties)
+                self._tie_formulas(rule.weight, other_rule.weight, flips, 1, ties)
             if not term.shape:
                 self._tie_formulas(term.arguments[0], other.arguments[0], flips, sign, ties)
 
@@ -158,7 +159,7 @@ class _Block:
         point, middle = self._mirrored(flips), self.middle(self.name)
 
         def key(rule: Rule, term: Term) -> Hashable:
-            weight = self.template.value(rule.weight) if rule.weight else 1.0
+            weight = _key(np.zeros(_PROBES) + (_value(rule.weight, point) if rule.weight else 1))
             if term.shape:
                 return _premise_key(rule.premise, twins), weight, results.get(term.name)
             values = sign * (_value(term.arguments[0], point) - middle) + np.zeros(_PROBES)
@@ -222,6 +223,6 @@ def _key(values: np.ndarray) -> Hashable:
 def _premise_key(premise: Premise, twins: Mapping[str, Mapping[str, str]]) -> Hashable:
     if isinstance(premise, Is):
         term = twins[premise.variable][premise.term] if premise.variable in twins else premise.term
-        return premise.variable, term, premise.hedges
+        return replace(premise, term=term)
     operands = [premise.operand] if isinstance(premise, Not) else premise.operands
-    return type(premise), frozenset(_premise_key(operand, twins) for operand in operands)
+    return type(premise).__name__, frozenset(_premise_key(operand, twins) for operand in operands)

@@ -6,6 +6,7 @@ from typing import Any
 # Each of these is imported when it is first used: scikit-learn takes a second to load.
 _HOMES = {
     "Adaline": "adaline",
+    "FuzzyRegressor": "fuzzy.regressor",
     "MLP": "mlp",
     "MLPClassifier": "mlp",
     "Perceptron": "perceptron",

@@ -1,0 +1,48 @@
+"""Neuro-fuzzy fits beside anfis-toolbox. Each of ours is a first fit, with all its compiling."""
+
+import multiprocessing
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from anfis_toolbox import ANFISRegressor
+from harness import Row
+
+from fuzzyctl.learn import FuzzyRegressor
+
+MACKEY_GLASS = Path(__file__).parents[1] / "examples/data/mackey_glass.csv"
+
+
+def fit(estimator, X, y, unseen):
+    """Seconds, the RMSE on the last rows, which it does not see, and the peak memory in MB."""
+    start = time.perf_counter()
+    estimator.fit(X[:-unseen], y[:-unseen])
+    seconds = time.perf_counter() - start
+    error = np.sqrt(np.mean((estimator.predict(X[-unseen:]) - y[-unseen:]) ** 2))
+    return seconds, error, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def first_fit(*arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(fit, *arguments).result()
+
+
+def rows(rng):
+    table = np.loadtxt(MACKEY_GLASS, delimiter=",", skiprows=1, usecols=range(1, 6))
+    series = table[:, :4], table[:, 4], 500
+    peer = ANFISRegressor(n_mfs=2, mf_type="bell", epochs=500, random_state=0)
+    theirs, their_error, _ = fit(peer, *series)
+    for job, settings in {"clusters": {"rules": 16}, "grid": {"terms": 2, "shape": "bell"}}.items():
+        ours, error, _ = first_fit(FuzzyRegressor(**settings), *series)
+        note = f"check RMSE {error:.5f} against {their_error:.5f}"
+        yield Row(f"Mackey-Glass, 16 rules, {job}", "fit", ours, "anfis-toolbox", theirs, 10, note)
+
+    X = rng.uniform(-1, 1, (105_000, 8))
+    y = np.sin(3 * X[:, 0] * X[:, 1]) + X[:, 2:].sum(axis=1) ** 2 / 4 + rng.normal(0, 0.05, len(X))
+    small = first_fit(FuzzyRegressor(rules=32), X[-15_000:], y[-15_000:], 5000)[0]
+    large, error, memory = first_fit(FuzzyRegressor(rules=32), X, y, 5000)
+    note = f"{memory:.0f} MB at most; RMSE {error:.3f} with noise of 0.05"
+    job = "100,000 rows, 8 inputs, 32 rules"
+    yield Row(job, "row", large / 100_000, "ours on 10,000 rows", small / 10_000, 1, note)

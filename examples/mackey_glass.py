@@ -1,0 +1,39 @@
+"""Predicts the Mackey-Glass series six steps ahead with 16 rules, by Jang's protocol (1993).
+
+The data solve dx/dt = 0.2 x(t−17) / (1 + x(t−17)¹⁰) − 0.1 x(t) from x(0) = 1.2. The first 500
+rows are for training, and the other 500 for checking.
+"""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+from fuzzyctl.learn import FuzzyRegressor
+
+path = Path(__file__).parent / "data" / "mackey_glass.csv"
+table = np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(6))
+time, X, y = table[:, 0], table[:, 1:5], table[:, 5]
+names = {"inputs": ["lag18", "lag12", "lag6", "now"], "outputs": ["ahead"]}
+estimators = {
+    "clusters": FuzzyRegressor(rules=16),
+    "grid": FuzzyRegressor(terms=2, shape="bell"),
+}
+
+out = Path("out")
+out.mkdir(exist_ok=True)
+figure, (series, errors) = plt.subplots(2, sharex=True, figsize=(9, 5), layout="constrained")
+series.plot(time, y, color="black", linewidth=1)
+for name, estimator in estimators.items():
+    misses = estimator.fit(X[:500], y[:500], **names).predict(X) - y
+    summary = f"{name}: check RMSE {np.sqrt(np.mean(misses[500:] ** 2)):.5f}"
+    print(summary)
+    errors.plot(time, misses, linewidth=0.8, label=summary)
+    estimator.model_.save(out / f"mackey_glass_{name}.rules")
+
+for axes in (series, errors):
+    axes.axvspan(time[500], time[-1], color="0.93")
+series.set(title="Mackey-Glass, six steps ahead; the shaded half was never seen", ylabel="x(t + 6)")
+errors.set(xlabel="t", ylabel="error")
+figure.legend(loc="outside lower center", ncols=2)
+figure.savefig(out / "mackey_glass.png", dpi=130)

@@ -1,0 +1,1 @@
+"""Rule bases from data: where to start, what to minimise, and how."""
