@@ -134,9 +134,14 @@ def describe(model: Model) -> SavedModel:
         return SavedLinearController(**model.settings)
     if isinstance(model, Decision):
         output, classes = model.outputs[0], list(model.classes)
-        return SavedDecision(output=output, classes=classes, scores=describe(model.scores))
+        return SavedDecision(output=output, classes=classes, scores=_network(model.scores))
     if not isinstance(model, Network):
         raise FuzzyctlError(f"a {type(model).__name__} cannot be saved as JSON")
+    return _network(model)
+
+
+def _network(model: Network) -> SavedNetwork:
+    assert isinstance(model.hidden, Layers | Radial | Kernel)
     scaled = zip(model.inputs, *model.scaling, strict=True)
     return SavedNetwork(
         inputs=[SavedInput(name=name, centre=c, spread=s) for name, c, s in scaled],

@@ -18,7 +18,6 @@ _UPDATES = 100_000  # LMS passes over the rows until it has made about this many
 _MOST_PASSES = 1000
 _GRADIENT_STEPS = 10_000
 _COVARIANCE = 1e12
-_WORTH_UNROLLING = 200_000  # rows
 _SETTLED = 1e-13
 
 
@@ -32,6 +31,8 @@ class Adaline(Regressor):
 
     `fit` scales the inputs, unless a rate or covariance is given: those apply to the data as it is.
     """
+
+    _unit: Unit
 
     def __init__(
         self,
@@ -77,8 +78,7 @@ class Adaline(Regressor):
         if self.method == "nlms":
             return NLMS(self.rate or 0.1)
         if self.method != "lms":
-            rule = RLS(self.forgetting, self.covariance or _COVARIANCE)
-            return replace(rule, unrolled=40) if len(data.X) >= _WORTH_UNROLLING else rule
+            return RLS(self.forgetting, self.covariance or _COVARIANCE)
         if self.rate:
             return LMS(self.rate)
         self._energy = max(self._energy, self._unit.greatest_energy(data.X))

@@ -172,6 +172,10 @@ class Estimator(BaseEstimator):
         _require_finite(rows, self.model_.inputs)
         return rows
 
+    def _random(self) -> np.random.RandomState:
+        with _as_fit_error():
+            return check_random_state(self.random_state)
+
     def _choice(self, setting: str, valid: Collection[str]) -> str:
         """A setting that must be one of some words."""
         value = getattr(self, setting)

@@ -7,6 +7,7 @@ from scipy import linalg
 
 # Below this share of the largest diagonal entry, a penalty leaves the normal equations unsafe.
 _SAFE_PENALTY = 1e-10
+_BLOCK = 8192  # rows factored at once, so that a tall design is never copied whole
 _PENALTIES = 10.0 ** np.arange(-18, 0.1, 0.5)  # as shares of the largest eigenvalue
 
 
@@ -16,10 +17,15 @@ def ridge(design: np.ndarray, targets: np.ndarray, penalty: float = 0.0) -> np.n
     identity = np.eye(len(gram))
     if penalty > _SAFE_PENALTY * gram.diagonal().max():
         return linalg.cho_solve(linalg.cho_factor(gram + penalty * identity), design.T @ targets)
-    if penalty:
-        design = np.vstack([design, np.sqrt(penalty) * identity])
-        targets = np.concatenate([targets, np.zeros((len(gram), *targets.shape[1:]))])
-    return np.linalg.lstsq(design, targets)[0]
+    if not penalty:
+        return np.linalg.lstsq(design, targets)[0]
+    count = len(gram)
+    root = np.sqrt(penalty) * np.eye(count, count + targets[0].size)
+    for at in range(0, len(design), _BLOCK):
+        rows = np.column_stack([design[at : at + _BLOCK], targets[at : at + _BLOCK]])
+        root = np.linalg.qr(np.vstack([root, rows]), mode="r")
+    weights = np.linalg.lstsq(root[:, :count], root[:, count:])[0]
+    return weights.reshape(count, *targets.shape[1:])
 
 
 class Validated(NamedTuple):

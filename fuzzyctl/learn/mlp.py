@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from fuzzyctl.learn import descent
 from fuzzyctl.learn.classifier import Classifier
@@ -28,7 +27,7 @@ _MOST_FOR_LM = 800  # parameters: its work grows as their cube
 
 
 class _MLP(Estimator):
-    """hidden: the neurons in each hidden layer.
+    """hidden: the neurons in each hidden layer; by default (12, 8), or more for many outputs.
     activation: "tanh", "bipolar", "logistic", "relu" or "linear". Outputs are linear.
     method: "lm" (Levenberg-Marquardt), "bfgs", "cg", or backpropagation in a "batch" or "online",
         which take `rate` and `momentum`. "auto" is "lm", or "bfgs" for a large network.
@@ -38,7 +37,7 @@ class _MLP(Estimator):
 
     def __init__(
         self,
-        hidden: int | Sequence[int] = (12, 8),
+        hidden: int | Sequence[int] | None = None,
         *,
         activation: str = "tanh",
         method: str = "auto",
@@ -59,10 +58,14 @@ class _MLP(Estimator):
         self._require("positive", "rate", optional=True)
         self._require("count", "epochs", optional=True)
         self._require("share", "momentum", "validation")
-        random = check_random_state(self.random_state)
+        random = self._random()
         inputs, outputs = (dict.fromkeys(names, (-1, 1)) for names in (data.inputs, data.outputs))
-        sizes = np.ravel(self.hidden).tolist()
-        network = fresh_mlp(inputs, outputs, sizes, self.activation, random.randint(2**31))
+        usual = (12, 8) if len(outputs) <= 4 else 16 + 4 * len(outputs)
+        sizes = np.ravel(usual if self.hidden is None else self.hidden).tolist()
+        seed = random.randint(2**31)
+        # Nguyen and Widrow: where inputs are few, each neuron starts on its own slice of them.
+        steepness = max(0.7 * 12 ** (1 / len(inputs)), 1.0)
+        network = fresh_mlp(inputs, outputs, sizes, self.activation, seed, steepness)
         if method == "auto":
             method = "lm" if len(network.parameters) <= _MOST_FOR_LM else "bfgs"
         rows = data.split(self.validation, random)

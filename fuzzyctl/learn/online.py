@@ -20,7 +20,7 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import minimum, multiply_add, where
 from fuzzyctl.errors import InputError
-from fuzzyctl.neural.vectors import UNROLLED, add_scaled, dot, repeat
+from fuzzyctl.neural.vectors import add_scaled, dot, repeat
 
 
 class Rule:
@@ -76,8 +76,6 @@ class RLS(Rule):
 
     forgetting: float = 1.0
     covariance: float = 1e8
-    #: Up to this many weights the loops are written out, which runs faster but compiles slower.
-    unrolled: int = UNROLLED
 
     def __post_init__(self) -> None:
         if not 0 < self.forgetting <= 1:
@@ -99,27 +97,29 @@ class RLS(Rule):
 
     def gain(self, memory: Buffer, features: Buffer) -> tuple[Buffer, Buffer, Value]:
         def column(j: Value, carry: Any) -> Any:
-            memory, gain, before = carry
+            memory, gain, before, above = carry
             at = _column(j)
-            projected = load(features, j) + dot(features, memory, at, j, self.unrolled)
+            projected = load(features, j) + above  # entry j of Uᵀx
             weighted = load(memory, at + j) * projected
             after = multiply_add(weighted, projected, before)
             variance = load(memory, at + j) * before / (after * self.forgetting)
             memory = store(memory, at + j, minimum(variance, self.covariance))
             pull = -projected / before
 
-            def entry(i: Value, pair: Any) -> Any:
-                u, k = load(pair[0], at + i), load(pair[1], i)
-                return (
-                    store(pair[0], at + i, multiply_add(k, pull, u)),
-                    store(pair[1], i, multiply_add(u, weighted, k)),
-                )
+            # To save a loop, this also sums what is `above` the diagonal in the next column.
+            def entry(i: Value, inner: Any) -> Any:
+                memory, gain, above = inner
+                u, k = load(memory, at + i), load(gain, i)
+                above = multiply_add(load(memory, at + j + 1 + i), load(features, i), above)
+                memory = store(memory, at + i, multiply_add(k, pull, u))
+                return memory, store(gain, i, multiply_add(u, weighted, k)), above
 
-            memory, gain = repeat(entry, j, (memory, gain), self.unrolled)
-            return memory, store(gain, j, weighted), after
+            above = load(memory, at + 2 * j + 1) * load(features, j)
+            memory, gain, above = repeat(entry, j, (memory, gain, above))
+            return memory, store(gain, j, weighted), after, above
 
-        first = memory, zeros(size(features)), self.forgetting
-        memory, gain, total = repeat(column, size(features), first, self.unrolled)
+        first = memory, zeros(size(features)), self.forgetting, 0.0
+        memory, gain, total, _ = repeat(column, size(features), first)
         return memory, gain, 1 / total
 
 

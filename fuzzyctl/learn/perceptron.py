@@ -22,6 +22,8 @@ class Perceptron(Classifier):
     `fit` ends after a pass with no mistake. If none comes, it keeps the pass that left the fewest.
     """
 
+    _unit: Unit
+
     def __init__(
         self,
         *,
@@ -48,7 +50,7 @@ class Perceptron(Classifier):
         return self
 
     def _classes(self, labels: np.ndarray) -> np.ndarray:
-        declared = vars(self).pop("_declared", None)
+        declared = self.__dict__.pop("_declared", None)
         return np.unique(labels if declared is None else declared)
 
     def _start(self, data: Data, scaled: bool) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 from sklearn.cluster import KMeans
-from sklearn.utils import check_random_state
 
 from fuzzyctl.learn import descent
 from fuzzyctl.learn.classifier import Classifier
@@ -65,7 +64,7 @@ class _RBF(Estimator):
         self._check(data)
         if not (self.fit_intercept or self.normalised):
             data = data.with_scalings(data.x_scaling, Scaling.of_data(data.Y, centred=False))
-        random = check_random_state(self.random_state)
+        random = self._random()
         rows = data.split(self.validation, random)
         X, Y = data.scaled()
         network, width, penalty = self._search(data, X, Y, rows, random)
@@ -91,7 +90,8 @@ class _RBF(Estimator):
             raise FitError(f"each centre needs {len(data.inputs)} numbers, one for each input")
         if self.width is not None:
             widths = np.ravel(self.width)
-            if len(widths) not in (1, len(data.inputs)) or not np.all(widths > 0):
+            positive = widths.dtype.kind in "iuf" and np.all(widths > 0)
+            if not positive or len(widths) not in (1, len(data.inputs)):
                 raise FitError(f"width must be above 0, or one such for each input: {self.width}")
 
     def _search(

@@ -22,7 +22,7 @@ _TRIALS = 40
 _GAIN = 0.98  # a move must lower the error to this share
 _ITERATIONS_A_ROW = 50  # in a trial: settings that need far more are not worth their time
 #: The factor of one move in the search, and the least and most moves from the start.
-_MOVES = {"C": (5.0, -3, 4), "gamma": (2.5, -5, 6), "epsilon": (4.0, -5, 1)}
+_MOVES = {"C": (5.0, -3, 4), "gamma": (2.5, -5, 9), "epsilon": (4.0, -5, 1)}
 
 Settings = dict[str, float]
 
@@ -40,7 +40,6 @@ class _Machine(Estimator):
     degree: int
     constant: float
     scale: bool
-    random_state: Any
     _FREE: tuple[str, ...]
 
     def _machine(self, settings: Settings, **shared: Any) -> Any:
@@ -92,7 +91,7 @@ class _Machine(Estimator):
         start = {name: usual[name] for name in self._FREE} | given
         unused = ["gamma"] if self.kernel == "linear" else []
         free = [name for name in start if name not in given and name not in unused]
-        train, held = (part[:_ROWS] for part in data.split(0.25, self.random_state))
+        train, held = (part[:_ROWS] for part in data.split(0.25, self._random()))
         if not free or not len(held) or not np.ptp(Y[train], axis=0).all():
             return start
 
@@ -108,7 +107,9 @@ class _Machine(Estimator):
             self._report(step, done, partial(_model, data, machines))
             return step.validation
 
-        best, last = (0,) * len(free), None
+        # Kernels that are far too wide all fail alike, so small moves would never leave them.
+        starts = [tuple(count * (name == "gamma") for name in free) for count in (0, 3, 6)]
+        best, last = min(starts, key=error), None
         while best != last:
             last = best
             for axis, name in enumerate(free):

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer, load, size, store
+from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.loops import copy, fold
 from fuzzyctl.compiler.ops import maximum, minimum, where
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.learn.estimator import Data, FitError
@@ -82,6 +82,8 @@ class Unit:
 
 @lru_cache(32)
 def _pass(rule: Rule, inputs: int, outputs: int, count: int, threshold: bool) -> Program:
+    sizes = outputs * count, inputs, inputs, len(rule.start(count))
+
     def run(rows: Value, X: Buffer, Y: Buffer, centre: Buffer, gain: Buffer, *records: Any) -> Any:
         def learn(row: Value, carry: Any) -> Any:
             weights, lows, highs, memory, squares = carry
@@ -98,7 +100,10 @@ def _pass(rule: Rule, inputs: int, outputs: int, count: int, threshold: bool) ->
             extremes = _widened(lows, x, minimum), _widened(highs, x, maximum)
             return weights, *extremes, memory, squares + sum(e * e for e in errors)
 
-        return fold(learn, rows, (*records, 0.0))
+        # Local copies have sizes that the compiler knows, which spares it most checks of an index.
+        local = [copy(record, zeros(length)) for record, length in zip(records, sizes, strict=True)]
+        *local, squares = fold(learn, rows, (*local, 0.0))
+        return squares, list(map(copy, local, records))
 
     return Program(run, columns=1, tables=4, records=4)
 

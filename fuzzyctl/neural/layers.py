@@ -82,13 +82,16 @@ def fresh_mlp(
     hidden: Sequence[int] = (8,),
     activation: str = "tanh",
     seed: int = 0,
+    steepness: float = 1.0,
 ) -> Network:
     """An untrained MLP whose outputs stay near the middle of their ranges.
 
-    Weights are random, and scaled by fan-in. With `hidden=()` it is a linear unit.
+    Weights are random, and scaled by fan-in; those of the first layer by `steepness` too. With
+    `hidden=()` it is a linear unit.
     """
     random = np.random.default_rng(seed)
     sizes = len(inputs), *Layers(tuple(hidden)).sizes, len(outputs)
     matrices = [random.normal(0, (n + 1) ** -0.5, (count, n + 1)) for n, count in pairwise(sizes)]
+    matrices[0] *= steepness
     matrices[-1] *= 0.1
     return layered(matrices, list(inputs), list(outputs), activation).over(inputs, outputs)

@@ -8,14 +8,12 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import multiply_add
 
-UNROLLED = 8
+_UNROLLED = 8
 
 
-def repeat(
-    body: Callable[[Value, Any], Any], count: Value, carry: Any, most: int = UNROLLED
-) -> Any:
-    """`fold`, written out if it has at most `most` steps."""
-    if not isinstance(count, int) or count > most:
+def repeat(body: Callable[[Value, Any], Any], count: Value, carry: Any) -> Any:
+    """`fold`, written out if it is short."""
+    if not isinstance(count, int) or count > _UNROLLED:
         return fold(body, count, carry)
     for index in range(count):
         carry = body(index, carry)
@@ -34,15 +32,13 @@ def pack(values: Sequence[Value]) -> Buffer:
     return buffer
 
 
-def dot(
-    vector: Buffer, weights: Buffer, start: Value = 0, count: Value = None, most: int = UNROLLED
-) -> Value:
+def dot(vector: Buffer, weights: Buffer, start: Value = 0, count: Value = None) -> Value:
     """Σ vector[i] weights[start + i], over all of the vector or its first `count`."""
 
     def add(i: Value, total: Value) -> Value:
         return multiply_add(load(vector, i), load(weights, start + i), total)
 
-    return repeat(add, size(vector) if count is None else count, 0.0, most)
+    return repeat(add, size(vector) if count is None else count, 0.0)
 
 
 def add_scaled(weights: Buffer, start: Value, vector: Buffer, factor: Value) -> Buffer:

@@ -90,6 +90,12 @@ def test_an_mlp_does_not_fit_noise_or_idle_inputs():
     assert np.std(fitted.predict(rows[200:]) - truth[200:]) < 0.12
 
 
+@pytest.mark.parametrize("estimator", [MLP(), RBF(), SupportVectorRegressor()], ids=repr)
+def test_fast_wiggles_are_not_taken_for_noise(estimator):
+    x, y = UNIT[:, :1], np.sin(20 * UNIT[:, 0])
+    assert np.std(estimator.fit(x[:250], y[:250]).predict(x[250:]) - y[250:]) < 0.05
+
+
 def test_regularisation_equals_scipys():
     rows, y = UNIT[:30], CURVED[:30]
     ours = RBF(selection="all", width=0.5, penalty=0.1, fit_intercept=False).fit(rows, y)
@@ -137,6 +143,7 @@ def test_ctrl_c_keeps_the_best_model_so_far(estimator):
         (MLP((4, 0)), "whole number of neurons"),
         (MLP(method="batch", rate=1e3), "lower the rate"),
         (RBF(basis="gauss"), "did you mean 'gaussian'"),
+        (RBF(width="auto"), "width must be"),
         (RBF(width=[1, 2, 3]), "width must be"),
         (RBF([[1, 2, 3]]), "each centre needs 2"),
         (SupportVectorRegressor(C=-1), "C must be"),

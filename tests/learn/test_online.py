@@ -40,7 +40,7 @@ def test_rls_is_weighted_least_squares(inputs, forgetting, seed):
     assert rls(forgetting).partial_fit(X, y).coef_ == pytest.approx(expected, abs=1e-8)
 
 
-def test_rls_written_out_for_a_long_job_is_least_squares():
+def test_rls_over_many_blocks_of_rows_is_least_squares():
     X, y = noisy_plane(300_000, 9)
     assert rls(1).partial_fit(X, y).coef_ == pytest.approx(np.linalg.lstsq(X, y)[0], abs=1e-9)
 
