@@ -9,11 +9,14 @@ from fuzzyctl.api import load as load
 from fuzzyctl.api import load_plant as load_plant
 from fuzzyctl.api import parse as parse
 from fuzzyctl.api import simulate as simulate
+from fuzzyctl.api import to_control as to_control
+from fuzzyctl.api import to_gymnasium as to_gymnasium
 from fuzzyctl.api import tune as tune
 from fuzzyctl.errors import FuzzyctlError as FuzzyctlError
 from fuzzyctl.errors import FuzzyctlWarning as FuzzyctlWarning
 
 if TYPE_CHECKING:
+    from fuzzyctl.comparing import compare as compare
     from fuzzyctl.control.linearisation import linearise as linearise
     from fuzzyctl.control.pid import PID as PID
     from fuzzyctl.model import Model as Model
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
 
 # Each of these is imported when it is first used, so that a command starts quickly.
 _MODULES = {
+    "comparing": ("compare",),
     "control.linearisation": ("linearise",),
     "control.pid": ("PID",),
     "model": ("Model",),

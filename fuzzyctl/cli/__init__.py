@@ -19,6 +19,7 @@ COMMANDS = {
     "simulate": "simulate",
     "tune": "tune",
     "distil": "distil",
+    "compare": "compare",
     "convert": "convert",
     "list": "bundled",
     "new": "new",

@@ -1,0 +1,117 @@
+"""`fuzzyctl compare`: train and test controllers on equal terms, and report which is best."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+import fuzzyctl
+from fuzzyctl.cli import FINDING, INTERRUPTED
+from fuzzyctl.cli.common import (
+    JsonOption,
+    Pairs,
+    ParamOption,
+    file_option,
+    note,
+    pairs_option,
+    print_json,
+    progress,
+)
+from fuzzyctl.cli.scenario import scenario_flags
+from fuzzyctl.cli.values import assignments, number
+from fuzzyctl.simulation.scenario import Scenario
+
+
+def _count(help: str) -> Any:
+    return Option(metavar="N", help=help)
+
+
+@scenario_flags
+def command(
+    plant_name: Annotated[
+        str, Argument(metavar="PLANT", help="A .py file, a bundled name, or a .toml study file.")
+    ],
+    names: Annotated[
+        list[str] | None, Argument(metavar="[CONTROLLER]...", help="Files and design methods.")
+    ] = None,
+    *,
+    paths: Annotated[
+        list[Path] | None,
+        file_option("-o", "--output", help=".html, .json, .csv, .tex, .pdf, or a folder for all."),
+    ] = None,
+    tune: Annotated[bool, Option("--tune", help="Enter each file tuned as well.")] = False,
+    episodes: Annotated[int | None, _count("Test episodes: 1000.")] = None,
+    seeds: Annotated[int | None, _count("Trainings of each controller: 5.")] = None,
+    budget: Annotated[float | None, _count("The most steps that a training may simulate.")] = None,
+    seed: Annotated[int | None, _count("Decides all that is random: 0.")] = None,
+    level: Annotated[
+        float | None, Option(metavar="SHARE", help="The chance of any false difference: 0.05.")
+    ] = None,
+    sweep: Annotated[
+        Pairs, pairs_option("--sweep", "In place of the usual sweeps. Or 'none'.", "NAME=A,B,...")
+    ] = None,
+    scenario: Scenario,
+    param: ParamOption = None,
+    store: Annotated[
+        str, Option(metavar="FOLDER", help="Keeps finished work, to resume from. Or 'none'.")
+    ] = ".fuzzyctl",
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on Dask.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare controllers fairly, and say which is best.
+
+    For example: fuzzyctl compare my_plant.py mine.rules mlp pid -o report.html
+
+    With none named, the plant's own is entered as written and tuned, against the usual rivals.
+    The exit status is 1 if a controller crashed or could not be designed.
+    """
+    from fuzzyctl.views.study_files import check_path
+
+    for path in paths or ():
+        check_path(path)
+    asked = {"episodes": episodes, "seeds": seeds, "budget": budget, "seed": seed, "level": level}
+    asked = {**asked, "sweeps": _sweeps(sweep) if sweep else None}
+    kept = None if store == "none" else store
+    try:
+        # What a plant prints must not mix with the results.
+        with redirect_stdout(sys.stderr), progress(f"Comparing on {plant_name}") as update:
+            study = fuzzyctl.compare(
+                plant_name,
+                _controllers(names, tune) if names else None,
+                scenario,
+                plant_params=assignments(param, "--param", number),
+                store=kept,
+                scheduler=scheduler,
+                progress=update,
+                **{key: value for key, value in asked.items() if value is not None},
+            )
+            summary = study.summary()
+    except KeyboardInterrupt:
+        note(f"stopped; the same command resumes from {kept}" if kept else "stopped")
+        raise Exit(INTERRUPTED) from None
+    if study.reused:
+        note(f"{study.reused} finished job(s) came from {store}")
+    print_json(summary) if as_json else print(study)
+    for path in paths or ():
+        with redirect_stdout(sys.stderr), progress(f"Writing {path}"):
+            study.save(path)
+        note(f"wrote {path}")
+    if not paths:
+        note("for the full report, add -o report.html" + "; finished work is reused" * bool(kept))
+    if any(row.error for row in study.values()):
+        raise Exit(FINDING)
+
+
+def _controllers(names: list[str], tune: bool) -> list[Any]:
+    from fuzzyctl.control.design import METHODS
+
+    files = [name for name in names if tune and name.lower() not in METHODS]
+    return [*names, *[{"use": name, "tune": True} for name in files]]
+
+
+def _sweeps(texts: list[str]) -> Any:
+    if texts == ["none"]:
+        return False
+    return assignments(texts, "--sweep", lambda values: [number(x) for x in values.split(",")])

@@ -1,0 +1,1 @@
+"""Fair comparisons of controllers, and their statistics."""

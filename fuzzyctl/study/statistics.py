@@ -1,0 +1,99 @@
+"""Means and paired differences of arrays (training seeds, episodes), with confidence intervals.
+
+Seeds and episodes are crossed: each trained controller meets each episode. So a mean varies with
+both, and the two variances add. Their interaction is counted more than once, which errs wide.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+#: A relative difference this small is rounding, however steady it is.
+_ROUNDING = 1e-9
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+    @property
+    def sign(self) -> int:
+        """-1 or 1 if the whole interval is on that side of zero, or else 0."""
+        return (self.low > 0) - (self.high < 0)
+
+
+class Sample(NamedTuple):
+    """`values` is (seeds, episodes). Only a controller that was trained varies by seed."""
+
+    values: np.ndarray
+    trained: bool
+
+    @property
+    def by_seed(self) -> list[np.ndarray]:
+        return [_means(self.values, axis=1)] if self.trained else []
+
+
+def mean(sample: Sample, level: float) -> Estimate:
+    """Of the values that are not NaN."""
+    if np.isnan(sample.values).all():
+        return Estimate(np.nan, np.nan, np.nan)
+    by_episode = _means(sample.values, axis=0)
+    return _interval(np.nanmean(sample.values), by_episode, sample.by_seed, level)
+
+
+def rate(sample: Sample, level: float) -> Estimate:
+    """A share of episodes. With few events, Clopper and Pearson's interval is the wider."""
+    share, low, high = mean(sample, level)
+    if (episodes := sample.values.shape[1]) > 1:
+        exact = stats.binomtest(round(share * episodes), episodes).proportion_ci(1 - level)
+        low, high = min(low, exact.low), max(high, exact.high)
+    return Estimate(share, max(low, 0.0), min(high, 1.0))
+
+
+def difference(first: Sample, second: Sample, level: float) -> Estimate:
+    """The first's mean less the second's, paired by episode."""
+    paired = first.values.mean(axis=0) - second.values.mean(axis=0)
+    if first.values.dtype == bool:  # events come whole, which matters when they are few
+        slack = 1 / len(paired) if len(paired) > 1 else 0.0
+    else:
+        slack = _ROUNDING * abs(second.values).mean()
+    middle, low, high = _interval(paired.mean(), paired, first.by_seed + second.by_seed, level)
+    return Estimate(middle, float(low - slack), float(high + slack))
+
+
+def charge_failures(costs: Sequence[np.ndarray], lost: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Finite costs in which a failure is above every survivor's, and an earlier one higher still.
+
+    `costs` has an array for each controller, and `lost` the share of each episode cut off.
+    """
+    survivors = np.concatenate([cost[np.isfinite(cost)] for cost in costs] or [[]])
+    least, worst = (survivors.min(), survivors.max()) if survivors.size else (0.0, 0.0)
+    step = max(abs(worst), worst - least) or 1.0
+    pairs = zip(costs, lost, strict=True)
+    return [np.where(np.isfinite(cost), cost, worst + step * (1 + cut)) for cost, cut in pairs]
+
+
+def _means(values: np.ndarray, axis: int) -> np.ndarray:
+    return np.ma.masked_invalid(values.astype(float)).mean(axis=axis).compressed()
+
+
+def _interval(
+    middle: float, by_episode: np.ndarray, by_seed: list[np.ndarray], level: float
+) -> Estimate:
+    """Student's, with Satterthwaite's degrees of freedom.
+
+    A lone episode is one that never varies. A lone seed says nothing of the others.
+    """
+    sources = [*by_seed, by_episode] if len(by_episode) > 1 else by_seed
+    counts = np.array([len(source) for source in sources])
+    if (counts < 2).any():
+        return Estimate(float(middle), -np.inf, np.inf)
+    errors = np.array([stats.sem(source) for source in sources])
+    margin = np.hypot.reduce(errors, initial=0.0)
+    if margin:
+        freedom = 1 / ((errors / margin) ** 4 / (counts - 1)).sum()
+        margin *= stats.t.isf(level / 2, freedom)
+    return Estimate(float(middle), float(middle - margin), float(middle + margin))

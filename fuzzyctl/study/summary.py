@@ -1,0 +1,94 @@
+"""All of a study's figures as plain data, from which every table is made."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.simulation.reports import _plain as plain
+from fuzzyctl.study import statistics
+from fuzzyctl.study.fingerprints import versions
+from fuzzyctl.study.recipes import OnlyInPython, study_text
+from fuzzyctl.study.results import Study
+from fuzzyctl.study.rows import Row
+from fuzzyctl.study.sweeps import Sweep
+from fuzzyctl.study.verdict import verdict
+
+
+def summary(study: Study) -> dict[str, Any]:
+    plan, ranking = study.plan, study.ranking
+    loop = plan.arena.loop(None, None)
+    errors = {row.name: {"error": row.error} for row in study.values() if row.error}
+    return {
+        "plant": study.plant.name,
+        "verdict": verdict(study),
+        "best": ranking.best,
+        "cost_description": loop.scoring.description,
+        "duration": loop.timeline.time(loop.timeline.steps),
+        "episodes": plan.arena.episodes,
+        "seed": plan.settings.seed,
+        "training_seeds": list(plan.settings.training_seeds),
+        "budget": plan.budget,
+        "level": plan.settings.level,
+        "negligible": plan.settings.negligible,
+        "controllers": {row.name: _of_row(study, row) for row in ranking.rows} | errors,
+        "differences": [
+            plain(
+                x._asdict() | {"cost": x.cost._asdict(), "failure_rate": x.failure_rate._asdict()}
+            )
+            for x in ranking.differences
+        ],
+        "study_file": _study_file(study),
+        "versions": versions(),
+        "timings": {row.name: _timings(row) for row in ranking.rows},
+    }
+
+
+def _of_row(study: Study, row: Row) -> dict[str, Any]:
+    ranking, level = study.ranking, study.plan.settings.level
+    metrics = {
+        heading: statistics.mean(row.sample(values), level)._asdict()
+        | {"defined": np.isfinite(values).mean()}
+        for heading, values in row.metrics.items()
+    }
+    trained, episode = row.worst
+    return plain(
+        {
+            "error": None,
+            "cost": ranking.cost[row.name]._asdict(),
+            "failure_rate": ranking.failure_rate[row.name]._asdict(),
+            "metrics": metrics,
+            "reads": row.reads,
+            "parameters": row.parameters,
+            "seeds": len(row.models),
+            "steps": row.steps,
+            "teacher": row.teacher,
+            "worst": {"trained": trained, "episode": episode, "cost": row.costs[row.worst]},
+            "sweeps": {sweep.name: _of_sweep(sweep, row) for sweep in study.plan.sweeps},
+        }
+    )
+
+
+def _of_sweep(sweep: Sweep, row: Row) -> dict[str, Any]:
+    """A failure counts as infinite in the median, which is None once half the episodes fail."""
+    costs = row.swept[sweep.name]
+    return {
+        "values": list(sweep.values),
+        "failure_rate": np.isinf(costs).mean(axis=(0, 2)).tolist(),
+        "median_cost": [plain(cost) for cost in np.median(costs, axis=(0, 2))],
+    }
+
+
+def _timings(row: Row) -> dict[str, float]:
+    return {
+        "training_seconds": float(row.training_seconds.mean()),
+        "call_seconds": row.call_seconds,
+    }
+
+
+def _study_file(study: Study) -> str | None:
+    plan = study.plan
+    settings = plan.settings.model_copy(update={"budget": plan.budget})
+    with suppress(OnlyInPython):
+        return study_text(plan.origin, plan.entries, plan.arena.scenario, settings)
+    return None

@@ -1,0 +1,105 @@
+"""Changes to the plant or its sensing that no controller was trained for, one at a time."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from fuzzyctl.simulation import checks
+from fuzzyctl.simulation.scoring import Scoring
+from fuzzyctl.study.arena import Arena
+
+_FACTORS = (0.25, 0.5, 1, 2, 4, 8)
+_NOISE_SHARES = (0, 0.001, 0.003, 0.01, 0.03, 0.1)
+_SAMPLES_LATE = (0, 1, 2, 4, 8)
+_MOST_PARAMETERS = 4
+_EPISODES = 100
+
+
+class Sweep(NamedTuple):
+    name: str
+    unit: str
+    values: tuple[float, ...]
+    #: The value in the test episodes, if they have just one.
+    nominal: float | None
+    change: Callable[[Arena, float], Arena]
+
+    def arenas(self, arena: Arena) -> Iterator[Arena]:
+        """Noise and timing make episodes differ, even where the test's do not."""
+        for value in self.values:
+            changed = self.change(arena, value)
+            yield Arena.of(changed.plant, changed.scenario, arena.seed, _count(arena), False)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+
+def plan_sweeps(arena: Arena, asked: Mapping[str, Sequence[float]] | None) -> list[Sweep]:
+    """`asked` is None for the usual ones, or the values by name. Each value is checked."""
+    possible = {sweep.name: sweep for sweep in _possible(arena)}
+    asked = _usual(arena) if asked is None else asked
+    checks.known(asked, "sweeps", "name", possible)
+    sweeps = [
+        possible[name]._replace(
+            values=tuple(sorted({*checks.series(x, f"the sweep of '{name}'").tolist()}))
+        )
+        for name, x in asked.items()
+    ]
+    for sweep in sweeps:
+        list(sweep.arenas(arena))
+    return sweeps
+
+
+def _count(arena: Arena) -> int:
+    return arena.episodes if arena.episodes > 1 else _EPISODES
+
+
+def _usual(arena: Arena) -> dict[str, Sequence[float]]:
+    plant = arena.plant
+    reals = [name for name, value in plant.params.items() if isinstance(value, float)]
+    names = [name for name in plant.uncertainty or reals if plant.params[name]]
+    return {
+        **{name: [x * plant.params[name] for x in _FACTORS] for name in names[:_MOST_PARAMETERS]},
+        "relative_noise": _NOISE_SHARES,
+        "delay": [samples * plant.dt for samples in _SAMPLES_LATE],
+    }
+
+
+def _possible(arena: Arena) -> Iterator[Sweep]:
+    """A parameter of the plant comes last, and so wins over another sweep of its name."""
+    plant, scenario = arena.plant, arena.conditions.scenario
+    for name, unit in (("delay", "s"), ("jitter", "s"), ("dropout", "")):
+        yield Sweep(name, unit, (), getattr(scenario, name) or 0.0, partial(_with_timing, name))
+    quiet = None if scenario.noise else 0.0
+    yield Sweep("noise", "", (), quiet, partial(_with_noise, False))
+    yield Sweep("relative_noise", "share of range", (), quiet, partial(_with_noise, True))
+    for name in plant.scalars:
+        unit = plant.units.get(name, "")
+        yield Sweep(name, unit, (), plant.params[name], partial(_with_parameter, name))
+
+
+def _with_scenario(arena: Arena, **changes: Any) -> Arena:
+    return replace(arena, scenario=replace(arena.scenario, **changes))
+
+
+def _with_timing(name: str, arena: Arena, value: float) -> Arena:
+    return _with_scenario(arena, **{name: value})
+
+
+def _with_noise(relative: bool, arena: Arena, size: float) -> Arena:
+    span = Scoring(arena.conditions).span if relative else lambda _: 1.0
+    return _with_scenario(arena, noise={name: size * span(name) for name in arena.plant.outputs})
+
+
+def _with_parameter(name: str, arena: Arena, value: float) -> Arena:
+    """The parameter is held there: the scenario no longer draws it or sets it."""
+    conditions = arena.conditions
+    profiles = checks.by_name(
+        conditions.scenario.params, "params", "parameter", arena.plant.scalars, lambda x, _: x
+    )
+    others = {
+        option: {key: x for key, x in given.items() if key != name}
+        for option, given in (("params", profiles), ("uncertainty", conditions.uncertainty))
+    }
+    return replace(_with_scenario(arena, **others), plant=arena.plant.with_params(**{name: value}))

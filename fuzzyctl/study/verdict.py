@@ -1,0 +1,99 @@
+"""What a study found, in plain words."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.study.ranking import Difference
+from fuzzyctl.study.results import Study
+from fuzzyctl.study.statistics import Estimate
+
+
+def verdict(study: Study) -> list[str]:
+    """A headline, and then the sentences that bear it out."""
+    ranked = [row.name for row in study.ranking.rows]
+    against = [_sentence(study, study.difference(name, ranked[0])) for name in ranked[1:]]
+    errors = [f"{row.name} has no results: {row.error}" for row in study.values() if row.error]
+    return [_headline(study), *_on_fuzzy(study), *against, *_caveats(study), *errors]
+
+
+def percent(share: float, sign: str = "") -> str:
+    """Two digits, and never an exponent for a large one."""
+    value = 100 * share
+    return f"{value:{sign},.0f}%" if abs(value) >= 10 else f"{value:{sign}.2g}%"
+
+
+def relative_cost(study: Study, difference: Difference) -> Estimate | None:
+    """As a share of the second's cost, unless that is zero or less."""
+    base = study.ranking.cost[difference.second].mean
+    return Estimate(*[x / base for x in difference.cost]) if base > 0 else None
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _headline(study: Study) -> str:
+    ranking, plant = study.ranking, study.plant.name
+    if not ranking.rows:
+        return f"No controller could be run on {plant}."
+    best = ranking.best
+    failing = ranking.failure_rate[best[0]].mean
+    if failing == 1:
+        return f"Every controller fails every episode of {plant}."
+    but = f", though {best[0]} fails {percent(failing)} of episodes." if failing else "."
+    if len(ranking.rows) == 1:
+        return f"Only {best[0]} was run on {plant}{but}"
+    return f"{_listed(best)} {'tie for best' if best[1:] else 'is best'} on {plant}{but}"
+
+
+def _on_fuzzy(study: Study) -> Iterator[str]:
+    """The question that people come with, answered whichever way it went."""
+    rows = study.ranking.rows
+    fuzzy = [row.name for row in rows if isinstance(row.model, FuzzyModel)]
+    others = [row.name for row in rows if row.name not in fuzzy]
+    if fuzzy and others:
+        outcomes: dict[str, list[str]] = {"loses to": [], "ties with": [], "beats": []}
+        for name in others:
+            winner = study.difference(fuzzy[0], name).winner
+            outcomes[{name: "loses to", None: "ties with"}.get(winner, "beats")].append(name)
+        parts = "; it ".join(f"{verb} {_listed(x)}" for verb, x in outcomes.items() if x)
+        yield f"The {'leading ' * (len(fuzzy) > 1)}fuzzy controller, {fuzzy[0]}, {parts}."
+
+
+def _sentence(study: Study, difference: Difference) -> str:
+    name, leader = difference.first, difference.second
+    rates = [study.ranking.failure_rate[each].mean for each in (name, leader)]
+    if any(rates):
+        found = f"{name} fails {percent(rates[0])} of episodes, and {leader} {percent(rates[1])}"
+        if difference.failure_rate.sign:
+            return f"{found}."
+        found += f". With failures charged, it costs {_more(study, difference)}"
+    else:
+        found = f"{name} costs {_more(study, difference)}"
+    return f"{found}." if difference.winner else f"{found}: a tie."
+
+
+def _more(study: Study, difference: Difference) -> str:
+    relative = relative_cost(study, difference)
+    show: Any = percent if relative else lambda x, sign="": f"{x:{sign}.3g}"
+    mean, low, high = relative or difference.cost
+    size = f"{show(abs(mean))} {'less' if mean < 0 else 'more'} than" if mean else "the same as"
+    sure = np.isfinite(low) and show(low) != show(high) and mean
+    return f"{size} {difference.second}" + (
+        f" ({show(low, '+')} to {show(high, '+')})" if sure else ""
+    )
+
+
+def _caveats(study: Study) -> Iterator[str]:
+    trains = any(row.entry.trained for row in study.ranking.rows)
+    if study.plan.arena.episodes == 1:
+        met = ", which training met too" if trains else ""
+        yield (
+            f"Nothing in this scenario is random, so there is one episode{met}. "
+            "Add noise, uncertainty or a range of starts to learn more."
+        )
+    if trains and study.plan.settings.seeds == 1:
+        yield "One training seed cannot tell a method from its luck, so it wins and loses nothing."
