@@ -11,6 +11,7 @@ from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.learn.adaline import Adaline
 from fuzzyctl.learn.estimator import rms
 from fuzzyctl.learn.rbf import RBF
+from fuzzyctl.model import Model
 from fuzzyctl.neural.network import Network
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.loop import ClosedLoop
@@ -54,13 +55,22 @@ class Structure(NamedTuple):
     rows: Rows
 
 
+class _Relay(Model):
+    """Reads the sensor, and passes the reference on as the command."""
+
+    def formula(self, state: Any, inputs: Any, parameters: Any, dt: Any) -> tuple[Any, Any]:
+        return state, inputs[1:]
+
+
 class Experiment:
     """The plant is nominal. Of the scenario, it meets the delay, noise and quantisation."""
 
     def __init__(self, plant: Plant, scenario: Scenario, seed: int) -> None:
-        self.y, self.u = _signals(plant, scenario)
+        conditions = Conditions(plant, scenario)
+        self.y, self.u = _signals(conditions)
         self._plant = plant.replace(scenario=None, cost=None, fails=None)
-        self._scenario, self._seed = scenario.over(plant.scenario), seed
+        self._scenario, self._seed = conditions.scenario, seed
+        self._most_order = len(plant.states) + bool((conditions.delay + conditions.dead_time) % 1)
         self.horizon, self.effect = self._first_effect()
         self._trials: list[Trial] = []
         self.span = plant.ranges.get(self.y, (-math.inf, math.inf))
@@ -105,7 +115,7 @@ class Experiment:
         return next(each for each in tried if each.error <= 2 * min(t.error for t in tried))
 
     def _candidates(self) -> Iterator[Structure]:
-        for order in range(1, MOST_ORDER + 1):
+        for order in range(1, min(self._most_order, MOST_ORDER) + 1):
             rows = self.rows(Lags(order), exact=True, most=_ROWS_TO_COMPARE)
             if len(rows.u) < _FEWEST_ROWS:
                 return
@@ -149,10 +159,10 @@ class Experiment:
             quantisation=given.quantisation,
             delay=given.delay,
         )
-        wire = {"y": self.y, "level": f"{self.y}_reference"}
-        loop = ClosedLoop(plant, lambda y, level: level, scenario, wire)
+        inputs = self.y, f"{self.y}_reference"
+        loop = ClosedLoop(plant, _Relay(inputs, [self.u]), scenario)
         run = run_episodes(loop, _EPISODES, self._seed, first=hold * _EPISODES)
-        return Trial(run.read["level"], run[self.y], run.read["y"], hold)
+        return Trial(run[inputs[1]], run[self.y], run.read[self.y], hold)
 
 
 def largest_zero(structure: Structure) -> float:
@@ -161,12 +171,14 @@ def largest_zero(structure: Structure) -> float:
     nudges = np.diag(0.01 * X.std(axis=0))
     newest_first = [-1, *range(order, 2 * order - 1)]
     predict = structure.network.predict
-    slopes = [(predict(X + nudges[i]) - predict(X - nudges[i])) / nudges[i, i] for i in newest_first]
+    slopes = [
+        (predict(X + nudges[i]) - predict(X - nudges[i])) / nudges[i, i] for i in newest_first
+    ]
     return float(np.median([max(abs(np.roots(row)), default=0) for row in np.transpose(slopes)]))
 
 
-def _signals(plant: Plant, scenario: Scenario) -> tuple[str, str]:
-    conditions = Conditions(plant, scenario)
+def _signals(conditions: Conditions) -> tuple[str, str]:
+    plant = conditions.plant
     tracked = tuple(conditions.references) or conditions.tracked
     if len(tracked) != 1 or len(plant.inputs) != 1:
         remedy = "" if tracked else f"; give a reference, as in {{'{plant.outputs[0]}': 1.0}}"

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from fuzzyctl.compiler.buffers import Buffer, load, size, store
+from fuzzyctl.compiler.buffers import Buffer
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold, when
-from fuzzyctl.compiler.ops import clip, is_finite, minimum, where
-from fuzzyctl.compiler.program import Program
+from fuzzyctl.compiler.loops import when
+from fuzzyctl.compiler.ops import clip, maximum, minimum, where
 from fuzzyctl.control.inversion import solve, solve_linear
 from fuzzyctl.control.parts import Lags, Learned, Part
 from fuzzyctl.errors import FuzzyctlError, hint
@@ -27,9 +25,11 @@ SCHEMES = {
     "backthrough2": ("forward", "inverse"),
     "backthrough": ("forward",),
 }
-MOST_MOMENTS = 1000
 _RATE = 0.5  # the share of an error that a gradient step means to remove
 _DAMPING = 0.25  # of the usual gain: keeps a step short where the plant's own gain vanishes
+_TREND_RATE, _UNREST_RATE = 0.3, 0.05  # the weight of the newest sample in those means
+_STILL, _MOST_NOISE, _BROKEN = 1e-4, 0.02, 0.1  # shares of the output's range
+_NO_SETTINGS = ("self", "parts", "__class__")
 
 
 class Memory(NamedTuple):
@@ -39,6 +39,8 @@ class Memory(NamedTuple):
     us: list[Value]
     references: list[Value]
     age: Value  # in samples, until the lists are full
+    trend: Value  # the recent mean of the reference
+    unrest: Value  # and of the error's size
     learned: dict[str, Learned | None]
 
 
@@ -49,45 +51,49 @@ class NeuralController(Model):
         situation and a wanted change to the input.
     rest: the input before the first sample.
     gain: the usual change of the output for a unit of input, with its sign.
+    span: the usual range of the output.
     """
 
     needs_dt = False
 
     def __init__(
         self,
-        scheme: str,
-        inputs: Sequence[str],
-        output: str,
         parts: Mapping[str, Part],
-        lags: Lags,
+        *,
+        scheme: str,
+        inputs: tuple[str, str],
+        output: str,
+        lags: tuple[int, int],
         limits: Span,
         rest: float,
         gain: float,
-        ranges: Mapping[str, Span] | None = None,
+        span: Span,
     ) -> None:
-        super().__init__(inputs, [output], ranges=ranges)
+        self.settings = {key: x for key, x in locals().items() if key not in _NO_SETTINGS}
+        super().__init__(inputs, [output], ranges=dict.fromkeys(inputs, span) | {output: limits})
+        self.scheme, self.parts, self.lags = scheme, dict(parts), Lags(*lags)
+        self.limits, self.rest, self.gain, self.span = limits, rest, gain, span
         if scheme not in SCHEMES:
             raise FuzzyctlError(f"unknown scheme '{scheme}'; {hint(scheme, SCHEMES)}")
         shapes = {role: len(part.network.inputs) for role, part in parts.items()}
-        count = lags.order + lags.past_inputs + 1
+        count = self.lags.order + self.lags.past_inputs + 1
         if shapes != dict.fromkeys(SCHEMES[scheme], count):
             roles = " and ".join(SCHEMES[scheme])
             raise FuzzyctlError(f"'{scheme}' needs the networks {roles}, with {count} inputs each")
-        self.scheme, self.parts, self.lags = scheme, dict(parts), lags
-        self.limits, self.rest, self.gain = limits, rest, gain
 
     def initial_state(self) -> Memory:
         order, horizon = self.lags
         us = [self.rest] * (self.lags.past_inputs + horizon)
         learned = {role: part.start() for role, part in self.parts.items()}
-        return Memory([0.0] * (order + horizon - 1), us, [0.0] * horizon, 0.0, learned)
+        return Memory([0.0] * (order + horizon - 1), us, [0.0] * horizon, 0.0, 0.0, 0.0, learned)
 
     def formula(
         self, state: Memory, inputs: Sequence[Value], parameters: Buffer, dt: Value
     ) -> tuple[Memory, Sequence[Value]]:
         y, reference = inputs
         ys = [y, *[where(state.age > 0, past, y) for past in state.ys]]
-        learned = self._review(state, ys)
+        full = state.age >= len(state.us)
+        learned = dict(when(full, partial(self._review, state, ys), state.learned))
         now, wanted = self.lags.situation(ys, state.us), reference - y
         if self.scheme.startswith("backthrough"):
             u = self._solve(learned["forward"], now, wanted, state.us[0])
@@ -96,19 +102,28 @@ class NeuralController(Model):
                 learned["inverse"] = part.teach(learned["inverse"], [*now, wanted], u, True)
             u = clip(part.output(learned["inverse"], [*now, wanted]), *self.limits)
         us, references = [u, *state.us[:-1]], [reference, *state.references[:-1]]
-        return Memory(ys[:-1], us, references, minimum(state.age + 1, len(us)), learned), [u]
+        age = minimum(state.age + 1, len(us))
+        due = where(state.age > 0, state.references[-1], y)
+        trend = where(state.age > 0, state.trend + _TREND_RATE * (due - state.trend), y)
+        unrest = state.unrest + _UNREST_RATE * (abs(due - y) - state.unrest)
+        return Memory(ys[:-1], us, references, age, trend, unrest, learned), [u]
 
-    def _review(self, state: Memory, ys: Sequence[Value]) -> dict[str, Learned | None]:
+    def _excited(self, state: Memory) -> Value:
+        """Whether the reference moves by more than the noise, or tracking has broken down."""
+        low, high = self.span
+        noise = minimum(2 * state.unrest, _MOST_NOISE * (high - low))
+        moving = abs(state.references[-1] - state.trend) > maximum(noise, _STILL * (high - low))
+        return moving | (state.unrest > _BROKEN * (high - low))
+
+    def _review(self, state: Memory, ys: Sequence[Value], before: Any) -> dict[str, Any]:
         """Learn from the input whose effect has just been measured."""
-        horizon, learned = self.lags.horizon, dict(state.learned)
+        horizon, learned = self.lags.horizon, dict(before)
         then, u = self.lags.situation(ys[horizon:], state.us[horizon:]), state.us[horizon - 1]
         change, wanted = ys[0] - ys[horizon], state.references[-1] - ys[horizon]
 
         def teach(role: str, last_input: Value, target: Value) -> None:
-            known = state.age >= len(state.us)
-            learned[role] = self.parts[role].teach(
-                learned[role], [*then, last_input], target, known
-            )
+            inputs, excited = [*then, last_input], self._excited(state)
+            learned[role] = self.parts[role].teach(learned[role], inputs, target, excited)
 
         if "forward" in self.parts:
             teach("forward", u, change)
@@ -132,52 +147,22 @@ class NeuralController(Model):
     ) -> Value:
         forward = self.parts["forward"]
         method = solve_linear if forward.network.hidden == Layers() else solve
-        return method(lambda u: forward.output(learned, [*situation, u]) - wanted, last, self.limits)
+        return method(
+            lambda u: forward.output(learned, [*situation, u]) - wanted, last, self.limits
+        )
 
-    def adapted(self, state: Memory) -> "NeuralController":
-        """A controller that starts with the weights in a state."""
-        return self._with({role: p.having(state.learned[role]) for role, p in self.parts.items()})
+    @property
+    def adapts(self) -> bool:
+        return any(part.rule for part in self.parts.values())
 
     def frozen(self) -> "NeuralController":
         """The same controller, with weights that stay as they are."""
-        return self._with({role: replace(part, rule=None) for role, part in self.parts.items()})
+        return self.with_parts(
+            {role: replace(part, rule=None) for role, part in self.parts.items()}
+        )
 
-    def _with(self, parts: Mapping[str, Part]) -> "NeuralController":
-        settings = self.lags, self.limits, self.rest, self.gain, self.ranges
-        return NeuralController(self.scheme, self.inputs, self.outputs[0], parts, *settings)
-
-    def weights_along(self, time: np.ndarray, read: Mapping[str, np.ndarray]) -> dict[str, Any]:
-        """The adapting weights after each of some evenly spaced samples, and their "time".
-
-        They depend on the readings alone, so these are played again and a run need not keep them.
-        """
-        stride = -(-len(time) // MOST_MOMENTS)
-        ends = np.minimum(np.arange(stride, len(time) + stride, stride), len(time)) - 1
-        counts = {role: p.network.feature_count for role, p in self.parts.items() if p.rule}
-        tables = {role: np.empty((len(ends), count)) for role, count in counts.items()}
-
-        def replay(ys: Buffer, references: Buffer, *records: Buffer) -> Any:
-            def sample(k: Value, state: Memory) -> Memory:
-                inputs = load(ys, k), load(references, k)
-                ran = is_finite(inputs[0]) & (k < len(time))
-                return when(ran, lambda old: self.formula(old, inputs, self.parameters, 1)[0], state)
-
-            def moment(row: Value, carry: Any) -> Any:
-                state = fold(lambda k, old: sample(row * stride + k, old), stride, carry[0])
-                pairs = zip(tables, carry[1], strict=True)
-                return state, [_put(into, row, state.learned[role][0]) for role, into in pairs]
-
-            return fold(moment, len(ends), (self.initial_state(), records))[1]
-
-        readings = [np.ascontiguousarray(read[name]) for name in self.inputs]
-        rows = [table.reshape(1, -1) for table in tables.values()]
-        Program(replay, tables=2, records=len(rows)).run(1, (), [*readings, *rows], len(time))
-        return {"time": time[ends], **tables}
+    def with_parts(self, parts: Mapping[str, Part]) -> "NeuralController":
+        return NeuralController(parts, **self.settings)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}; {self.scheme}, order {self.lags.order}>"
-
-
-def _put(table: Buffer, row: Value, values: Buffer) -> Buffer:
-    count = size(values)
-    return fold(lambda i, into: store(into, row * count + i, load(values, i)), count, table)

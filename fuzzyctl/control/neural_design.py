@@ -11,12 +11,16 @@ from fuzzyctl.control.experiment import MOST_ORDER, Experiment, Structure, large
 from fuzzyctl.control.neural import SCHEMES, NeuralController
 from fuzzyctl.control.parts import Lags, Part
 from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.learn.adaline import Adaline
 from fuzzyctl.learn.estimator import Regressor, rms
+from fuzzyctl.learn.fuzzy.features import as_network
+from fuzzyctl.learn.fuzzy.regressor import FuzzyRegressor
 from fuzzyctl.learn.mlp import MLP
 from fuzzyctl.learn.online import RLS
 from fuzzyctl.learn.rbf import RBF
 from fuzzyctl.learn.svm import SupportVectorRegressor
+from fuzzyctl.model import Model
 from fuzzyctl.neural.layers import Layers
 from fuzzyctl.neural.network import Network
 from fuzzyctl.simulation import checks
@@ -26,14 +30,13 @@ from fuzzyctl.simulation.scenario import Scenario
 #: An estimator of each family, for a number of inputs and a seed.
 FAMILIES: dict[str, Callable[[int, int], Regressor]] = {
     "adaline": lambda inputs, seed: Adaline(),
-    # Takagi-Sugeno rules with Gaussian terms are exactly this network.
-    "fuzzy": lambda inputs, seed: RBF(24, normalised=True, linear=True, random_state=seed),
+    "fuzzy": lambda inputs, seed: FuzzyRegressor(16, random_state=seed),
     "mlp": lambda inputs, seed: MLP((20,), random_state=seed),
     "rbf": lambda inputs, seed: RBF(min(32 * inputs, 160), random_state=seed),
     "svr": lambda inputs, seed: SupportVectorRegressor(random_state=seed),
 }
-_DOUBT = 1e3  # the variance of a network's first output, in units of that of one sample
-_DEAD_ZONE = 1.0  # in RMS errors of the first fit
+_LIKELY_CHANGE = 0.5  # of a plant, in deviations of what a network predicts
+_MOST_DOUBT = 400  # the variance of a network's first output, in units of that of one sample
 _STABLE = 0.9999  # the largest zero that counts as inside the unit circle
 _NO_LIMIT = 1e30
 
@@ -49,7 +52,7 @@ def design_scheme(
     order: int | None = None,
     samples: int = 1000,
     adapt: bool = True,
-    forgetting: float = 0.985,
+    forgetting: float = 0.98,
 ) -> NeuralController:
     """model: a family, or an estimator such as `RBF(39)`. By default adaline or RBF, as fits.
     inverse_model: the same for the inverse network, if it is to differ.
@@ -78,14 +81,17 @@ def design_scheme(
     if u not in plant.ranges and any(p.network.hidden != Layers() for p in parts.values()):
         raise FuzzyctlError(f"a nonlinear model needs limits for the input '{u}' of {plant.name}")
 
-    low, high = np.clip(plant.limits[u], -_NO_LIMIT, _NO_LIMIT).tolist()
-    gain = float(Adaline().fit(rows.causes, rows.change).coef_[-1])
-    inputs = y, f"{y}_next_reference"
-    span = float(rows.situations[:, 0].min()), float(rows.situations[:, 0].max())
-    ranges = {**dict.fromkeys(inputs, span), u: plant.usual_range(u)}
-    limits = plant.ranges.get(u, (low, high))
+    low, high = plant.ranges.get(u) or np.clip(plant.limits[u], -_NO_LIMIT, _NO_LIMIT).tolist()
     controller = NeuralController(
-        scheme, inputs, u, parts, lags, limits, plant.rest[u], gain, ranges
+        parts,
+        scheme=scheme,
+        inputs=(y, f"{y}_next_reference"),
+        output=u,
+        lags=lags,
+        limits=(low, high),
+        rest=plant.rest[u],
+        gain=float(Adaline().fit(rows.causes, rows.change).coef_[-1]),
+        span=(float(rows.situations[:, 0].min()), float(rows.situations[:, 0].max())),
     )
     return controller if adapt and scheme != "inverse" else controller.frozen()
 
@@ -98,12 +104,14 @@ def _estimator(family: Any, inputs: int, seed: int) -> Regressor:
     return FAMILIES[family.lower()](inputs, seed % 2**32)
 
 
-def _adapting(network: Any, X: np.ndarray, targets: np.ndarray, forgetting: float) -> Part:
-    if not isinstance(network, Network):
-        raise FuzzyctlError("this estimator makes no network; for rules, use model='fuzzy'")
-    energy = float((network.design(X) ** 2).sum(axis=1).mean())
-    error = rms(network.predict(X) - targets)
-    return Part(network, RLS(forgetting, _DOUBT / energy), _DEAD_ZONE * error)
+def _adapting(fitted: Model, X: np.ndarray, targets: np.ndarray, forgetting: float) -> Part:
+    """The noisier the samples were, the less each new one may move the weights."""
+    network = as_network(fitted) if isinstance(fitted, FuzzyModel) else fitted
+    assert isinstance(network, Network)
+    noise = rms(network.predict(X) - targets) / (_LIKELY_CHANGE * targets.std())
+    doubt = 1 / (1 / _MOST_DOUBT + noise**2)
+    energy = (network.design(X) ** 2).sum(axis=1).mean()
+    return Part(network, RLS(forgetting, float(doubt / energy)))
 
 
 def _require_stable_inverse(structure: Structure, scheme: str, plant: Plant) -> None:

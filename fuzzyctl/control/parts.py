@@ -1,16 +1,22 @@
 """What a neural controller is made of: a window on the past, and networks that go on learning."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
-from fuzzyctl.compiler.buffers import Buffer
-from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.buffers import Buffer, add_at
+from fuzzyctl.compiler.faults import caught
+from fuzzyctl.compiler.graph import Value, active
 from fuzzyctl.compiler.loops import copy, when
-from fuzzyctl.compiler.ops import clip
+from fuzzyctl.compiler.ops import where
+from fuzzyctl.learn.fuzzy.features import RuleStrengths, as_rules
 from fuzzyctl.learn.online import RLS
+from fuzzyctl.model import Model
 from fuzzyctl.neural.network import Network
 from fuzzyctl.neural.vectors import dot
+
+_OFFSET_RATE = 0.1
 
 
 class Lags(NamedTuple):
@@ -43,14 +49,16 @@ class Learned(NamedTuple):
 
 @dataclass(frozen=True)
 class Part:
-    """A network whose last weights adapt by `rule`, or stay fixed if that is None.
-
-    An error within `dead_zone` teaches nothing, so that noise cannot make the weights drift.
-    """
+    """A network whose last weights adapt by `rule`, or stay fixed if that is None."""
 
     network: Network
     rule: RLS | None = None
-    dead_zone: float = 0.0
+
+    @property
+    def model(self) -> Model:
+        """The network, or the rule base that it stands for."""
+        is_fuzzy = isinstance(self.network.hidden, RuleStrengths)
+        return as_rules(self.network) if is_fuzzy else self.network
 
     def start(self) -> Learned | None:
         if self.rule is None:
@@ -59,25 +67,36 @@ class Part:
 
     def output(self, learned: Learned | None, inputs: Sequence[Value]) -> Value:
         weights = learned.weights if learned else self.network.parameters
-        return dot(self.network.features(inputs), weights)
+        return dot(self._features(inputs), weights)
 
     def teach(
-        self, learned: Learned | None, inputs: Sequence[Value], target: Value, only_if: Value
+        self, learned: Learned | None, inputs: Sequence[Value], target: Value, excited: Value
     ) -> Learned | None:
+        """Unless the loop is `excited`, only the offset adapts.
+
+        The inputs then vary by noise alone, and the feedback would bend the slopes to fit it.
+        """
         if learned is None or (rule := self.rule) is None:
             return learned
-        features = self.network.features(inputs)
+        features = self._features(inputs)
         error = target - dot(features, learned.weights)
-        excess = error - clip(error, -self.dead_zone, self.dead_zone)
 
-        def update(before: Any) -> Learned:
-            memory, weights = rule.update(before.memory, before.weights, features, [excess])
+        def update(before: Learned) -> Learned:
+            memory, weights = rule.update(before.memory, before.weights, features, [error])
             return Learned(weights, memory)
 
-        return when(only_if & (excess != 0), update, learned)
+        weights, memory = when(excited, update, learned)
+        for index in range(self.network.feature_count)[self.network.hidden.offsets]:
+            weights = add_at(weights, index, where(excited, 0.0, _OFFSET_RATE * error))
+        return Learned(weights, memory)
 
     def having(self, learned: Learned | None) -> Self:
         """The same part, with what it has learned as its first weights."""
         if learned is None:
             return self
         return replace(self, network=self.network.with_weights(learned.weights))
+
+    def _features(self, inputs: Sequence[Value]) -> Buffer:
+        """No check can leave a loop. Where no rule fires the features are NaN, which is caught."""
+        with caught() if active() else nullcontext():
+            return self.network.features(inputs)

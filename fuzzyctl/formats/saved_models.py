@@ -8,15 +8,27 @@ from pathlib import Path
 from typing import Annotated, Literal, TypeVar, get_args
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from fuzzyctl.control.linear_controller import LinearController
+from fuzzyctl.control.neural import NeuralController
+from fuzzyctl.control.parts import Part
 from fuzzyctl.control.pid import PID
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.files import check_size, read_text, write_whole
 from fuzzyctl.formats.rules_reader import parse_rules
 from fuzzyctl.formats.rules_writer import format_rules
 from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.learn.fuzzy.features import as_network
+from fuzzyctl.learn.online import RLS
 from fuzzyctl.model import Model
 from fuzzyctl.neural.decision import Decision
 from fuzzyctl.neural.kernels import Kernel
@@ -105,8 +117,41 @@ class SavedLinearController(Saved):
         return LinearController(**self.model_dump(exclude={"kind"}))
 
 
+class SavedPart(Saved):
+    model: SavedNetwork | SavedRules = Field(discriminator="kind")
+    #: The forgetting factor and the first covariance, if it adapts.
+    rls: tuple[float, float] | None
+
+    def build(self) -> Part:
+        model = self.model.build()
+        network = as_network(model) if isinstance(model, FuzzyModel) else model
+        return Part(network, RLS(*self.rls) if self.rls else None)
+
+
+class SavedNeuralController(Saved):
+    kind: Literal["neural_controller"] = "neural_controller"
+    scheme: str
+    inputs: tuple[str, str]
+    output: str
+    parts: dict[str, SavedPart]
+    lags: tuple[PositiveInt, PositiveInt]
+    limits: tuple[float, float]
+    rest: float
+    gain: float
+    span: tuple[float, float]
+
+    def build(self) -> NeuralController:
+        parts = {role: part.build() for role, part in self.parts.items()}
+        return NeuralController(parts, **self.model_dump(exclude={"kind", "parts"}))
+
+
 SavedModel = Annotated[
-    SavedNetwork | SavedDecision | SavedRules | SavedPID | SavedLinearController,
+    SavedNetwork
+    | SavedDecision
+    | SavedRules
+    | SavedPID
+    | SavedLinearController
+    | SavedNeuralController,
     Field(discriminator="kind"),
 ]
 
@@ -132,12 +177,20 @@ def describe(model: Model) -> SavedModel:
         return SavedPID(**model.settings)
     if isinstance(model, LinearController):
         return SavedLinearController(**model.settings)
+    if isinstance(model, NeuralController):
+        parts = {role: _part(part) for role, part in model.parts.items()}
+        return SavedNeuralController(parts=parts, **model.settings)
     if isinstance(model, Decision):
         output, classes = model.outputs[0], list(model.classes)
         return SavedDecision(output=output, classes=classes, scores=_network(model.scores))
     if not isinstance(model, Network):
         raise FuzzyctlError(f"a {type(model).__name__} cannot be saved as JSON")
     return _network(model)
+
+
+def _part(part: Part) -> SavedPart:
+    rls = (part.rule.forgetting, part.rule.covariance) if part.rule else None
+    return SavedPart(model=describe(part.model), rls=rls)
 
 
 def _network(model: Network) -> SavedNetwork:

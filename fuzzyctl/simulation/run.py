@@ -153,6 +153,20 @@ class Run:
         return refill(state, map(self._shaped, leaves(state)))
 
     @cached_property
+    def weights(self) -> dict[str, np.ndarray]:
+        """A neural scheme's adapting weights, by network, at up to 1,000 moments in "time"."""
+        from fuzzyctl.control.adaptation import weight_history
+
+        return weight_history(self)
+
+    @property
+    def adapted(self) -> Any:
+        """A neural scheme that starts with the weights that this run ended with."""
+        from fuzzyctl.control.adaptation import adapted
+
+        return adapted(self)
+
+    @cached_property
     def metrics(self) -> dict[str, dict[str, Any]]:
         """By signal and then by name. They are NaN for a failed episode."""
         self._need_recording()
