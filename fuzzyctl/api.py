@@ -1,8 +1,9 @@
 """Turns names and paths into objects, and hands them to the library."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,13 +67,19 @@ def parse(text: str) -> "FuzzyModel":
     return FuzzyModel(parse_rules(text))
 
 
-def load_plant(source: "Source | Plant", /, **params: Any) -> "Plant":
-    """A bundled plant, or the `plant` that a Python file defines, with any parameters changed."""
+def load_plant(source: Any, /, **params: Any) -> "Plant":
+    """A bundled plant, or the `plant` that a Python file defines, with any parameters changed.
+
+    A python-control system or a Gymnasium environment is converted, and takes `Plant`'s options.
+    """
+    from fuzzyctl.formats.foreign_plants import foreign_plant
     from fuzzyctl.formats.plant_files import read_plant
     from fuzzyctl.simulation.plant import Plant
 
     if isinstance(source, Plant):
         return source.with_params(**params) if params else source
+    if converted := foreign_plant(source, **params):
+        return converted
     bundled = bundled_plants()
     path = _find(source, "plant", bundled)
     if path in bundled.values():
@@ -205,6 +212,34 @@ def distil(
     teacher = load_controller(teacher, plant, scenarios[0], seed)
     task = tuning.set_task(plant, teacher, scenarios, seed, None, progress, wire, needs_cost=False)
     return imitation.distil(task, teacher, rules)
+
+
+def to_control(model: Any, dt: float | None = None, name: str | None = None) -> Any:
+    """A model as a python-control `NonlinearIOSystem`. One with state needs its sample time."""
+    return _extra("python_control", "control").to_control(load(model), dt, name)
+
+
+def to_gymnasium(
+    plant: "Source | Plant",
+    scenario: "Scenario | None" = None,
+    *,
+    observe: Sequence[str] | None = None,
+    **keywords: Any,
+) -> Any:
+    """A plant as a Gymnasium environment. The other keywords are those of `Scenario`.
+
+    observe: the signals in an observation; by default the outputs, and then the references.
+    """
+    from fuzzyctl.simulation.scenario import Scenario
+
+    environment = _extra("gymnasium_environment", "gymnasium").PlantEnvironment
+    return environment(load_plant(plant), Scenario.of(scenario, **keywords), observe)
+
+
+def _extra(module: str, extra: str) -> Any:
+    if find_spec(extra) is None:
+        raise FuzzyctlError(f"this needs the package {extra}: pip install 'fuzzyctl[{extra}]'")
+    return import_module(f"fuzzyctl.formats.{module}")
 
 
 def _bundled(package: str, suffix: str) -> dict[str, Path]:

@@ -24,6 +24,12 @@ _LIBRARIES = (
     *(str(Path(os.__file__).parent), str(Path(np.__file__).parents[1])),
     *(*site.getsitepackages(), site.getusersitepackages()),
 )
+# Plants' equations, bundled or adapted from other libraries, which are traced as a user's are.
+_PLANT_CODE = (
+    "fuzzyctl.plants.",
+    "fuzzyctl.formats.python_control",
+    "fuzzyctl.formats.gymnasium_plant",
+)
 
 
 class Line(NamedTuple):
@@ -36,10 +42,10 @@ class Line(NamedTuple):
 
 
 def is_library(module: dict[str, Any]) -> bool:
-    """Whether these are the globals of installed code. Bundled plants count as a user's."""
+    """Whether these are the globals of installed code."""
     name, file = module.get("__name__", ""), module.get("__file__") or ""
     if name.startswith("fuzzyctl."):
-        return not name.startswith("fuzzyctl.plants.")
+        return not name.startswith(_PLANT_CODE)
     return name in sys.builtin_module_names or file.startswith(_LIBRARIES)
 
 

@@ -52,7 +52,8 @@ class LinearController(Model):
         return names | {"dt": self.dt} | matrices
 
     def with_parameters(self, parameters: np.ndarray) -> Self:
-        return type(self)(**self.settings | {"law": np.reshape(parameters, self.law.shape)})
+        settings: dict[str, Any] = self.settings | {"law": np.reshape(parameters, self.law.shape)}
+        return type(self)(**settings)
 
     def for_plant(self, plant: Any) -> Self:
         self._check_dt(plant.dt)

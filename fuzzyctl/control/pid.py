@@ -73,7 +73,7 @@ class PID(Model):
 
     def with_parameters(self, parameters: np.ndarray) -> Self:
         columns = np.reshape(parameters, (len(self.outputs), -1)).T
-        return type(self)(**self.settings | dict(zip(self._columns, columns, strict=True)))
+        return self._replace(**dict(zip(self._columns, columns, strict=True)))
 
     def for_plant(self, plant: Plant) -> Self:
         """The same gains, with the plant's names and limits wherever it has none of its own."""
@@ -85,7 +85,7 @@ class PID(Model):
             return {u: value for u, value in found.items() if value is not None}
 
         limits, bias = completed(self.limits, plant.limits), completed(self.bias, plant.rest)
-        return type(self)(**self.settings | {"loops": loops, "limits": limits, "bias": bias})
+        return self._replace(loops=loops, limits=limits, bias=bias)
 
     def initial_state(self) -> Any:
         return False, *[(0.0,) * (4 if "b" in self._columns else 3)] * len(self.outputs)
@@ -102,6 +102,9 @@ class PID(Model):
             memories[i], command = self._loop(name, started, memories[i], read, settings, dt)
             commands.append(command)
         return (True, *memories), commands
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**self.settings | changes)
 
     def _loop(
         self, name: str, started: Value, memory: Any, read: Any, settings: Any, dt: Value

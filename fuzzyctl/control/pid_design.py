@@ -9,7 +9,12 @@ from scipy.optimize import differential_evolution, linear_sum_assignment
 
 from fuzzyctl.control.effort import Effort
 from fuzzyctl.control.linearisation import linearise, spans
-from fuzzyctl.control.operating_point import usual_delay, usual_references, with_references
+from fuzzyctl.control.operating_point import (
+    GAIN_MARGIN,
+    usual_delay,
+    usual_references,
+    with_references,
+)
 from fuzzyctl.control.pid import PID
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.errors import FuzzyctlError
@@ -18,7 +23,7 @@ from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
 
 _CROSSOVERS = 16
-_PHASE_MARGIN, _GAIN_MARGIN = np.radians(60), 1.5
+_PHASE_MARGIN = np.radians(60)
 _EFFORT, _EFFORT_IN_PYTHON = (8, 60), (2, 10)  # episodes, and generations
 _FAILED = 1e100  # the least cost of a failed episode
 _MEMBERS_FOR_A_LOOP = 32
@@ -44,7 +49,7 @@ def design_pid(plant: Plant, scenario: Scenario, seed: int) -> PID:
     def costs(parameters: np.ndarray) -> np.ndarray:
         """A search would take the gains to the brink. So each row is tried with greater gains
         too, and pays for whatever that adds beyond doubling its cost."""
-        greater = parameters * np.tile([*[_GAIN_MARGIN] * 3, 1, 1, 1], len(loops))
+        greater = parameters * np.tile([*[GAIN_MARGIN] * 3, 1, 1, 1], len(loops))
         cost, failed, lost = trials.outcomes(episodes, np.vstack([parameters, greater]))
         own, pushed = np.split(np.where(failed, _FAILED * (1 + lost), cost).mean(axis=1), 2)
         return own + np.clip(pushed - own - abs(own), 0, 1e3 * abs(own))

@@ -11,13 +11,15 @@ from zlib import crc32
 from fuzzyctl.compiler.source import Line, cause
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.files import read_text
+from fuzzyctl.formats.foreign_plants import foreign_plant
 from fuzzyctl.simulation.plant import Plant
 
 
 def read_plant(path: Path) -> Plant:
     if path.suffix.lower() != ".py":
         raise FuzzyctlError(f"{path} is no plant: expected a bundled name or a .py file")
-    plant = _run(path).get("plant")
+    defined = _run(path).get("plant")
+    plant = foreign_plant(defined) or defined
     if not isinstance(plant, Plant):
         raise FuzzyctlError(f"{path} must define `plant = fz.Plant(...)`")
     controller = plant.controller
