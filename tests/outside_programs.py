@@ -62,6 +62,12 @@ def pyfuzzylite(jobs):
     return [np.array(y) for y in json.loads(_run(python, "-c", _RUN_PYFUZZYLITE, text=text))]
 
 
+def is_faint(model, rows):
+    """The rows at which a rule is so weak that fuzzylite 6 drops it."""
+    strengths = model.strengths(dict(zip(model.inputs, rows.T, strict=True)))
+    return ((strengths > 0) & (strengths < 2e-6)).any(axis=0)
+
+
 def fuzzylite(path, rows):
     """It samples only 100 points of an .fis or .fcl file, so its own translation gets more."""
     program = _program("fuzzylite", "fuzzylite is not installed")
@@ -69,5 +75,16 @@ def fuzzylite(path, rows):
     finer, data = path.with_suffix(".finer.fll"), path.with_suffix(".fld")
     finer.write_text(re.sub(r"(defuzzifier: \w+) \d+", rf"\1 {RESOLUTION}", text))
     np.savetxt(data, rows)
-    options = ["-of", "fld", "-d", data, "-dheader", "false", "-dinputs", "false", "-decimals", "12"]
+    options = [
+        "-of",
+        "fld",
+        "-d",
+        data,
+        "-dheader",
+        "false",
+        "-dinputs",
+        "false",
+        "-decimals",
+        "12",
+    ]
     return np.loadtxt(_run(program, "-i", finer, *options).splitlines(), ndmin=2)

@@ -10,7 +10,7 @@ import numpy as np
 
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.foreign_formulas import coefficients, folded
-from fuzzyctl.formats.foreign_sets import as_trapezoid, level_outside, polyline
+from fuzzyctl.formats.foreign_sets import as_trapezoid, complement, level_outside, polyline
 from fuzzyctl.formats.foreign_terms import hull, numeric_term
 from fuzzyctl.formats.foreign_variables import unique
 from fuzzyctl.formats.importing import warn
@@ -40,7 +40,7 @@ _RESERVED = {*HEDGES, *FUNCTIONS, "any", "if", "is", "then", "and", "or", "with"
 
 
 class Export:
-    """Parameters are numbers, and NOT is a hedge, and each conclusion names a term."""
+    """Parameters are numbers, NOT is a hedge, and each conclusion names a term."""
 
     def __init__(self, base: RuleBase, dialect: Dialect) -> None:
         self.base, self.dialect = base, dialect
@@ -50,6 +50,7 @@ class Export:
         self._read_raw: set[str] = set()
         self._names: dict[tuple[str, Hashable], str] = {}
         self._terms = {v.name: self._plain_terms(v) for v in base.variables}
+        self._inverted: set[tuple[str, str]] = set()
         self.rules = [self._rule(number, rule) for number, rule in enumerate(base.rules)]
         variables = [self._variable(variable) for variable in base.variables]
         self.inputs = [variable for variable in variables if variable.role == "input"]
@@ -124,10 +125,10 @@ class Export:
         inputs = [variable.name for variable in self.inputs]
         return None if term.shape else coefficients(term.arguments[0], inputs)
 
-    def _plain_terms(self, variable: Variable) -> list[Term]:
+    def _plain_terms(self, variable: Variable) -> dict[str, Term]:
         if variable.role == "signal" or variable.computed_from is not None:
             self.refuse(f"{variable.role} '{variable.name}'", "it has no signals and no 'from'")
-        terms = []
+        terms = {}
         by_value = self.base.inference_of(variable).merge == "values"
         for term in variable.terms:
             term = replace(term, arguments=tuple(map(self._formula, term.arguments)))
@@ -137,7 +138,7 @@ class Export:
             if term.shape is None and by_value:
                 first = self._names.setdefault((variable.name, term.arguments[0]), term.name)
                 self._names[variable.name, term.name] = first
-            terms.append(term)
+            terms[term.name] = term
         return terms
 
     def _formula(self, formula: Expression) -> Expression:
@@ -157,8 +158,11 @@ class Export:
 
     def _rule(self, index: int, rule: Rule) -> Rule:
         for clause in clauses(rule.premise):
-            if not clause.concluded and self.base.variable[clause.variable].role != "input":
-                self.refuse_rule(index, "no rule can test the crisp value of an output")
+            tested = self.base.variable[clause.variable]
+            if tested.role != "input" and (
+                not clause.concluded or self.base.inference_of(tested).implication == "inverse"
+            ):
+                self.refuse_rule(index, f"no rule can test '{tested.name}' in this way")
         weight = rule.weight and folded(rule.weight, self._constants)
         if isinstance(weight, Name | Call):
             self.refuse_rule(index, "a weight must be a number")
@@ -181,35 +185,35 @@ class Export:
     def _conclusion(self, index: int, conclusion: Conclusion) -> Conclusion:
         name, value = conclusion.variable, conclusion.value
         if not isinstance(value, str):
-            value = self._formula(value)
-            return Conclusion(name, self._added(name, Term(f"rule{index + 1}", None, (value,))))
-        if (
-            conclusion.hedges
-            and self.dialect != "fis"
-            and not hedges_strength(self.base, conclusion)
-        ):
-            term = next(term for term in self._terms[name] if term.name == value)
-            if conclusion.hedges != ("not",) or not (line := polyline(term)):
-                self.refuse_rule(
-                    index, "a hedge or NOT there would change the strength, not the set"
-                )
-            numbers = [n for x, y in line.corners for n in (x, 1 - term.height * y)]
-            return Conclusion(
-                name, self._added(name, numeric_term(f"not_{value}", "points", numbers, None))
-            )
+            term = Term(f"rule{index + 1}", None, (self._formula(value),))
+            return Conclusion(name, self._shared(name, term.arguments[0], term))
+        term, inference = self._terms[name][value], self.base.inference_of(self.base.variable[name])
+        if (inference.implication, inference.aggregate) == ("inverse", "sum"):
+            # pyfuzzylite adds up the rules on a term before it inverts, so each gets its own copy.
+            if (name, value) in self._inverted:
+                copy = replace(term, name=f"{value}_rule{index + 1}")
+                return replace(conclusion, value=self._shared(name, index, copy))
+            self._inverted.add((name, value))
+        elif conclusion.hedges and not hedges_strength(self.base, conclusion):
+            opposite = complement(term) if conclusion.hedges == ("not",) else None
+            if opposite and (self.dialect != "fis" or _suits_matlab(opposite)):
+                return Conclusion(name, self._shared(name, opposite, opposite))
+            if self.dialect != "fis":
+                self.refuse_rule(index, "a hedge there would change the strength, not the set")
+            warn(None, f"rule {index + 1} negates a set, which MATLAB reads but fuzzylite misreads")
         return replace(conclusion, value=self._names.get((name, value), value))
 
-    def _added(self, variable: str, term: Term) -> str:
-        """The name of a term that the file needs, and that the rule base may not have."""
-        key = variable, term.arguments if term.shape else term.arguments[0]
-        if key not in self._names:
-            declared = [known.name for known in self.base.variable[variable].terms]
-            self._names[key] = unique([*declared, term.name])[-1]
-            self._terms[variable].append(replace(term, name=self._names[key]))
-        return self._names[key]
+    def _shared(self, variable: str, key: Hashable, term: Term) -> str:
+        """The name of the term that has a key. It is declared if it is the first."""
+        if (variable, key) not in self._names:
+            name, terms = term.name, self._terms[variable]
+            while name in terms:
+                name += "_"
+            terms[name], self._names[variable, key] = replace(term, name=name), name
+        return self._names[variable, key]
 
     def _variable(self, variable: Variable) -> Variable:
-        terms = tuple(self._terms[variable.name])
+        terms = tuple(self._terms[variable.name].values())
         span, unbounded = variable.range or hull(terms), variable.unbounded or not variable.range
         if variable.role == "input" and not unbounded:
             unbounded = self.dialect != "fll" or variable.name in self._read_raw
@@ -229,8 +233,12 @@ class Export:
         return tuple(new or old for new, old in zip(held, terms, strict=True))
 
 
+def _suits_matlab(term: Term) -> bool:
+    return term.shape != "points" or as_trapezoid(term, (0, 1)) is not None
+
+
 def identifiers(names: Sequence[str], reserved: Sequence[str] = ()) -> dict[str, str]:
-    """For each name, one of plain letters and digits that fuzzylite takes for no word of its own."""
+    """For each name, one of letters and digits that fuzzylite takes for no word of its own."""
     plain = [re.sub(r"\W+", "_", name, flags=re.ASCII) for name in names]
     plain = [f"_{name}" if name[0].isdigit() else name for name in plain]
     plain = [f"{name}_" if name in _RESERVED or name in reserved else name for name in plain]

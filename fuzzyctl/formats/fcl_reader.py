@@ -7,10 +7,12 @@ from itertools import pairwise
 from typing import Any
 
 from fuzzyctl.errors import FuzzyctlError, Place, RuleFileError, hint
-from fuzzyctl.formats.foreign_terms import formula_term, numeric_term, shaped_term
+from fuzzyctl.formats.foreign_terms import OWN, formula_term, numeric_term, shaped_term
 from fuzzyctl.formats.foreign_variables import Draft
 from fuzzyctl.formats.importing import BlockDraft, Import, operator, read_source, warn
+from fuzzyctl.formats.rules_names import Spellings
 from fuzzyctl.formats.sentences import NUMBER, Sentence, Words
+from fuzzyctl.formats.vocabulary import Dialect
 from fuzzyctl.fuzzy.operators import DUALS
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Parameter, RuleBase, Term
 
@@ -23,7 +25,7 @@ _WORD = re.compile(
 _BY_FUZZYLITE = re.compile(r"fuzzylite|^[ \t]*RULE \d+ : if [^;\r\n]* then [^;\r\n]*+\r?$", re.M)
 _ROLES = {"VAR_INPUT": "input", "VAR_OUTPUT": "output", "VAR": "signal"}
 _OPERATORS = {"AND": "conjunction", "OR": "disjunction", "ACT": "implication"}
-_PAIRS = list(DUALS.items())
+_USUAL = {"conjunction": "minimum", "disjunction": "maximum", "implication": "minimum"}
 _JFUZZY_PAIRS = {"HAMACHER": ("hamacher", "einstein"), "EINSTEIN": ("hamacher", "einstein")}
 
 
@@ -48,6 +50,7 @@ class _FunctionBlock:
         self.words, self.by_fuzzylite = words, by_fuzzylite
         self.found = Import(words.source, "strength", "terms" if by_fuzzylite else "values")
         self.drafts: dict[str, Draft] = {}
+        self.spellings = Spellings()
         self.declared: dict[str, tuple[Any, float | None]] = {}
         self.accumulations: list[tuple[BlockDraft, str, Place]] = []
         words.expect("FUNCTION_BLOCK")
@@ -102,35 +105,31 @@ class _FunctionBlock:
             pass
 
     def _draft(self, name: str, place: Place) -> Draft:
-        name = next(
-            (n for n in (name, *self.drafts) if n in self.drafts and n.lower() == name.lower()),
-            name,
-        )
-        return self.drafts.setdefault(
-            name, Draft(name, "input", place, holds=not self.by_fuzzylite)
-        )
+        """That of a variable, in any letter case. It is new if there is none."""
+        name = self.spellings.declared(name, place)
+        return self.drafts.get(name) or self._new_draft(name, place)
+
+    def _new_draft(self, name: str, place: Place) -> Draft:
+        self.spellings.add(name)
+        draft = Draft(name, "input", place, holds=not self.by_fuzzylite)
+        return self.drafts.setdefault(name, draft)
 
     def _declarations(self, role: str) -> None:
-        words, names = self.words, []
+        words = self.words
         while not words.accept("END_VAR"):
-            if names and words.accept("RANGE"):
-                span = self._range()
-                for name in names:
-                    self.drafts[name].range = span
-            else:
-                names = []
-                while not names or words.accept(","):
-                    place = words.place
-                    names.append(words.name())
-                    if names[-1] in self.declared:
-                        raise RuleFileError.at(place, f"'{names[-1]}' is declared twice")
-                    self.drafts.setdefault(
-                        names[-1], Draft(names[-1], "input", place, holds=not self.by_fuzzylite)
-                    )
-                words.expect(":")
-                words.name()
-                value = words.number() if words.accept(":=") else None
-                self.declared |= dict.fromkeys(names, (role, value))
+            drafts: list[Draft] = []
+            while not drafts or words.accept(","):
+                place = words.place
+                drafts.append(self._new_draft(words.name(), place))
+                if drafts[-1].name in self.declared:
+                    raise RuleFileError.at(place, f"'{drafts[-1].name}' is declared twice")
+            words.expect(":")
+            words.name()
+            value = words.number() if words.accept(":=") else None
+            self._end()
+            span = self._range() if words.peek() == ":=" and words.accept("RANGE") else None
+            for draft in drafts:
+                self.declared[draft.name], draft.range = (role, value), span or draft.range
             self._end()
 
     def _range(self) -> tuple[float, float]:
@@ -188,7 +187,8 @@ class _FunctionBlock:
             start = words.place
             while words.next not in (";", "", "TERM", "METHOD", "END_FUZZIFY", "END_DEFUZZIFY"):
                 words.take()
-            return formula_term(name, words.since(start), words.since(first))
+            dialect: Dialect = "fll" if self.by_fuzzylite else "fcl"
+            return formula_term(name, words.since(start), words.since(first), dialect)
         if not words.at_number:
             return Term(name, None, (Name(shape, words.since(first)),), words.since(first))
         # fuzzylite's `Cosine` is not jFuzzyLogic's `COSINE`; otherwise the two share no name.
@@ -203,7 +203,7 @@ class _FunctionBlock:
             points.append((x, degree))
         place = words.since(first)
         if not all(isinstance(x, Number) for x, _ in points):
-            return Term(name, None, (_through(points),), place)
+            return Term(name, "curve", (_through(points),), place)
         corners = [(x.value, degree) for x, degree in points if isinstance(x, Number)]
         if is_input and not self.by_fuzzylite:
             corners = _earlier_point_wins(corners)
@@ -235,21 +235,19 @@ class _FunctionBlock:
             for key, choice in named.items()
             if key in _OPERATORS
         }
-        pair, place = _PAIRS[0], None
-        for key, (word, place) in named.items():
-            if key in ("AND", "OR"):
-                side, chosen = key == "OR", own[_OPERATORS[key]]
-                pair = _JFUZZY_PAIRS.get(word.upper()) or next(
-                    p for p in _PAIRS if p[side] == chosen
-                )
-        paired = {"conjunction": pair[0], "disjunction": pair[1], "implication": "minimum"}
-        if self.by_fuzzylite or all(own.get(k, paired[k]) == paired[k] for k in list(paired)[:2]):
-            return paired | own
-        warn(
-            place,
-            f"AND and OR are no pair; as in jFuzzyLogic, the last sets both: {', '.join(pair)}",
+        connectives = [key for key in named if key in ("AND", "OR")]
+        if not connectives:
+            return _USUAL | own
+        word, place = named[last := connectives[-1]]
+        pair = _JFUZZY_PAIRS.get(word.upper()) or next(
+            pair for pair in DUALS.items() if pair[last == "OR"] == own[_OPERATORS[last]]
         )
-        return paired | {"implication": own.get("implication", "minimum")}
+        paired = {"conjunction": pair[0], "disjunction": pair[1]}
+        if self.by_fuzzylite or paired | own == own | paired:
+            return _USUAL | paired | own
+        message = "AND and OR are no pair; as in jFuzzyLogic, the last sets both"
+        warn(place, f"{message}: {', '.join(pair)}")
+        return _USUAL | own | paired
 
     def _rule(self, block: BlockDraft) -> None:
         if self.words.next != ":":
@@ -270,11 +268,11 @@ def _earlier_point_wins(corners: list[tuple[float, float]]) -> list[tuple[float,
 
 
 def _through(points: list[tuple[Expression, float]]) -> Expression:
-    """The degree at x, on the line through points whose places are variables."""
+    """The degree on the line through points whose places are variables."""
     addends: list[Expression] = [Number(points[0][1])]
     for (left, before), (right, after) in pairwise(points):
         width = Call("max", (Call("-", (right, left)), Number(1e-100)))
-        share = Call("/", (Call("-", (Name("x"), left)), width))
+        share = Call("/", (Call("-", (OWN, left)), width))
         addends.append(
             Call("*", (Number(after - before), Call("clip", (share, Number(0), Number(1)))))
         )

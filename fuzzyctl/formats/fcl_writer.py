@@ -96,6 +96,8 @@ def _term(text: Text, variable: Variable, term: Term) -> str:
         and not (inverts and variable.role != "input")
     ):
         return " ".join(f"({decimal(x)}, {decimal(term.height * y)})" for x, y in line.corners)
+    if inverts and variable.role != "input" and term.shape not in ("ramp", "sigmoid"):
+        text.export.refuse_term(variable, term, "fuzzylite 6 does not invert this shape truly")
     if term.shape in ("arc", "semi_ellipse"):
         text.export.refuse_term(variable, term, f"it has no {term.shape} shape")
     return text.term(variable, term).removeprefix("Constant ")

@@ -11,6 +11,7 @@ from fuzzyctl.formats.importing import BlockDraft, Import, end_of, lines, operat
 from fuzzyctl.formats.sentences import Sentence, Words
 from fuzzyctl.formats.vocabulary import COMPARISONS
 from fuzzyctl.fuzzy.rulebase import Call, Number, RuleBase, clauses
+from fuzzyctl.fuzzy.shapes import SHAPES
 
 _WORD = re.compile(r"\s*([()]|[^\s()]*)")
 _INPUT_KEYS = ("description", "enabled", "range", "lock-range", "term")
@@ -85,6 +86,9 @@ def _read_variable(found: Import, kind: str, name: Place, entries: Entries) -> N
     if draft.role == "output" and not (draft.method and (draft.aggregate or draft.is_weighted)):
         missing = "aggregation" if draft.method else "defuzzifier"
         found.problems.add(name, f"output '{draft.name}' names no {missing}")
+    forced = any(key == "defuzzifier" and "Sugeno" in value.text for key, value in entries)
+    if forced and any(term.shape in SHAPES for term in draft.terms):
+        found.problems.add(name, f"'{draft.name}' has sets, which TakagiSugeno cannot average")
     draft.aggregate = draft.aggregate or "sum"
     found.drafts.append(draft)
 

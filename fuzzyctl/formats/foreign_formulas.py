@@ -1,13 +1,14 @@
 """Formulas as other tools take them: as coefficients, or as fuzzylite's text."""
 
 from collections.abc import Mapping
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from fuzzyctl.fuzzy.formulas import MEMORIES, evaluate
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number
 
+_LONGEST = 100_000
 _ABSENT = ("sign", "mod", "hypot", "round", *MEMORIES)
 
 
@@ -33,7 +34,7 @@ def coefficients(formula: Expression, inputs: list[str]) -> np.ndarray | None:
     if len(found) < len(formula.arguments):
         return None
     rows = np.array(found)
-    varies = rows[:, :-1].any(axis=1)
+    varies = np.array([row[:-1].any() for row in rows])
     match formula.function:
         case "+":
             return rows.sum(axis=0)
@@ -51,6 +52,14 @@ def decimal(number: float) -> str:
     return np.format_float_positional(number + 0.0, trim="-")
 
 
+def _extreme(function: str, a: str, b: str) -> str:
+    """By comparisons, since the min() and max() of pyfuzzylite fail on arrays."""
+    if len(a) + len(b) > _LONGEST:
+        raise ValueError("its min() and max() nest too deeply")
+    first, second = ("le", "gt") if function == "min" else ("ge", "lt")
+    return f"({a} * {first}({a}, {b}) + {b} * {second}({a}, {b}))"
+
+
 def infix(formula: Expression, names: Mapping[str, str]) -> str:
     """Raises `ValueError` for a function that fuzzylite lacks. It has no sign of minus either."""
     if isinstance(formula, Number):
@@ -64,9 +73,9 @@ def infix(formula: Expression, names: Mapping[str, str]) -> str:
         case "negative":
             return f"(0 - {texts[0]})"
         case "clip":
-            return "min(max({}, {}), {})".format(*texts)
+            return _extreme("min", _extreme("max", texts[0], texts[1]), texts[2])
         case "min" | "max":
-            return reduce(lambda a, b: f"{function}({a}, {b})", texts)
+            return reduce(partial(_extreme, function), texts)
     if function in _ABSENT:
         raise ValueError(f"it has no {function}()")
     return f"{'neq' if function == 'ne' else function}({', '.join(texts)})"

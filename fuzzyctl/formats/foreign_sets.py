@@ -25,7 +25,20 @@ def polyline(term: Term) -> Polyline | None:
     return shape if isinstance(shape, Polyline) else None
 
 
+def complement(term: Term) -> Term | None:
+    """One less the term, if that has a shape."""
+    name, numbers = f"not_{term.name}", numbers_of(term)
+    if line := polyline(term):
+        flat = [number for x, y in line.corners for number in (x, 1 - term.height * y)]
+        return numeric_term(name, "points", flat, None)
+    if term.height != 1 or term.shape not in ("s_curve", "sigmoid"):
+        return None
+    reverse = numbers[::-1] if term.shape == "s_curve" else [numbers[0], -numbers[1]]
+    return numeric_term(name, term.shape, reverse, None)
+
+
 def level_outside(term: Term, span: tuple[float, float]) -> Term | None:
+    """The term as it is when its input is clamped to a span. None for a curve."""
     (low, high), line = span, polyline(term)
     if line is None:
         return None
@@ -36,14 +49,11 @@ def level_outside(term: Term, span: tuple[float, float]) -> Term | None:
     )
     if before <= {first[1]} and after <= {last[1]}:
         return term
-    # Just inside an end, the degree differs if an edge stands there.
     inner = [corner for corner in line.corners if low < corner[0] < high]
-    start = line.ends(low, [*inner, last][0][0])[0]
-    end = line.ends([first, *inner][-1][0], high)[1]
-    jumps = [
-        [(x, y)] * (not math.isclose(y, held)) for (x, held), y in ((first, start), (last, end))
-    ]
-    corners = [first, *jumps[0], *inner, *jumps[1], last]
+    # Of the corners at an end, only the innermost counts, and only if it is an edge's foot.
+    start = [corner for corner in line.corners if corner[0] == low][-1:]
+    end = [corner for corner in line.corners if corner[0] == high][:1]
+    corners = Polyline.through(first, *start, *inner, *end, last).corners
     return replace(
         numeric_term(term.name, "points", np.ravel(corners).tolist(), None), height=term.height
     )
@@ -53,7 +63,7 @@ def as_trapezoid(term: Term, span: tuple[float, float]) -> Term | None:
     """The same set as a triangle or trapezoid, if it is one. An open shoulder ends far away."""
     line = polyline(term)
     if line is None or term.shape in ("triangle", "trapezoid"):
-        return line and term
+        return term if line else None
     far = _FAR * 10 ** math.ceil(math.log10(max(map(abs, span))))
     pattern = "".join({0: "0", 1: "1"}.get(degree, "?") for _, degree in line.corners)  # type: ignore[call-overload]
     if not (match := re.fullmatch("(0*)(1+)(0*)", pattern)):

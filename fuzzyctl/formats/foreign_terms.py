@@ -9,8 +9,12 @@ from fuzzyctl.formats.rules_parser import parse
 from fuzzyctl.formats.vocabulary import FUNCTIONS, SHAPES, Dialect, Shape
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Term
 
+#: Stands in a curve for its variable, until that is known.
+OWN = Name("")
+
 _WIDTHS = {"gaussian": [1], "gaussian_product": [1, 3], "bell": [1], "cosine": [1], "spike": [1]}
-_STEPS = {"smf": 1, "linsmf": 1, "SShape": 1, "zmf": 0, "linzmf": 0, "ZShape": 0}
+#: Shapes that are a step if their two numbers are out of order, and which way each goes.
+_STEPS = {"smf": 1, "linsmf": 1, "SShape": 1, "zmf": -1, "linzmf": -1, "ZShape": -1}
 # Formulas of x and of the arguments, for what no shape of ours says.
 _INVERTED_BELL = "1 - 1/(1 + abs((x - {0})/{1})^(-2*{2}))"
 _CLIPPED_DIFFERENCE = "1/(1 + exp(-{1}*(x - {0}))) - 1/(1 + exp(-{3}*(x - {2})))"
@@ -23,17 +27,20 @@ def numeric_term(
     return Term(name, shape, tuple(Number(number, place) for number in numbers), place)
 
 
-def formula_term(name: str, formula: Place, place: Place) -> Term:
-    """It has no shape until its variable is known. `x` stands for that variable."""
-    return Term(name, None, (parse("property", formula),), place)
+def formula_term(name: str, formula: Place, place: Place, dialect: Dialect = "fll") -> Term:
+    """Its variable decides whether it is a conclusion, or a curve of `x`."""
+    return Term(name, "function", (renamed(parse("property", formula), FUNCTIONS[dialect]),), place)
 
 
-def renamed(formula: Expression, names: Mapping[str, Expression]) -> Expression:
-    """With some names replaced, and with our names for the functions."""
+def renamed(formula: Expression, names: Mapping[str, Expression | str]) -> Expression:
+    """With formulas in place of some names, and names in place of some functions."""
     if isinstance(formula, Call):
+        function = names.get(formula.function)
         arguments = tuple(renamed(argument, names) for argument in formula.arguments)
-        return Call(FUNCTIONS.get(formula.function, formula.function), arguments, formula.place)
-    return names.get(formula.name, formula) if isinstance(formula, Name) else formula
+        own = function if isinstance(function, str) else formula.function
+        return Call(own, arguments, formula.place)
+    found = names.get(formula.name) if isinstance(formula, Name) else None
+    return found if isinstance(found, Expression) else formula
 
 
 def shaped_term(
@@ -57,8 +64,11 @@ def shaped_term(
     ours = row.read(numbers) if row.their_letters else list(numbers[:count])
     shape, found = _mended(row, ours)
     if isinstance(found, str):
+        if not all(map(math.isfinite, ours)):
+            raise RuleFileError.at(place, f"the numbers of {word} must be finite")
         formula = found.format(*[f"({number!r})" for number in ours])
-        return formula_term(name, Place(Source(word, formula), 0, len(formula)), place)
+        parsed = parse("property", Place(Source(word, formula), 0, len(formula)))
+        return Term(name, "curve", (renamed(parsed, {"x": OWN}),), place, height)
     return replace(numeric_term(name, shape, found, place), height=height)
 
 
@@ -66,30 +76,29 @@ def _mended(row: Shape, numbers: list[float]) -> tuple[str | None, Sequence[floa
     """Our shape, and its numbers or else its formula."""
     for index in _WIDTHS.get(row.ours, ()):
         numbers[index] = abs(numbers[index]) * (2 if row.theirs == "COSINE" else 1)
-    match row.ours, *numbers:
-        case "constant", _:
-            return None, numbers
-        case "binary", start, direction:
-            return _step(start, direction > start)
-        case _, a, b if row.theirs in _STEPS and (a >= b if _STEPS[row.theirs] else a <= b):
-            return _step((a + b) / 2, bool(_STEPS[row.theirs]))
-        case "triangle" | "trapezoid", first, *_, last if math.isinf(first) or math.isinf(last):
-            corners = zip([first, numbers[1], numbers[-2], last], [0, 1, 1, 0], strict=True)
-            finite = [n for corner in corners if math.isfinite(corner[0]) for n in corner]
-            return "points", finite or (0, 1)
-        case "semi_ellipse" | "trapezoid", *_ if row.theirs in ("SemiEllipse", "Rectangle"):
-            return row.ours, sorted(numbers)
-        case "sigmoid", center, 0:
-            return "points", (center, 0.5)
-        case "bell", _, _, slope if slope <= 0:
-            return None, _INVERTED_BELL
-        case _, c, slope, d, other if row.theirs == "DSIGM" and (
-            slope != other or slope * c > slope * d
-        ):
-            return None, _CLIPPED_DIFFERENCE
-        case _, center, _, other, _ if row.theirs == "GAUSS2" and center > other:
-            return None, _ONE_HALF
-    return row.ours, numbers
+    shape, word = row.ours, row.theirs
+    if shape == "binary":
+        return _step(numbers[0], numbers[1] > numbers[0])
+    if word in _STEPS and (numbers[0] - numbers[1]) * _STEPS[word] >= 0:
+        return _step(sum(numbers) / 2, _STEPS[word] > 0)
+    if shape in ("triangle", "trapezoid") and math.inf in (-numbers[0], numbers[-1]):
+        corners = zip([*numbers[:2], *numbers[-2:]], [0, 1, 1, 0], strict=True)
+        return "points", [n for c in corners if math.isfinite(c[0]) for n in c] or (0, 1)
+    if word in ("SemiEllipse", "Rectangle"):
+        return shape, sorted(numbers)
+    if shape == "sigmoid" and numbers[1] == 0:
+        return "points", (numbers[0], 0.5)
+    return None if shape == "constant" else shape, _formula(word, shape, numbers) or numbers
+
+
+def _formula(word: str, shape: str, numbers: Sequence[float]) -> str | None:
+    if shape == "bell" and numbers[2] <= 0:
+        return _INVERTED_BELL
+    if word == "GAUSS2" and numbers[0] > numbers[2]:
+        return _ONE_HALF
+    if word == "DSIGM" and (numbers[1] != numbers[3] or numbers[1] * (numbers[0] - numbers[2]) > 0):
+        return _CLIPPED_DIFFERENCE
+    return None
 
 
 def _step(x: float, rises: bool) -> tuple[str, Sequence[float]]:

@@ -91,7 +91,9 @@ class Text:
             fields = ("conjunction", "disjunction", "implication")
             operators = [export.word(field, getattr(inference, field)) for field in fields]
             yield RuleBlock(
-                operators, block and block.activation, [self._rule(*piece) for piece in run]
+                operators,
+                block.activation if block else None,
+                [self._rule(*piece) for piece in run],
             )
 
     def _kind(self, rule: Rule) -> tuple[Block | None, str]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from fuzzyctl.errors import Place, RuleFileError
-from fuzzyctl.formats.foreign_terms import hull, numeric_term, renamed
-from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Term, Variable, parts
+from fuzzyctl.formats.foreign_terms import OWN, hull, numeric_term, renamed
+from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Term, Variable
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Draft:
         return Variable(
             self.name,
             self.role,
-            span if self.has_range or not all(map(_is_point, self.terms)) else None,
+            span if self.has_range or any(term.shape for term in terms) else None,
             terms,
             unbounded=unbounded and weighted,
             default="previous" if self.holds else default,
@@ -77,21 +77,21 @@ class Draft:
     ) -> Term:
         if term.shape == "linear":
             term = replace(term, shape=None, arguments=(_linear(term, list(inputs)),))
-        if weighted and _is_point(term):
+        if weighted and (_is_point(term) or term.shape == "function"):
             return Term(term.name, None, (renamed(term.arguments[0], inputs),), term.place)
-        if self.role != "input" and term.shape and _is_point(term):  # it has no area
-            return numeric_term(term.name, "points", (span[0], 0, span[1], 0), term.place)
-        if term.shape or (self.role != "input" and isinstance(term.arguments[0], Number)):
+        if self.role != "input" and _is_point(term):  # a set of no width has no area
+            empty = numeric_term(term.name, "points", (span[0], 0, span[1], 0), term.place)
+            return empty if term.shape else term
+        if term.shape not in (None, "function", "curve"):
             return term
-        own = {"x": Name(self.name), self.name: Name(self.name)}
-        return Term(
-            term.name, "curve", (renamed(term.arguments[0], {**inputs, **own}),), term.place
-        )
+        own = Name(self.name)
+        formula = renamed(term.arguments[0], {"x": own, **inputs, self.name: own, OWN.name: own})
+        return replace(term, shape="curve", arguments=(formula,))
 
 
 def _is_point(term: Term) -> bool:
     if term.shape in (None, "linear"):
-        return Name("x") not in parts(term.arguments[0]) if term.arguments else True
+        return True
     if term.shape == "points":
         places, degrees = term.arguments[::2], term.arguments[1::2]
         return len(set(places)) == 1 and degrees[0] == degrees[-1] == Number(0)
@@ -111,7 +111,8 @@ def _linear(term: Term, inputs: Sequence[str]) -> Expression:
 
 def unique(names: Sequence[str]) -> list[str]:
     """The names, with a number after each that repeats an earlier one."""
-    taken, last = set(names), {}
+    taken = set(names)
+    last: dict[str, int] = {}
     result = []
     for name in names:
         if name in last:

@@ -17,7 +17,6 @@ from fuzzyctl.formats.rules_names import Spellings
 from fuzzyctl.formats.rules_reader import MOST_RULES
 from fuzzyctl.formats.vocabulary import OPERATORS, Dialect
 from fuzzyctl.fuzzy.rulebase import (
-    And,
     Block,
     Call,
     Conclusion,
@@ -32,10 +31,12 @@ from fuzzyctl.fuzzy.rulebase import (
 )
 from fuzzyctl.fuzzy.validation import validate
 
-codecs.register_error(
-    "fuzzyctl.latin1",
-    lambda error: (error.object[error.start : error.end].decode("latin-1"), error.end),  # type: ignore[attr-defined]
-)
+
+def _as_latin_1(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("latin-1"), error.end
+
+
+codecs.register_error("fuzzyctl.latin1", _as_latin_1)
 
 #: Terms that need no declaration: one that always holds, and a variable's own value as a degree.
 ANY, BARE = "any", "true"
@@ -117,12 +118,14 @@ class Import:
         for block in self.blocks:
             block.rules = [bound for rule in block.rules if (bound := binder.rule(rule))]
         self.blocks = [block for block in self.blocks if block.rules]
-        named = {k: v for block in reversed(self.blocks) for k, v in block.operators.items()}
+        named: dict[str, Any] = {
+            k: v for block in reversed(self.blocks) for k, v in block.operators.items()
+        }
         variables = self._variables()
         settings = {v.name: self._settings(draft, v) for draft, v in variables if v.role != "input"}
         named.pop("implication", None)
         usual = {k: v for own in reversed(settings.values()) for k, v in own.items()}
-        inference = Inference(**named, **usual)
+        inference = Inference(**(named | usual))
         base = RuleBase(
             tuple(
                 replace(v, settings=_unlike(inference, settings.get(v.name, {})))
@@ -196,21 +199,24 @@ class _Binder:
         self.names = Spellings(self.drafts)
         self.terms = {d.name: Spellings(term.name for term in d.terms) for d in drafts}
         self._clauses: dict[Is, Premise] = {}
+        self._conclusions: dict[tuple[Conclusion, ...], tuple[Conclusion, ...]] = {}
 
     def rule(self, rule: Rule) -> Rule | None:
-        conclusions = tuple(filter(None, [self._conclusion(c, rule) for c in rule.conclusions]))
+        if (conclusions := self._conclusions.get(rule.conclusions)) is None:
+            bound = [self._conclusion(conclusion, rule) for conclusion in rule.conclusions]
+            conclusions = self._conclusions[rule.conclusions] = tuple(filter(None, bound))
         premise = self._premise(rule.premise, rule.place)
         return Rule(premise, conclusions, rule.weight, rule.place) if conclusions else None
 
     def _premise(self, premise: Premise, place: Place | None) -> Premise:
         if isinstance(premise, Is):
-            if premise not in self._clauses:
-                self._clauses[premise] = self._clause(premise, place)
-            return self._clauses[premise]
+            if (bound := self._clauses.get(premise)) is None:
+                bound = self._clauses[premise] = self._clause(premise, place)
+            return bound
         if isinstance(premise, Not):
             return Not(self._premise(premise.operand, place))
         operands = tuple([self._premise(operand, place) for operand in premise.operands])
-        return And(operands) if isinstance(premise, And) else type(premise)(operands)
+        return type(premise)(operands)
 
     def _clause(self, clause: Is, place: Place | None) -> Premise:
         draft = self.drafts.get(self.names.declared(clause.variable, place))

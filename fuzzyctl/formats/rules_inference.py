@@ -66,7 +66,7 @@ def read_settings(
     chosen: dict[str, Any] = {}
     for setting, formula in settings:
         field = fields.get(setting.value.lower())
-        choice = field and _choice(field, formula)
+        choice = _choice(field or "", formula)
         if field is None:
             problems.unknown(setting.place, "setting", setting.value, fields)
         elif field in OPERATORS and choice not in OPERATORS[field]:

@@ -126,7 +126,8 @@ def _premise(node: Any) -> Premise:
         return Is(str(node.parent.label), str(node.label))
     if node.kind == "not":
         return Not(_premise(node.term1))
-    kind, later = node.kind, []
+    kind = node.kind
+    later: list[Premise] = []
     while getattr(node, "kind", None) == kind:  # `a & b & c` leans to the left
         node, later = node.term1, [_premise(node.term2), *later]
     return (And if kind == "and" else Or)((_premise(node), *later))

@@ -1,6 +1,7 @@
 """The words of FCL and FLL, and the IF ... THEN sentences that the two have in common."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from fuzzyctl.errors import Place, RuleFileError
@@ -21,6 +22,10 @@ from fuzzyctl.fuzzy.rulebase import (
 )
 
 NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:e[-+]?\d+)?|inf|nan)", re.I | re.A)
+# Most rules of a large file are this plain, and are read far sooner whole than word by word.
+_PLAIN_RULE = re.compile(
+    r"(if (\w+ is \w+(?: and \w+ is \w+)*+) then (\w+) is (\w+))(?=[ \t]*+(?:;|\Z))", re.IGNORECASE
+)
 _AFTER_A_TERM = {"AND", "OR", "THEN", "WITH", "RULE", "END_RULEBLOCK"}
 
 
@@ -28,8 +33,11 @@ class Words:
     """A cursor. `pattern` skips what means nothing, and has a word as its first group."""
 
     def __init__(self, place: Place, pattern: re.Pattern[str]) -> None:
-        self.source, self._start, self._end = place
-        self._matches = pattern.finditer(self.source.text, self._start, self._end)
+        self._pattern, (self.source, start, self._end) = pattern, place
+        self._seek(start)
+
+    def _seek(self, position: int) -> None:
+        self._matches = self._pattern.finditer(self.source.text, position, self._end)
         self._match = self._last = next(self._matches)
         #: The next word, in capitals. It is empty at the end.
         self.next = self._match[1].upper()
@@ -42,12 +50,24 @@ class Words:
     def since(self, first: Place) -> Place:
         return Place(self.source, first.start, max(first.start, self._last.end(1)))
 
+    def peek(self) -> str:
+        """The word after the next."""
+        match = self._pattern.match(self.source.text, self._match.end(), self._end)
+        return match[1] if match else ""
+
     def take(self) -> str:
         word = self._match[1]
         if word:
             self._last, self._match = self._match, next(self._matches)
             self.next = self._match[1].upper()
         return word
+
+    def phrase(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Take all that a pattern matches from the next word on, if it does."""
+        if match := pattern.match(self.source.text, self._match.start(1), self._end):
+            self._seek(match.end())
+            self._last = match
+        return match
 
     def accept(self, *words: str) -> bool:
         return self.next in words and bool(self.take())
@@ -95,6 +115,9 @@ class Words:
         return Number(self.number(), place) if self.at_number else Name(self.name(), place)
 
 
+_plain_clause = lru_cache(maxsize=4096)(Is)
+
+
 class _Part(NamedTuple):
     """Conclusions that share a weight."""
 
@@ -110,6 +133,19 @@ class Sentence:
         self.connectives: set[str] = set()
         #: Whether an AND follows an OR, with no parentheses to say which binds first.
         self.is_mixed = False
+        if plain := words.phrase(_PLAIN_RULE):
+            names, self.place = plain[2].split(), words.since(first)
+            tested = tuple(map(_plain_clause, names[::4], names[2::4]))
+            self.connectives = {"AND"} if tested[1:] else set()
+            conclusions = (Conclusion(plain[3], plain[4]),)
+            self.rules = [
+                Rule(And(tested) if tested[1:] else tested[0], conclusions, None, self.place)
+            ]
+        else:
+            self._read(first)
+
+    def _read(self, first: Place) -> None:
+        words = self._words
         words.expect("IF")
         premise = self._either(0)
         if not words.accept("THEN"):

@@ -109,6 +109,6 @@ OPERATORS = {
 }
 
 #: The functions of formulas that fuzzylite or jFuzzyLogic name otherwise.
-FUNCTIONS = {"neq": "ne", "ln": "log", "fabs": "abs"}
+FUNCTIONS = {"fll": {"neq": "ne", "fabs": "abs"}, "fcl": {"ln": "log", "log": "log10"}}
 #: The signs of FLL's `Threshold` activation.
 COMPARISONS = {"<": "lt", "<=": "le", "==": "eq", "!=": "ne", ">=": "ge", ">": "gt"}

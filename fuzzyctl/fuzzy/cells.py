@@ -116,7 +116,7 @@ class Cells:
 
 def whole_moments(shape: FuzzySet, span: tuple[float, float]) -> tuple[float, float]:
     """The area and moment of a set within the span, in spans from its middle."""
-    if isinstance(shape, Polyline):
+    if isinstance(shape, Polyline) and not shape.is_long:
         return clipping.filled(clipping.bands_of(shape, span), 1.0)
     low, high = span
     knots = np.array([low, *shape.knots(low, high), high])

@@ -77,11 +77,12 @@ class OutputSets:
             return self._centroid(*self._integrator(fired).moments())
         if defuzzifier == "bisector":
             return self._crisp(*self._integrator(fired).bisector())
+        zero = -self._middle / (self.span[1] - self.span[0])
         if self.samples:
-            maxima = Samples(self.sets, self.span, self.inference, self.samples, fired).maxima()
+            maxima = Samples(self.sets, self.span, self.inference, self.samples, fired).maxima(zero)
         else:
             find = maxima_of_union if self.inference.aggregate == "maximum" else maxima_by_marching
-            maxima = find(Layers(self._cells, self.inference, fired))
+            maxima = find(Layers(self._cells, self.inference, fired), zero)
         return self._crisp(maxima.pick(defuzzifier), maxima.top)
 
     def _integrator(self, fired: Fired) -> March | Samples:
@@ -147,7 +148,7 @@ class OutputSets:
 
     @cached_property
     def _overlaps(self) -> list[clipping.Overlap] | None:
-        lines = [shape for shape in self.sets if isinstance(shape, Polyline)]
+        lines = [shape for shape in self.sets if isinstance(shape, Polyline) and not shape.is_long]
         if not self._uses("minimum", "maximum") or len(lines) < len(self.sets):
             return None
         return clipping.overlaps_of(lines, self.span)

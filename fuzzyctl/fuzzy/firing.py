@@ -110,7 +110,7 @@ class Listed:
         return carry
 
 
-def _form(premise: Premise) -> Hashable:
+def _form(premise: Premise) -> tuple[Any, ...] | None:
     if isinstance(premise, Is):
         return None
     if isinstance(premise, Not):

@@ -25,7 +25,7 @@ from fuzzyctl.fuzzy.rulebase import (
     parts,
 )
 from fuzzyctl.fuzzy.strengths import Strengths, hedges_strength
-from fuzzyctl.fuzzy.terms import fuzzy_set, inverse, modified
+from fuzzyctl.fuzzy.terms import Modified, fuzzy_set, inverse, modified
 from fuzzyctl.fuzzy.verdicts import Verdict
 
 
@@ -103,7 +103,9 @@ class Engine:
             if inference.implication == "inverse":
                 sets[stated] = inverse(terms[str(conclusion.value)], self.constants)
             elif stated is not conclusion.value:
-                sets[stated] = modified(sets[conclusion.value], conclusion.hedges)
+                # A sample may fall on a vertical edge, where a polyline would take its top value.
+                modify = Modified if inference.samples else modified
+                sets[stated] = modify(sets[conclusion.value], conclusion.hedges, 1.0)
             if index in self.special:
                 premise = stand_ins[index, conclusion]
             rules.append((premise, stated, self.weights[index]))

@@ -17,8 +17,12 @@ _NO_LENGTH = 1e-13
 
 
 class Maxima(NamedTuple):
-    """A tally, from left to right, of the stretches and points at the greatest degree so far."""
+    """A tally, from left to right, of the stretches and points at the greatest degree so far.
 
+    `nearest` is the one that is nearest to `zero`, the place of the output's own zero.
+    """
+
+    zero: Value
     top: Value = 0.0
     first: Value = 1.0
     last: Value = -1.0
@@ -26,16 +30,20 @@ class Maxima(NamedTuple):
     moment: Value = 0.0
     points: Value = 0.0
     point_sum: Value = 0.0
+    nearest: Value = 1e300
 
     def meet(self, degree: Value, left: Value, length: Value = 0.0) -> Self:
         """The tally after a level stretch, or with no length, a point."""
-        tally = either(degree * _TIE > self.top, Maxima(degree), self)
+        tally = either(degree * _TIE > self.top, Maxima(self.zero, degree), self)
         return tally.including((degree > 0) & (degree >= tally.top * _TIE), left, length)
 
     def including(self, is_top: Value, left: Value, length: Value) -> Self:
         is_new = where(is_top & (left > self.last + _SAME_PLACE), 1.0, 0.0)
         length = where(is_top, length, 0.0)
+        near = clip(self.zero, left, left + length)
+        is_nearer = is_top & (abs(near - self.zero) < abs(self.nearest - self.zero) - _NO_LENGTH)
         return self._replace(
+            nearest=where(is_nearer, near, self.nearest),
             first=where(is_top, minimum(left, self.first), self.first),
             last=where(is_top, maximum(left + length, self.last), self.last),
             length=self.length + length,
@@ -45,13 +53,18 @@ class Maxima(NamedTuple):
         )
 
     def pick(self, defuzzifier: str) -> Value:
+        if defuzzifier == "smallest_of_maxima":
+            return minimum(self.nearest, 1.0)
+        if defuzzifier == "largest_of_maxima":
+            is_first = self.zero - self.first > self.last - self.zero - _NO_LENGTH
+            return where(is_first, self.first, self.last)
         if defuzzifier != "mean_of_maxima":
             return self.first if defuzzifier == "first_of_maxima" else self.last
         by_count = self.point_sum / maximum(self.points, 1.0)
         return where(self.length > _NO_LENGTH, divide(self.moment, self.length), by_count)
 
 
-def maxima_of_union(layers: Layers) -> Maxima:
+def maxima_of_union(layers: Layers, zero: float) -> Maxima:
     """Under the maximum, only the tallest layers count: each where it is clipped, or at its peak.
 
     In a stretch where no set turns, that is from the start until some place, or since some place
@@ -75,7 +88,7 @@ def maxima_of_union(layers: Layers) -> Maxima:
         tally = tally.including(until > -1, left, until - left)
         return tally.including(since < 1, since, right - since)
 
-    return fold(add_stretch, len(cells.stretches) - 1, Maxima(top))
+    return fold(add_stretch, len(cells.stretches) - 1, Maxima(zero, top))
 
 
 def _tallest(layers: Layers) -> tuple[Value, Buffer]:
@@ -91,7 +104,7 @@ def _tallest(layers: Layers) -> tuple[Value, Buffer]:
     return top, buffer_of([where(own >= top * _TIE, level, math.inf) for own, level in pairs])
 
 
-def maxima_by_marching(layers: Layers) -> Maxima:
+def maxima_by_marching(layers: Layers, zero: float) -> Maxima:
     march = March(layers, tolerance=1e-10)
 
     def summit(piece: Piece, tally: Maxima) -> Maxima:
@@ -114,7 +127,7 @@ def maxima_by_marching(layers: Layers) -> Maxima:
             tally = when(may_top, lambda tally: summit(piece, tally), tally)
         return tally.meet(at_end, piece.left + piece.width)
 
-    return march.across(visit, Maxima())
+    return march.across(visit, Maxima(zero))
 
 
 def _highest(layers: Layers, piece: Piece) -> Value:

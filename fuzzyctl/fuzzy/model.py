@@ -122,14 +122,12 @@ class FuzzyModel(Model):
             raise self.located(error, inputs) from None
         names = (*self.inputs, *self.outputs, *self.inner)
         values = dict(zip(names, map(float, [*inputs, *results]), strict=True))
-        return Explanation(
-            *(
-                {name: values[name] for name in part}
-                for part in (self.inputs, self.inner, self.outputs)
-            ),
-            degrees=held_degrees(self.engine, values),
-            rules=fired_rules(self.engine, values),
+        given, inner, outputs = (
+            {name: values[name] for name in part}
+            for part in (self.inputs, self.inner, self.outputs)
         )
+        degrees, rules = held_degrees(self.engine, values), fired_rules(self.engine, values)
+        return Explanation(given, inner, outputs, degrees, rules)
 
     def strengths(self, signals: Mapping[str, np.ndarray]) -> np.ndarray:
         """The rules' strengths, as (rules, samples), given the variables that they test."""

@@ -48,8 +48,8 @@ class Samples:
 
         return self._across(advance, (0.0, 0.0))[0], total
 
-    def maxima(self) -> Maxima:
-        return self._across(lambda place, degree, tally: tally.meet(degree, place), Maxima())
+    def maxima(self, zero: float) -> Maxima:
+        return self._across(lambda place, degree, tally: tally.meet(degree, place), Maxima(zero))
 
     def _across(self, visit: Callable[[Value, Value, Any], Any], initial: Any) -> Any:
         (low, high), last = self.span, self.count - 1

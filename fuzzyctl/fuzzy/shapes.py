@@ -7,13 +7,17 @@ from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Self
 
-from fuzzyctl.compiler.graph import Value
+import numpy as np
+
+from fuzzyctl.compiler.buffers import load
+from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.ops import clip, log, minimum, where
 from fuzzyctl.fuzzy import curves
 from fuzzyctl.fuzzy.curves import Bell, Curve, Gaussian, Sigmoid, SigmoidDifference
 
 # Rounding a slope up makes a degree exactly 1 at the top of its edge, once it is clipped.
 _ROUND_UP = 1 + 2.0**-51
+_MOST_CORNERS = 40
 
 
 def edge_slope(foot: float, top: float) -> float:
@@ -31,7 +35,14 @@ class Polyline:
         repeats = (False, *(a == b for a, b in pairwise(corners)))
         return cls(tuple(c for c, repeat in zip(corners, repeats, strict=True) if not repeat))
 
+    @cached_property
+    def is_long(self) -> bool:
+        """Whether it is a table of samples, which is searched rather than written out."""
+        return len(dict(self.corners)) == len(self.corners) > _MOST_CORNERS
+
     def degree(self, x: Value) -> Value:
+        if self.is_long:
+            return _looked_up(x, *np.array(self.corners).T.copy())
         degrees = [degree for _, degree in self.corners]
         if degrees in ([0, 1], [1, 0], [0, 1, 0], [0, 1, 1, 0]):
             edges = [_edge(x, a, b) for a, b in pairwise(self.corners) if a[1] != b[1]]
@@ -72,6 +83,17 @@ class Polyline:
     def knots(self, low: float, high: float) -> list[float]:
         """Points that cut the set into pieces that are each smooth and gentle."""
         return [x for x, _ in self.corners if low < x < high]
+
+
+def _looked_up(x: Value, xs: np.ndarray, degrees: np.ndarray) -> Value:
+    if not isinstance(x, Node):
+        return np.interp(x, xs, degrees)
+    x, cell, last = clip(x, float(xs[0]), float(xs[-1])), 0.0, float(len(xs) - 1)
+    for bit in reversed(range(len(xs).bit_length())):
+        further = minimum(cell + 2.0**bit, last)
+        cell = where(load(xs, further) <= x, further, cell)
+    slopes = np.append(np.diff(degrees) / np.diff(xs), 0.0)
+    return clip(load(degrees, cell) + load(slopes, cell) * (x - load(xs, cell)), 0.0, 1.0)
 
 
 def _edge(x: Value, a: tuple[float, float], b: tuple[float, float]) -> Value:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import accumulate
+from operator import pos
 
 from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.ops import divide, maximum, minimum, where
@@ -28,13 +29,22 @@ def defuzzify_points(method: str, values: Sequence[Value], heights: Sequence[Val
         peak = reduce(maximum, heights)
         chosen = [height >= peak * (1 - _TIE) for height in heights]
 
-    def extreme(choose: Callable[[Value, Value], Value], neutral: float) -> Value:
-        return reduce(choose, [where(c, v, neutral) for c, v in zip(chosen, values, strict=True)])
+    def extreme(
+        choose: Callable[[Value, Value], Value], neutral: float, of: Callable[[Value], Value] = pos
+    ) -> Value:
+        return reduce(
+            choose, [where(c, of(v), neutral) for c, v in zip(chosen, values, strict=True)]
+        )
 
     first, last = extreme(minimum, math.inf), extreme(maximum, -math.inf)
     if method == "mean_of_maxima":
         shares = [where(is_chosen, 1.0, 0.0) for is_chosen in chosen]
         result = divide(sum(map(weigh, shares, values)), sum(shares))
+    elif method == "largest_of_maxima":
+        result = where(-first >= last, first, last)
+    elif method == "smallest_of_maxima":
+        least = extreme(minimum, math.inf, abs)
+        result = extreme(minimum, math.inf, lambda v: where(abs(v) == least, v, math.inf))
     else:
         result = {"first_of_maxima": first, "last_of_maxima": last}.get(method, (first + last) / 2)
     return where(moment == moment, result, math.nan)

@@ -1,0 +1,244 @@
+"""What .fis, .fcl and .fll files mean, and what a user is told about a broken one."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+
+import fuzzyctl as fz
+from fuzzyctl.errors import RuleFileError
+
+FIS = """% a comment
+[System]
+Name='demo'
+Type='sugeno'
+NumInputs=1
+NumOutputs=1
+NumRules=3
+AndMethod='prod'
+OrMethod='probor'
+ImpMethod='min'
+AggMethod='max'
+DefuzzMethod='wtaver'
+
+[Input1]
+Name = 'x'
+Range=[0 pi/pi]
+NumMFs=2
+MF1='t':'trimf',[-1 0 1 0]
+MF2='t':'trimf',[0 1 2]
+
+[Output1]
+Name='y'
+Range=[0 4]
+NumMFs=2
+MF1='a':'constant',[2]
+MF2='b':'linear',[4 9]
+
+[Rules]
+1, 1 (1) : 1
+1, 1 (0.5) : 1
+2, 2 (1) : 1
+"""
+FCL = """FUNCTION_BLOCK demo (* a comment *)
+VAR_INPUT x : REAL; w : REAL; END_VAR
+VAR_OUTPUT y : REAL; END_VAR
+FUZZIFY x
+  TERM low := (0, 1), (1, 0);
+  TERM high := (0, 0) (1, 1);
+END_FUZZIFY
+DEFUZZIFY y
+  TERM a := 2;
+  TERM b := 10;
+  METHOD : COGS;
+  DEFAULT := 7;
+END_DEFUZZIFY
+RULEBLOCK rules
+  AND : MIN;
+  RULE 1 : IF x IS low THEN y IS a;
+  RULE 2 : IF x IS low THEN y IS a WITH 0.5;
+  RULE 3 : IF x IS high THEN y IS b;
+END_RULEBLOCK
+END_FUNCTION_BLOCK
+"""
+FLL = """Engine: demo
+InputVariable: x
+  range: 0 1
+  lock-range: false
+  term: low Ramp 1 0
+  term: high Ramp 0 1
+OutputVariable: y  # a comment
+  range: 0 4
+  aggregation: none
+  defuzzifier: WeightedAverage
+  default: nan
+  term: a Constant 2
+  term: b Linear 4 9
+RuleBlock:
+  conjunction: Minimum
+  activation: General
+  rule: if x is low then y is a
+  rule: if x is low then y is a with 0.5
+  rule: if x is high then y is b
+"""
+SUFFIXES = {FIS: ".fis", FCL: ".fcl", FLL: ".fll"}
+USUAL = (1.125 * 2 + 0.25 * 10) / 1.375  # of each file, at x = 0.25
+
+
+@pytest.fixture
+def load(tmp_path):
+    def loaded(original, *changes, encoding="utf-8", **options):
+        path, text = tmp_path / f"demo{SUFFIXES[original]}", original
+        for old, new in zip(changes[::2], changes[1::2], strict=True):
+            assert old in text
+            text = text.replace(old, new)
+        path.write_bytes(text.encode(encoding))
+        return fz.load(path, **options)
+
+    return loaded
+
+
+def at(model, x):
+    return model(x, 0.5) if len(model.inputs) == 2 else model(x)
+
+
+@pytest.mark.parametrize("text", SUFFIXES, ids=SUFFIXES.values())
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig"])
+def test_a_file_as_people_save_it(load, text, encoding):
+    renamed = re.sub(r"\by\b", "débit", text).replace("\n", "\r\n")
+    model = load(text, text, renamed, encoding=encoding)
+    assert (model.outputs, at(model, 0.25)) == (("débit",), pytest.approx(USUAL))
+
+
+@pytest.mark.parametrize(
+    ("text", "changes", "x", "expected"),
+    [
+        (FIS, (), 1.5, 15),  # neither clamped nor clipped
+        (FIS, (), 3, 2),  # the middle of the range
+        (FIS, ("wtaver", "wtsum"), 0.25, 4.75),
+        (FIS, ("2, 2 (", "2, 0 ("), 0.25, 2),
+        (FIS, ("2, 2 (", "-1.30, 2.20 ("), 0.5, (1.5 + 11 * 0.875**0.5) / (0.75 + 0.875**0.5)),
+        (FIS, ("'trimf',[0 1 2]", "'smf',[0.5 0.1]"), 0.5, (1.5 + 11) / 1.75),
+        (FIS, ("'trimf',[0 1 2]", "'trapmf',[0 1 Inf Inf]"), 9, 45),
+        (FIS, ("'trimf',[0 1 2]", "'gbellmf',[-1 -1 0]"), 0.5, (1.5 + 2.2) / 0.95),
+        (FIS, ("'trimf',[0 1 2]", "'gaussmf',[-1 0.5 0 0]"), 0.5, (1.5 + 11) / 1.75),
+        (FCL, ("AND : MIN;", "ACCU : MAX;"), 0.25, 4),
+        (FCL, ("AND : MIN;", "ACCU : NSUM;"), 0.25, 4.5 / 1.25),
+        (FCL, (";\n", "\n", "DEFAULT :=", "default =", "RULE 2", "rule 1"), 0.25, USUAL),
+        (FCL, ("WITH 0.5", "WITH w"), 0.25, USUAL),
+        (FCL, ("2 : IF x IS low", "2 : IF w"), 0.25, 4.5 / 1.25),
+        (FCL, ("y IS b", "y IS b WITH 0.5, y IS a"), 0.5, (2.5 + 2.5) / 1.5),
+        (FCL, ("(0, 0) (1, 1)", "(0, 0) (w, 1)"), 0.25, 7.25 / 1.625),
+        (FCL, ("(0, 0) (1, 1)", "(0, 0) (0.25, 0) (0.25, 1)"), 0.25, 2),
+        (FCL, ("(0, 0) (1, 1)", "0.25"), 0.25, 12.25 / 2.125),
+        (FCL, ("(0, 0) (1, 1)", "COSINE 0.5 0"), 0.25, 7.25 / 1.625),
+        (FCL, ("(0, 0) (1, 1)", "DSIGM 9 1 9 0"), 0.25, 2),
+        (FCL, ("(0, 0) (1, 1)", "GAUSS2 1 1 0 9"), 1, 10),
+        (FCL, ("(0, 0) (1, 1)", "TRIAN 0 1 2"), 3, 7),
+        (FCL, ("b := 10", "b := FUNCTION 4 * (x + 2.25) * log(10)"), 0.25, USUAL),
+        (
+            FCL,
+            (
+                "VAR_OUTPUT",
+                "OPTIONS any END_OPTIONS VAR k : REAL := 0.5; END_VAR VAR_OUTPUT",
+                "H 0.5",
+                "H k",
+            ),
+            0.25,
+            USUAL,
+        ),
+        (FLL, ("lock-range: false", "lock-range: true"), 2, 13),
+        (FLL, ("default: nan", "lock-range: true"), 1, 4),
+        (FLL, ("none", "Maximum", "Linear 4 9", "Constant 2", "Average", "Sum"), 0.25, 2),
+        (FLL, ("x is high", "x is any"), 0.25, 12.25 / 2.125),
+        (FLL, ("x is high", "x is very not low"), 0.5, (1.5 + 2.75) / 1),
+        (FLL, ("y is b", "y is not b with 0.5"), 0.5, (1.5 + 8.25) / 1.5),
+        (FLL, ("Ramp 0 1", "Ramp 0 1 0.5"), 0.5, (1.5 + 2.75) / 1),
+        (FLL, ("term: high", "term: high Ramp 5 6\nterm: high"), 0.25, USUAL),
+        (FLL, ("range: 0 1", "range: -inf inf"), 0.25, USUAL),
+        (FLL, ("General", "Threshold > 0.3"), 0.25, 2),
+        (FLL, ("lock-range: false", "enabled: false"), 0.25, math.nan),
+        (FLL, ("activation: General", "enabled: false"), 0.25, math.nan),
+    ],
+    ids=lambda value: SUFFIXES.get(value, str(value)[:40]),
+)
+def test_a_file_means_what_its_tool_does_and_converts_whole(
+    load, text, changes, x, expected, tmp_path
+):
+    model = load(text, *changes)
+    model.save(tmp_path / "converted.rules")
+    for each in (model, fz.load(tmp_path / "converted.rules")):
+        assert at(each, x) == pytest.approx(expected, nan_ok=True)
+
+
+def test_an_fcl_output_with_no_default_holds(load):
+    model = load(FCL, "DEFAULT := 7;", "", "(0, 0) (1, 1)", "TRIAN 0 1 2")
+    np.testing.assert_equal(model.predict([[3, 0], [1, 0], [3, 0]]), [math.nan, 10, 10])
+
+
+def test_one_of_several_function_blocks_is_chosen(load):
+    both = (FCL, FCL, FCL + FCL.replace("demo", "other").replace("a := 2", "a := 3"))
+    assert at(load(*both, block="other"), 0) == 3
+    with pytest.warns(fz.FuzzyctlWarning, match="demo, other; the first"):
+        assert at(load(*both), 0) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "changes", "words"),
+    [
+        (FCL, ("3 : IF x IS high", "3 : IF x IS high OR x IS low AND w"), "add parentheses"),
+        (FCL, ("AND : MIN;", "AND : PROD; OR : MAX;"), "the last sets both: minimum, maximum"),
+        (FIS, ("MF2='t'", "MF1='t'"), "key is repeated"),
+    ],
+    ids=["precedence", "pair", "key"],
+)
+def test_what_tools_read_differently_gets_a_warning(load, text, changes, words):
+    with pytest.warns(fz.FuzzyctlWarning, match=words):
+        load(text, *changes)
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "line", "cause"),
+    [
+        (FIS, "NumRules", "TypeReductionMethod='karnikmendel'\nNumRules", 7, "type-2"),
+        (FIS, "[0 1 2]", "[0 1 2],[1],[0.1 0.1]", 19, "type-2"),
+        (FIS, "'trimf',[0", "'trimff',[0", 19, "did you mean 'trimf'"),
+        (FIS, "[0 1 2]", "[0 3 2]", 19, "in order"),
+        (FIS, "[0 1 2]", "[0 1]", 19, "takes 3 numbers"),
+        (FIS, "'x'", "'x\"", 15, "quotation marks"),
+        (FIS, "2, 2 (1) : 1\n", "", 7, "has 2 rules"),
+        (FIS, "2, 2 (", "3, 2 (", 31, "'x' has 2 terms"),
+        (FIS, "2, 2 (", "0, 2 (", 31, "tests no input"),
+        (FIS, "'prod'", "'prd'", 8, "did you mean 'prod'"),
+        (FCL, "IS high", "IS hihg", 18, "did you mean 'high'"),
+        (FCL, "IS high", "IS high ASUM x IS low", 18, "expected AND, OR or THEN"),
+        (FCL, "IF x IS high", "IF " + "(" * 999, 18, "nested deeper"),
+        (FCL, "FUZZIFY x", "FUZZIFY z", 4, "in no VAR_INPUT"),
+        (FCL, "END_DEFUZZIFY", "", 14, "END_DEFUZZIFY"),
+        (FLL, "Ramp 0 1", "Ramp 0 l", 6, "expected a number"),
+        (FLL, "default", "defualt", 11, "did you mean 'default'"),
+        (FLL, "x is high", "x is high or x is low", 19, "no disjunction"),
+        (FLL, "is b\n", "is\n", 19, "the text ends here"),
+    ],
+    ids=lambda value: SUFFIXES.get(value, str(value)[:30]),
+)
+def test_a_mistake_gets_its_line_and_cause(load, text, old, new, line, cause):
+    with pytest.raises(RuleFileError, match=cause) as caught:
+        load(text, old, new)
+    assert caught.value.problems[0].place.line == line
+
+
+@pytest.mark.filterwarnings("ignore::fuzzyctl.FuzzyctlWarning")
+@pytest.mark.parametrize("text", SUFFIXES, ids=SUFFIXES.values())
+def test_a_cut_or_mangled_file_loads_or_gets_a_located_error(load, text):
+    rng = np.random.default_rng(0)
+    for position in range(0, len(text) - 1, 5):
+        cut = text[:position]
+        for damaged in (cut, cut + rng.choice(list("0-.( '\nx")) + text[position + 1 :]):
+            try:
+                load(text, text, damaged)
+            except RuleFileError as error:
+                assert all(problem.place for problem in error.problems), damaged
+            else:
+                assert damaged != cut or text is FLL  # which has no mark at its end

@@ -1,0 +1,147 @@
+"""The files that we write, read by ourselves, by fuzzylite and by pyfuzzylite."""
+
+import re
+import warnings
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from outside_programs import CORPUS, fuzzylite, is_faint, manifest, pyfuzzylite, table
+
+import fuzzyctl as fz
+from fuzzyctl.cli import main
+
+pytestmark = pytest.mark.filterwarnings("ignore::fuzzyctl.FuzzyctlWarning")
+
+HEAD = """
+    param k = 2
+    input "air speed" [0, 4]: low, "very", high
+    input x [-1, 1]
+      left = triangle(-2, -1, 0.5)
+      right = trapezoid(-0.5, 0, 1, 1)
+"""
+GRID = """
+    table y
+    | "air speed" \\ x | left | right      |
+    | low              | a    | b          |
+    | "very"           | b    | a WITH 0.5 |
+    | high             | b    | b          |
+"""
+SETS = "output y [0, 10]\n a = ramp(6, 1)\n b = gaussian(3*k, 1)\n"
+POINTS = "output y [-9, 10]\n a = -1e-7\n b = 4*k\n"
+EVERYWHERE = {
+    "additive": HEAD + SETS + GRID,
+    "mamdani": "inference mamdani" + HEAD + SETS + GRID + "IF x IS left THEN y IS NOT a",
+    "norms": "inference larsen(and=einstein, aggregate=probor)" + HEAD + SETS + GRID,
+    "bisector": "inference mamdani(defuzzify=bisector)" + HEAD + SETS + GRID,
+    "singletons": HEAD + POINTS + GRID + 'IF NOT (x IS left AND "air speed" IS low) THEN y = 3',
+    "linear": HEAD + POINTS + "unbounded" + GRID + 'IF x IS left THEN y = (x - "air speed")/k - 1',
+}
+NOT_IN_FIS = {
+    "formula": HEAD + POINTS + GRID + "IF x IS very left THEN y = -30 * max(sin(x), -0.5)^2",
+    "merged": "inference mamdani" + HEAD + POINTS + GRID.replace("WITH 0.5", ""),
+    "height": HEAD + SETS.replace("= ", "= 0.5 * ") + GRID,
+    "tsukamoto": "inference tsukamoto"
+    + HEAD
+    + "output y [0, 10]\na = ramp(6, 1)\nb = ramp(2, 9)"
+    + GRID,
+    "chained": "inference mamdani"
+    + HEAD
+    + SETS
+    + "output z\n using aggregate=sum"
+    + GRID
+    + "block other(and=product)\nIF y IS concluded a AND x IS left THEN z = 1"
+    + "\nIF y IS concluded b THEN z = 2",
+}
+ONLY_IN_FLL = {
+    activation: HEAD + POINTS + f"default 1\nblock b(activation={activation})" + GRID
+    for activation in ("highest(2)", "lowest(1)", "first(2, 0.1)", "last(1, 0)", "ge(0.3)")
+}
+CASES = {
+    ".fis": EVERYWHERE,
+    ".fcl": EVERYWHERE | NOT_IN_FIS,
+    ".fll": EVERYWHERE | NOT_IN_FIS | ONLY_IN_FLL,
+}
+ROWS = np.random.default_rng(0).uniform([-1, -1.5], [5, 1.5], (20, 2))
+
+
+def plainly(model, rows):
+    """With no compilation, which would take longer than these few rows."""
+    with np.errstate(all="ignore"):
+        results = [model.step(model.initial_state(), list(row), 1.0)[1] for row in rows]
+    return np.array(results)[:, : len(model.outputs)]
+
+
+def outside(path, rows):
+    return pyfuzzylite([(path, rows)])[0] if path.suffix == ".fll" else fuzzylite(path, rows)
+
+
+@pytest.mark.parametrize("read", ["here", "outside"])
+@pytest.mark.parametrize(("suffix", "case"), [(s, case) for s in CASES for case in CASES[s]])
+def test_a_written_file_gives_the_same_values_even_out_of_range(suffix, case, read, tmp_path):
+    model, path = fz.parse(CASES[suffix][case]), tmp_path / f"model{suffix}"
+    with warnings.catch_warnings(action="error"):
+        model.save(path)
+    if read == "here":
+        assert plainly(fz.load(path), ROWS[:6]) == pytest.approx(plainly(model, ROWS[:6]), abs=1e-6)
+    else:
+        assert outside(path, ROWS) == pytest.approx(model.predict(ROWS).reshape(20, -1), abs=2e-3)
+
+
+@pytest.mark.skipif(not CORPUS.exists(), reason="there is no corpus beside the checkout")
+@pytest.mark.parametrize("suffix", CASES)
+def test_the_corpus_rewritten_gives_its_reference_values_outside(suffix, tmp_path):
+    jobs, references = [], []
+    for number, entry in enumerate(param.values[0] for param in manifest("evaluate")):
+        model, path = fz.load(CORPUS / entry["path"]), tmp_path / f"{number}{suffix}"
+        inputs, expected = table(entry)
+        kept = ~is_faint(model, inputs) if suffix != ".fll" else np.ones(len(inputs), bool)
+        kept[[row for rows in entry["no_fire_rows"].values() for row in rows]] = False
+        with (
+            warnings.catch_warnings(record=True, action="always") as warned,
+            suppress(fz.FuzzyctlError),
+        ):
+            model.save(path)
+        if path.exists() and kept.any() and not any("fuzzylite" in str(w.message) for w in warned):
+            jobs.append((path, inputs[kept][-4:]))
+            references.append((entry, expected[kept][-4:]))
+    assert len(jobs) > 35
+    results = pyfuzzylite(jobs) if suffix == ".fll" else [fuzzylite(*job) for job in jobs]
+    for found, (entry, expected) in zip(results, references, strict=True):
+        assert (abs(found - expected) <= 4 * np.array(entry["tolerance_abs"]) + 1e-9).all(), entry[
+            "path"
+        ]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "named"),
+    [
+        (".fis", NOT_IN_FIS["formula"], "output 'y'"),
+        (".fis", NOT_IN_FIS["merged"], "share a singleton"),
+        (".fis", NOT_IN_FIS["height"], "term 'a' of 'y'"),
+        (".fis", HEAD + SETS + "IF x IS very left THEN y IS a", "rule 1 (IF x IS very left"),
+        (".fcl", ONLY_IN_FLL["ge(0.3)"], "rule 1"),
+        (".fll", HEAD + SETS + GRID + "IF x IS left THEN y IS NOT b", "rule 7"),
+        (".fll", HEAD + "output y\nIF x IS left THEN y = integral(x)", "no integral()"),
+        (".fll", HEAD + "output y\n from 2 * x", "output 'y'"),
+    ],
+)
+def test_a_writer_names_what_it_cannot_express(suffix, text, named, tmp_path):
+    with pytest.raises(fz.FuzzyctlError, match=re.escape(named)):
+        fz.parse(text).save(tmp_path / f"model{suffix}")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_convert_command_shows_a_grid_and_the_meaning_of_its_source(tmp_path, capsys):
+    source, target = tmp_path / "a.fis", tmp_path / "b.rules"
+    fz.parse(EVERYWHERE["additive"]).save(source)
+    head, rules = source.read_text().split("[Rules]\n")
+    source.write_text(
+        f"{head}[Rules]\n" + "".join(sorted(rules.splitlines(True), key=lambda r: r[2:]))
+    )
+    assert main(["convert", str(source), str(target), "--samples", "101"]) == 0
+    for shown in ("samples=101", "unbounded", "default 5", "table y"):
+        assert shown in target.read_text()
+    assert "IF" not in target.read_text()
+    assert main(["convert", str(source), str(tmp_path / "b.fl")]) == 2
+    assert "did you mean" in capsys.readouterr().err
