@@ -29,10 +29,10 @@ def train(
     optimiser: Optimiser,
     steps: int,
     patience: int,
-) -> Network:
+) -> tuple[float, Network]:
     """Move a network of scaled signals until the error on the second `rows` stops falling.
 
-    Gives the network of the best step.
+    Gives the error and the network of the best step.
     """
     X, Y = data.scaled()
     training, validation = (Objective(network, X[part], Y[part]) for part in rows)
@@ -50,13 +50,14 @@ def train(
             best, least = moved, step.error
         if step.error < to_beat:
             last_gain, to_beat = made, _GAIN * step.error
-        estimator._report(step, made / steps, partial(data.restore, moved))
+        done = 1 - 0.5 ** (len(estimator.history_) / patience)  # a guess: the end is not known
+        estimator._report(step, done, partial(data.restore, moved))
         if made >= steps or made - last_gain >= patience:
             raise StopIteration
 
     with suppress(StopIteration):
         optimiser(training, network.parameters, watch)
-    return best
+    return least, best
 
 
 def finish(network: Network, data: Data, optimiser: Optimiser, steps: int) -> Network:

@@ -1,6 +1,6 @@
 """Multilayer perceptrons, trained until their validation error stops falling."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -13,6 +13,7 @@ from fuzzyctl.learn.estimator import Data, Estimator, Regressor
 from fuzzyctl.learn.marquardt import LevenbergMarquardt
 from fuzzyctl.model import Model
 from fuzzyctl.neural.layers import fresh_mlp, layered
+from fuzzyctl.neural.network import Network
 
 #: The most steps of each method, and how many may pass with no progress.
 _STEPS = {
@@ -22,7 +23,7 @@ _STEPS = {
     "batch": (10_000, 500),
     "online": (2000, 100),
 }
-_FIRST_PENALTY, _LAST_STEPS = 0.3, 15
+_LAST_STEPS = 15
 _MOST_FOR_LM = 800  # parameters: its work grows as their cube
 
 
@@ -69,20 +70,13 @@ class _MLP(Estimator):
         if method == "auto":
             method = "lm" if len(network.parameters) <= _MOST_FOR_LM else "bfgs"
         rows = data.split(self.validation, random)
+        steps, patience = self.epochs or _STEPS[method][0], _STEPS[method][1]
+        train = partial(descent.train, self, network, data, rows, steps=steps, patience=patience)
         validated = len(rows[1]) > 0
-        probable = method == "lm" and validated and self.penalty is None
-        optimiser: descent.Optimiser
-        if probable:
-            optimiser = LevenbergMarquardt(
-                _FIRST_PENALTY, _groups(len(inputs), sizes, len(outputs))
-            )
-        else:
-            optimiser = self._optimiser(method, random, validated)
-        steps, patience = _STEPS[method]
-        best = descent.train(self, network, data, rows, optimiser, self.epochs or steps, patience)
-        return data.restore(
-            descent.finish(best, data, optimiser, _LAST_STEPS) if probable else best
-        )
+        if method != "lm" or not validated or self.penalty is not None:
+            return data.restore(train(self._optimiser(method, random, validated))[1])
+        groups = _groups(len(inputs), sizes, len(outputs))
+        return data.restore(_most_probable(train, data, groups, len(rows[1])))
 
     def _optimiser(self, method: str, random: Any, validated: bool) -> descent.Optimiser:
         penalty = (1e-2 if validated else 1e-6) if self.penalty is None else self.penalty
@@ -102,6 +96,19 @@ class _MLP(Estimator):
             ),
         }
         return partial(optimisers[method], penalty=penalty)
+
+
+def _most_probable(train: Callable, data: Data, groups: np.ndarray, held: int) -> Network:
+    """Train with penalties that the data chooses, and end on all the rows.
+
+    Where rows are few, penalties settle according to their start. So try several, and take the
+    stiffest that validates within one standard error of the best.
+    """
+    firsts = (0.3,) if data.Y.size > 2 * len(groups) else (3.0, 0.3, 0.03)
+    optimisers = [LevenbergMarquardt(first, groups) for first in firsts]
+    errors, networks = zip(*map(train, optimisers), strict=True)
+    chosen = np.argmax(np.array(errors) <= min(errors) * (1 + (2 * held) ** -0.5))
+    return descent.finish(networks[chosen], data, optimisers[chosen], _LAST_STEPS)
 
 
 def _groups(inputs: int, hidden: Sequence[int], outputs: int) -> np.ndarray:
