@@ -32,7 +32,8 @@ def first_fit(*arguments):
 def rows(rng):
     table = np.loadtxt(MACKEY_GLASS, delimiter=",", skiprows=1, usecols=range(1, 6))
     series = table[:, :4], table[:, 4], 500
-    peer = ANFISRegressor(n_mfs=2, mf_type="bell", epochs=500, random_state=0)
+    best_of_six = {"mf_type": "bell", "optimizer": "hybrid_adam", "learning_rate": 0.01}
+    peer = ANFISRegressor(n_mfs=2, epochs=500, random_state=0, **best_of_six)
     theirs, their_error, _ = fit(peer, *series)
     for job, settings in {"clusters": {"rules": 16}, "grid": {"terms": 2, "shape": "bell"}}.items():
         ours, error, _ = first_fit(FuzzyRegressor(**settings), *series)

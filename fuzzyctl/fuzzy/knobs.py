@@ -24,6 +24,7 @@ from fuzzyctl.model import Model
 
 KINDS = ("params", "conclusions", "terms", "weights")
 _USUAL = KINDS[:3]
+_ALL_DIGITS = 14
 _WIDEST_BOUNDS = 50  # times the size of a parameter that shapes or weights read
 
 
@@ -88,19 +89,27 @@ class Knobs:
     def rule_base(self, vector: Any, digits: int | None = None) -> RuleBase:
         """The rule base with plain numbers, each to so many digits of its own scale."""
         values, starts = self.values([float(x) for x in vector]), self.template.starts
-        steps = {name: self._scale(name, values[name]) * 10.0 ** -(digits or 15) for name in starts}
+        steps = self._steps(values, digits or _ALL_DIGITS)
+        for name, start in starts.items():
+            leader = self._ties.leader(name)[0]
+            step = max(steps[leader or name], 1e-300)
+            unmoved = math.isclose(values[name], start, rel_tol=10.0**-_ALL_DIGITS, abs_tol=step)
+            # A number that no one wrote has no spelling to keep, and is rounded like the rest.
+            if unmoved and (self.template.original.source or not digits or not leader):
+                values[name] = start
+                continue
+            rounded = round(float(values[name]), -round(math.log10(step))) + 0.0
+            values[name] = clip(rounded, *self._bounds.get(name, (-math.inf, math.inf)))
+        return self.template.filled(values)
+
+    def _steps(self, values: dict[str, float], digits: int) -> dict[str, float]:
+        """What each number may be rounded to, without a knot's passing its neighbour."""
+        steps = {name: self._scale(name, x) * 10.0**-digits for name, x in values.items()}
         for run in self._runs:
             places = [run.starts[0], *(values[name] for name in run.names), run.starts[-1]]
             for name, gaps in zip(run.names, pairwise(np.diff(places)), strict=True):
                 steps[name] = min(steps[name], min(gaps) / 10)
-        for name, start in starts.items():
-            leader = self._ties.leader(name)[0]
-            step = steps[leader or name]
-            rounded = round(float(values[name]), -math.floor(math.log10(step) + 0.5)) + 0.0
-            rounded = clip(rounded, *self._bounds.get(name, (-math.inf, math.inf)))
-            is_written = self.template.original.source or not (digits and leader)
-            values[name] = start if is_written and abs(values[name] - start) <= step else rounded
-        return self.template.filled(values)
+        return steps
 
     def _followed(self, leaders: dict[str, Value]) -> dict[str, Value]:
         starts = self.template.starts

@@ -1,11 +1,11 @@
 """Lifts the numbers that can be trained out of a rule base, and puts others in their place."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
-from fuzzyctl.fuzzy.formulas import CONSTANTS, evaluate
+from fuzzyctl.fuzzy.formulas import CONSTANTS, MEMORIES, evaluate
 from fuzzyctl.fuzzy.rulebase import (
     Call,
     Conclusion,
@@ -88,8 +88,7 @@ class Template:
 
     def is_constant(self, expression: Expression) -> bool:
         """Whether it reads nothing but parameters and slots."""
-        known = (self.starts, CONSTANTS.keys() - self._declared)
-        return all(any(name in each for each in known) for name in names_in([expression]))
+        return self._reads_only(expression, self.starts)
 
     def term(self, variable: str, name: str) -> Term:
         return next(term for term in self.base.variable[variable].terms if term.name == name)
@@ -129,14 +128,22 @@ class Template:
         )
 
     def _is_number(self, expression: Expression) -> bool:
-        return all(n in CONSTANTS and n not in self._declared for n in names_in([expression]))
+        return self._reads_only(expression, ())
 
-    def _lift(self, expression: Expression, role: Role, **details: float) -> Expression:
+    def _reads_only(self, expression: Expression, names: Container[str]) -> bool:
+        if isinstance(expression, Call):
+            plain = all(self._reads_only(x, names) for x in expression.arguments)
+            return plain and expression.function not in MEMORIES
+        if isinstance(expression, Number) or expression.name in names:
+            return True
+        return expression.name in CONSTANTS and expression.name not in self._declared
+
+    def _lift(self, expression: Expression, role: Role, **details: Any) -> Expression:
         if role == "fixed" or not self._is_number(expression):
             return expression
         name = f"\r{len(self.slots)}"  # no declared name has a line break
         start = float(evaluate(expression, {}))
-        self.slots[name] = Slot(role, start, expression, **details)  # type: ignore[arg-type]
+        self.slots[name] = Slot(role, start, expression, **details)
         return Name(name)
 
     def _term(self, variable: Variable, term: Term) -> Term:

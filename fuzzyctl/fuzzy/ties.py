@@ -19,6 +19,9 @@ from fuzzyctl.fuzzy.slots import Template, arguments_of, names_in
 _MOST_FLIPS_TRIED = 64
 _PROBES = 5
 
+#: The middle of each variable that is mirrored.
+Flips = dict[str, float]
+
 
 class Ties:
     """Groups of slots that move as one, each with a sign. The greatest leads its group, and
@@ -52,6 +55,7 @@ class Ties:
 
 
 def keep_symmetry_and_rest(template: Template, ties: Ties) -> None:
+    """At rest, every input of the model is zero."""
     engine = Engine(template.base)
     try:
         inputs = dict.fromkeys(model_inputs(template.base), 0.0)
@@ -65,12 +69,13 @@ def keep_symmetry_and_rest(template: Template, ties: Ties) -> None:
             block.tie(flips, sign, ties)
         if not rest or abs(rest[name]) > 1e-9 * block.span:
             continue
-        if sign > 0 or block.middle(name) or any(rest[v] != flips[v] for v in flips):
+        is_odd = sign < 0 and not block.middle(name) and all(rest[v] == flips[v] for v in flips)
+        if not is_odd:
             block.hold_at_rest(rest, ties)
 
 
 class _Block:
-    """The rules about one variable. `flips` has the middle of each variable that is mirrored."""
+    """The rules about one variable."""
 
     def __init__(self, template: Template, engine: Engine, name: str) -> None:
         self.template, self.engine, self.name = template, engine, name
@@ -91,7 +96,7 @@ class _Block:
         variable = self.template.base.variable.get(name)
         return sum(variable.range) / 2 if variable and variable.range else 0.0
 
-    def find_mirror(self) -> tuple[dict[str, float], int] | None:
+    def find_mirror(self) -> tuple[Flips, int] | None:
         """The most variables whose mirroring mirrors the result, or else leaves it as it is."""
         able = [v for v in self.read if v not in self.tested or self._twins(v)]
         choices = (c for size in range(len(able), 0, -1) for c in combinations(able, size))
@@ -103,7 +108,7 @@ class _Block:
                     return flips, sign
         return None
 
-    def tie(self, flips: dict[str, float], sign: int, ties: Ties) -> None:
+    def tie(self, flips: Flips, sign: int, ties: Ties) -> None:
         for name in [v for v in flips if v in self.tested] + [self.name] * (sign < 0):
             ties.anchors[name].add(self.middle(name))
             for one, twin in self._twins(name).items():
@@ -152,7 +157,7 @@ class _Block:
         twins = {term.name: by_key.get(key(term, -1), "") for term in terms}
         return twins if set(twins.values()) == twins.keys() else {}
 
-    def _keys(self, flips: dict[str, float], sign: int) -> list[Hashable]:
+    def _keys(self, flips: Flips, sign: int) -> list[Hashable]:
         """What each rule says in the mirror."""
         twins = {v: self._twins(v) for v in flips if v in self.tested}
         results = self._twins(self.name) if sign < 0 else {t.name: t.name for _, t in self.rules}
@@ -167,7 +172,7 @@ class _Block:
 
         return [key(rule, term) for rule, term in self.rules]
 
-    def _mirrored(self, flips: dict[str, float]) -> dict[str, Any]:
+    def _mirrored(self, flips: Flips) -> dict[str, Any]:
         probes = {v: 2 * flips[v] - x if v in flips else x for v, x in self.probes.items()}
         return self.engine.constants | probes
 
@@ -184,7 +189,7 @@ class _Block:
             self._tie_formulas(a, b, {}, 1 if value(a) * value(b) > 0 else -1, ties)
 
     def _tie_formulas(
-        self, one: Expression | None, other: Expression | None, flips: Any, sign: int, ties: Ties
+        self, one: Expression | None, other: Expression | None, flips: Flips, sign: int, ties: Ties
     ) -> None:
         """Tie each number of one formula to the number that has the mirrored effect in another."""
         mine = self._effects(one, self._mirrored(flips))
@@ -217,7 +222,7 @@ def _value(formula: Any, point: Mapping[str, Any]) -> Any:
 
 
 def _key(values: np.ndarray) -> Hashable:
-    return (np.nan_to_num(values).round(9) + 0.0).tobytes()
+    return (np.nan_to_num(values).clip(-1e200, 1e200).round(9) + 0.0).tobytes()
 
 
 def _premise_key(premise: Premise, twins: Mapping[str, Mapping[str, str]]) -> Hashable:
