@@ -51,7 +51,7 @@ def adapted(run: Run) -> NeuralController:
     """A controller that starts with the weights at the end of a run."""
     controller = _adaptive(run)
     learned = run.controller_state.learned
-    return controller.with_parts({r: p.having(learned[r]) for r, p in controller.parts.items()})
+    return controller.replace(parts={r: p.having(learned[r]) for r, p in controller.parts.items()})
 
 
 def _adaptive(run: Run) -> NeuralController:

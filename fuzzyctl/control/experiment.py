@@ -10,9 +10,8 @@ from fuzzyctl.control.parts import Lags
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.learn.adaline import Adaline
 from fuzzyctl.learn.estimator import rms
-from fuzzyctl.learn.rbf import RBF
+from fuzzyctl.learn.fuzzy.regressor import FuzzyRegressor
 from fuzzyctl.model import Model
-from fuzzyctl.neural.network import Network
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.loop import ClosedLoop
 from fuzzyctl.simulation.plant import Plant
@@ -51,7 +50,7 @@ class Structure(NamedTuple):
     order: int
     family: str
     error: float
-    network: Network  # of one step, with the delay taken out
+    model: Model  # of one step, with the delay taken out
     rows: Rows
 
 
@@ -122,11 +121,11 @@ class Experiment:
             X, train = rows.causes, slice(len(rows.u) // 4, None)
             estimators: dict[str, Any] = {"adaline": Adaline()}
             if order <= _MOST_NONLINEAR_ORDER:
-                estimators["rbf"] = RBF(X[train][:120])
+                estimators["fuzzy"] = FuzzyRegressor(12)
             for family, estimator in estimators.items():
-                network = estimator.fit(X[train], rows.change[train]).model_
-                error = rms((network.predict(X) - rows.change)[: train.start])
-                yield Structure(order, family, error, network, rows)
+                model = estimator.fit(X[train], rows.change[train]).model_
+                error = rms((model.predict(X) - rows.change)[: train.start])
+                yield Structure(order, family, error, model, rows)
 
     def _first_effect(self) -> tuple[int, float]:
         """How many samples pass before the input moves the output, and how far it then does."""
@@ -170,7 +169,7 @@ def largest_zero(structure: Structure) -> float:
     X, order = structure.rows.causes[:_FEWEST_ROWS], structure.order
     nudges = np.diag(0.01 * X.std(axis=0))
     newest_first = [-1, *range(order, 2 * order - 1)]
-    predict = structure.network.predict
+    predict = structure.model.predict
     slopes = [
         (predict(X + nudges[i]) - predict(X - nudges[i])) / nudges[i, i] for i in newest_first
     ]

@@ -1,7 +1,6 @@
 """The six schemes of neural control, as one model whose state holds the adapting weights."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,7 +12,6 @@ from fuzzyctl.control.inversion import solve, solve_linear
 from fuzzyctl.control.parts import Lags, Learned, Part
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.model import Model
-from fuzzyctl.neural.layers import Layers
 from fuzzyctl.simulation.checks import Span
 
 #: The networks of each scheme: a model of the plant, and one of its inverse.
@@ -28,8 +26,7 @@ SCHEMES = {
 _RATE = 0.5  # the share of an error that a gradient step means to remove
 _DAMPING = 0.25  # of the usual gain: keeps a step short where the plant's own gain vanishes
 _TREND_RATE, _UNREST_RATE = 0.3, 0.05  # the weight of the newest sample in those means
-_STILL, _MOST_NOISE, _BROKEN = 1e-4, 0.02, 0.1  # shares of the output's range
-_NO_SETTINGS = ("self", "parts", "__class__")
+_STILL, _MOST_NOISE, _BROKEN = 1e-4, 0.02, 0.1  # shares of the output's span
 
 
 class Memory(NamedTuple):
@@ -38,10 +35,11 @@ class Memory(NamedTuple):
     ys: list[Value]
     us: list[Value]
     references: list[Value]
+    wanted: list[Value]  # changes of the output
     age: Value  # in samples, until the lists are full
     trend: Value  # the recent mean of the reference
     unrest: Value  # and of the error's size
-    learned: dict[str, Learned | None]
+    learned: dict[str, Any]  # what each part's `start` gives
 
 
 class NeuralController(Model):
@@ -52,6 +50,7 @@ class NeuralController(Model):
     rest: the input before the first sample.
     gain: the usual change of the output for a unit of input, with its sign.
     span: the usual range of the output.
+    pole: the share of the present error that it means to leave; 0 is deadbeat.
     """
 
     needs_dt = False
@@ -68,62 +67,82 @@ class NeuralController(Model):
         rest: float,
         gain: float,
         span: Span,
+        pole: float = 0.0,
     ) -> None:
-        self.settings = {key: x for key, x in locals().items() if key not in _NO_SETTINGS}
+        given = locals().items()
+        self.settings = {key: x for key, x in given if key not in ("self", "parts", "__class__")}
         super().__init__(inputs, [output], ranges=dict.fromkeys(inputs, span) | {output: limits})
         self.scheme, self.parts, self.lags = scheme, dict(parts), Lags(*lags)
-        self.limits, self.rest, self.gain, self.span = limits, rest, gain, span
+        self.limits, self.rest, self.gain, self.span, self.pole = limits, rest, gain, span, pole
         if scheme not in SCHEMES:
             raise FuzzyctlError(f"unknown scheme '{scheme}'; {hint(scheme, SCHEMES)}")
-        shapes = {role: len(part.network.inputs) for role, part in parts.items()}
         count = self.lags.order + self.lags.past_inputs + 1
+        shapes = {role: len(part.network.inputs) for role, part in parts.items()}
         if shapes != dict.fromkeys(SCHEMES[scheme], count):
             roles = " and ".join(SCHEMES[scheme])
             raise FuzzyctlError(f"'{scheme}' needs the networks {roles}, with {count} inputs each")
 
+    @property
+    def adapts(self) -> bool:
+        return any(part.rule for part in self.parts.values())
+
+    def replace(self, **changes: Any) -> "NeuralController":
+        """A new controller, with some of the constructor's arguments changed."""
+        return NeuralController(**{"parts": self.parts, **self.settings, **changes})
+
+    def frozen(self) -> "NeuralController":
+        """The same controller, with weights that stay as they are."""
+        return self.replace(parts={role: Part(part.network) for role, part in self.parts.items()})
+
     def initial_state(self) -> Memory:
         order, horizon = self.lags
-        us = [self.rest] * (self.lags.past_inputs + horizon)
+        ys, us = [0.0] * (order + horizon - 1), [self.rest] * (self.lags.past_inputs + horizon)
         learned = {role: part.start() for role, part in self.parts.items()}
-        return Memory([0.0] * (order + horizon - 1), us, [0.0] * horizon, 0.0, 0.0, 0.0, learned)
+        return Memory(ys, us, [0.0] * horizon, [0.0] * horizon, 0.0, 0.0, 0.0, learned)
 
     def formula(
         self, state: Memory, inputs: Sequence[Value], parameters: Buffer, dt: Value
     ) -> tuple[Memory, Sequence[Value]]:
         y, reference = inputs
-        ys = [y, *[where(state.age > 0, past, y) for past in state.ys]]
-        full = state.age >= len(state.us)
-        learned = dict(when(full, partial(self._review, state, ys), state.learned))
-        now, wanted = self.lags.situation(ys, state.us), reference - y
-        if self.scheme.startswith("backthrough"):
-            u = self._solve(learned["forward"], now, wanted, state.us[0])
-        if part := self.parts.get("inverse"):
-            if self.scheme == "backthrough2":
-                learned["inverse"] = part.teach(learned["inverse"], [*now, wanted], u, True)
-            u = clip(part.output(learned["inverse"], [*now, wanted]), *self.limits)
-        us, references = [u, *state.us[:-1]], [reference, *state.references[:-1]]
-        age = minimum(state.age + 1, len(us))
-        due = where(state.age > 0, state.references[-1], y)
-        trend = where(state.age > 0, state.trend + _TREND_RATE * (due - state.trend), y)
-        unrest = state.unrest + _UNREST_RATE * (abs(due - y) - state.unrest)
-        return Memory(ys[:-1], us, references, age, trend, unrest, learned), [u]
+        started, full = state.age > 0, state.age >= len(state.us)
+        ys = [y, *[where(started, past, y) for past in state.ys]]
+        due = where(state.age >= self.lags.horizon, state.references[-1], reference)
+        wanted = reference - y - self.pole * (due - y)
+        learned = when(full, partial(self._review, state, ys), state.learned)
+        learned, u = self._act(learned, self.lags.situation(ys, state.us), wanted, state.us[0])
+        return Memory(
+            ys[:-1],
+            [u, *state.us[:-1]],
+            [reference, *state.references[:-1]],
+            [wanted, *state.wanted[:-1]],
+            minimum(state.age + 1, len(state.us)),
+            where(started, state.trend + _TREND_RATE * (due - state.trend), y),
+            state.unrest + _UNREST_RATE * (abs(due - y) - state.unrest),
+            learned,
+        ), [u]
 
-    def _excited(self, state: Memory) -> Value:
-        """Whether the reference moves by more than the noise, or tracking has broken down."""
-        low, high = self.span
-        noise = minimum(2 * state.unrest, _MOST_NOISE * (high - low))
-        moving = abs(state.references[-1] - state.trend) > maximum(noise, _STILL * (high - low))
-        return moving | (state.unrest > _BROKEN * (high - low))
+    def _act(self, learned: dict[str, Any], now: list[Value], wanted: Value, last: Value) -> Any:
+        """What has been learned by then, and the input."""
+        if self.scheme.startswith("backthrough"):
+            forward = self.parts["forward"]
+            output = partial(forward.output, learned["forward"])
+            method = solve_linear if forward.is_linear else solve
+            solved = method(lambda u: output([*now, u]) - wanted, last, self.limits)
+            if self.scheme == "backthrough":
+                return learned, solved
+            taught = self.parts["inverse"].teach(learned["inverse"], [*now, wanted], solved, True)
+            learned = learned | {"inverse": taught}
+        u = self.parts["inverse"].output(learned["inverse"], [*now, wanted])
+        return learned, clip(u, *self.limits)
 
     def _review(self, state: Memory, ys: Sequence[Value], before: Any) -> dict[str, Any]:
         """Learn from the input whose effect has just been measured."""
         horizon, learned = self.lags.horizon, dict(before)
         then, u = self.lags.situation(ys[horizon:], state.us[horizon:]), state.us[horizon - 1]
-        change, wanted = ys[0] - ys[horizon], state.references[-1] - ys[horizon]
+        change, wanted, excited = ys[0] - ys[horizon], state.wanted[-1], self._excited(state)
 
-        def teach(role: str, last_input: Value, target: Value) -> None:
-            inputs, excited = [*then, last_input], self._excited(state)
-            learned[role] = self.parts[role].teach(learned[role], inputs, target, excited)
+        def teach(role: str, given: Value, target: Value) -> None:
+            learned[role] = self.parts[role].teach(learned[role], [*then, given], target, excited)
 
         if "forward" in self.parts:
             teach("forward", u, change)
@@ -136,33 +155,18 @@ class NeuralController(Model):
             teach("inverse", wanted, clip(u + step, *self.limits))
         return learned
 
+    def _excited(self, state: Memory) -> Value:
+        """Whether the reference moves by more than the noise, or tracking has broken down."""
+        width = self.span[1] - self.span[0]
+        noise = minimum(2 * state.unrest, _MOST_NOISE * width)
+        moving = abs(state.references[-1] - state.trend) > maximum(noise, _STILL * width)
+        return moving | (state.unrest > _BROKEN * width)
+
     def _slope(self, learned: Learned | None, situation: Sequence[Value], u: Value) -> Value:
         forward = self.parts["forward"]
         step = 0.01 * float(forward.network.scaling.spread[-1])
         above, below = (forward.output(learned, [*situation, u + d]) for d in (step, -step))
         return (above - below) / (2 * step)
-
-    def _solve(
-        self, learned: Learned | None, situation: Sequence[Value], wanted: Value, last: Value
-    ) -> Value:
-        forward = self.parts["forward"]
-        method = solve_linear if forward.network.hidden == Layers() else solve
-        return method(
-            lambda u: forward.output(learned, [*situation, u]) - wanted, last, self.limits
-        )
-
-    @property
-    def adapts(self) -> bool:
-        return any(part.rule for part in self.parts.values())
-
-    def frozen(self) -> "NeuralController":
-        """The same controller, with weights that stay as they are."""
-        return self.with_parts(
-            {role: replace(part, rule=None) for role, part in self.parts.items()}
-        )
-
-    def with_parts(self, parts: Mapping[str, Part]) -> "NeuralController":
-        return NeuralController(parts, **self.settings)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}; {self.scheme}, order {self.lags.order}>"

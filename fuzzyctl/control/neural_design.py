@@ -21,10 +21,11 @@ from fuzzyctl.learn.online import RLS
 from fuzzyctl.learn.rbf import RBF
 from fuzzyctl.learn.svm import SupportVectorRegressor
 from fuzzyctl.model import Model
-from fuzzyctl.neural.layers import Layers
 from fuzzyctl.neural.network import Network
 from fuzzyctl.simulation import checks
+from fuzzyctl.simulation.loop import ClosedLoop
 from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.simulation.runner import run_episodes
 from fuzzyctl.simulation.scenario import Scenario
 
 #: An estimator of each family, for a number of inputs and a seed.
@@ -32,13 +33,15 @@ FAMILIES: dict[str, Callable[[int, int], Regressor]] = {
     "adaline": lambda inputs, seed: Adaline(),
     "fuzzy": lambda inputs, seed: FuzzyRegressor(16, random_state=seed),
     "mlp": lambda inputs, seed: MLP((20,), random_state=seed),
-    "rbf": lambda inputs, seed: RBF(min(32 * inputs, 160), random_state=seed),
+    "rbf": lambda inputs, seed: RBF(64, tune=True, random_state=seed),
     "svr": lambda inputs, seed: SupportVectorRegressor(random_state=seed),
 }
-_LIKELY_CHANGE = 0.5  # of a plant, in deviations of what a network predicts
-_MOST_DOUBT = 400  # the variance of a network's first output, in units of that of one sample
+_LIKELY_CHANGE = 0.25  # of a plant, in deviations of what a network predicts
+_MOST_DOUBT = 100  # the variance of a network's first output, in units of that of one sample
 _STABLE = 0.9999  # the largest zero that counts as inside the unit circle
 _NO_LIMIT = 1e30
+_POLES = (0.0, 0.6, 0.85, 0.95, 0.98)
+_TRIAL = 2**40  # the number of an episode that no user will be scored on
 
 
 def design_scheme(
@@ -51,16 +54,20 @@ def design_scheme(
     inverse_model: str | Regressor | None = None,
     order: int | None = None,
     samples: int = 1000,
+    pole: float | None = None,
     adapt: bool = True,
     forgetting: float = 0.98,
 ) -> NeuralController:
-    """model: a family, or an estimator such as `RBF(39)`. By default adaline or RBF, as fits.
+    """model: a family, or an estimator such as `RBF(39)`. By default adaline or fuzzy, as fits.
     inverse_model: the same for the inverse network, if it is to differ.
     order: how many past outputs the networks read. By default validation chooses.
     samples: the most that the networks are first fitted to.
+    pole: the share of an error to leave for the next sample. By default the cost chooses.
     adapt, forgetting: whether the last weights go on learning, and the λ of their RLS.
     """
     RLS(checks.number(forgetting, "forgetting"))
+    if pole is not None and checks.not_negative(pole, "pole") >= 1:
+        raise FuzzyctlError(f"pole must be below 1, not {pole}")
     if order is not None and checks.whole(order, "order", 1) > MOST_ORDER:
         raise FuzzyctlError(f"order must be at most {MOST_ORDER}, not {order}")
     experiment = Experiment(plant, scenario, seed)
@@ -77,8 +84,9 @@ def design_scheme(
         family = (inverse_model if role == "inverse" else None) or model or structure.family
         estimator = _estimator(family, X.shape[1], seed)
         estimator.fit(X, signals[target], inputs=[*lags.names(y, u), given], outputs=[target])
-        parts[role] = _adapting(estimator.model_, X, signals[target], forgetting)
-    if u not in plant.ranges and any(p.network.hidden != Layers() for p in parts.values()):
+        part = _adapting(estimator.model_, X, signals[target], forgetting)
+        parts[role] = Part(part.network) if scheme == "inverse" else part
+    if u not in plant.ranges and not all(part.is_linear for part in parts.values()):
         raise FuzzyctlError(f"a nonlinear model needs limits for the input '{u}' of {plant.name}")
 
     low, high = plant.ranges.get(u) or np.clip(plant.limits[u], -_NO_LIMIT, _NO_LIMIT).tolist()
@@ -93,7 +101,19 @@ def design_scheme(
         gain=float(Adaline().fit(rows.causes, rows.change).coef_[-1]),
         span=(float(rows.situations[:, 0].min()), float(rows.situations[:, 0].max())),
     )
-    return controller if adapt and scheme != "inverse" else controller.frozen()
+    if pole is None:
+        pole = _best_pole(controller, plant, scenario, seed)
+    controller = controller.replace(pole=float(pole))
+    return controller if adapt else controller.frozen()
+
+
+def _best_pole(controller: NeuralController, plant: Plant, scenario: Scenario, seed: int) -> float:
+    """The fastest whose cost is near the least. Deadbeat control can saturate and overshoot."""
+    if scenario.over(plant.scenario).reference is None:
+        return 0.0
+    loops = [ClosedLoop(plant, controller.replace(pole=pole), scenario) for pole in _POLES]
+    costs = np.array([np.mean(run_episodes(x, None, seed, False, _TRIAL).cost) for x in loops])
+    return _POLES[np.argmax(costs <= costs.min() + 0.25 * abs(costs.min()))]
 
 
 def _estimator(family: Any, inputs: int, seed: int) -> Regressor:

@@ -13,6 +13,7 @@ from fuzzyctl.compiler.ops import where
 from fuzzyctl.learn.fuzzy.features import RuleStrengths, as_rules
 from fuzzyctl.learn.online import RLS
 from fuzzyctl.model import Model
+from fuzzyctl.neural.layers import Layers
 from fuzzyctl.neural.network import Network
 from fuzzyctl.neural.vectors import dot
 
@@ -59,6 +60,10 @@ class Part:
         """The network, or the rule base that it stands for."""
         is_fuzzy = isinstance(self.network.hidden, RuleStrengths)
         return as_rules(self.network) if is_fuzzy else self.network
+
+    @property
+    def is_linear(self) -> bool:
+        return self.network.hidden == Layers()
 
     def start(self) -> Learned | None:
         if self.rule is None:

@@ -139,6 +139,7 @@ class SavedNeuralController(Saved):
     rest: float
     gain: float
     span: tuple[float, float]
+    pole: float
 
     def build(self) -> NeuralController:
         parts = {role: part.build() for role, part in self.parts.items()}
