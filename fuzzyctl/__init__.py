@@ -16,6 +16,7 @@ from fuzzyctl.errors import FuzzyctlError as FuzzyctlError
 from fuzzyctl.errors import FuzzyctlWarning as FuzzyctlWarning
 
 if TYPE_CHECKING:
+    from fuzzyctl.learn.identification import identify as identify
     from fuzzyctl.comparing import compare as compare
     from fuzzyctl.control.linearisation import linearise as linearise
     from fuzzyctl.control.pid import PID as PID
@@ -40,6 +41,7 @@ _MODULES = {
     "comparing": ("compare",),
     "control.linearisation": ("linearise",),
     "control.pid": ("PID",),
+    "learn.identification": ("identify",),
     "model": ("Model",),
     "simulation.linear": ("state_space", "transfer_function"),
     "simulation.network": ("Clock", "Load", "Network"),

@@ -154,7 +154,10 @@ def simulate(
 
     plant, scenario = load_plant(plant), Scenario.of(scenario, **keywords)
     loop = ClosedLoop(plant, load_controller(controller, plant, scenario, seed), scenario, wire)
-    return run_episodes(loop, episodes, seed, record, episode)
+    run = run_episodes(loop, episodes, seed, record, episode)
+    if record and hasattr(plant, "remark_on"):  # an identified plant knows where it was logged
+        plant.remark_on(run.signals)
+    return run
 
 
 def tune(

@@ -16,8 +16,12 @@ from fuzzyctl.simulation.plant import Plant
 
 
 def read_plant(path: Path) -> Plant:
+    if path.suffix.lower() == ".json":
+        from fuzzyctl.formats.saved_plants import read_saved_plant
+
+        return read_saved_plant(path)
     if path.suffix.lower() != ".py":
-        raise FuzzyctlError(f"{path} is no plant: expected a bundled name or a .py file")
+        raise FuzzyctlError(f"{path} is no plant: expected a bundled name, or a .py or .json file")
     defined = _run(path).get("plant")
     plant = foreign_plant(defined) or defined
     if not isinstance(plant, Plant):

@@ -1,0 +1,89 @@
+"""Finds a table's separator and header, under any title rows."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import mode
+from typing import NamedTuple
+
+LINES_SURVEYED = 400
+_SEPARATORS = "\t;|, "  # a comma comes late, since it may be a decimal mark
+_VALUE = re.compile(r"\s*[-+−]?[.,]?\d")  # the start of a number, a date or a time
+_UNIT = re.compile(r"\s*(\[.*\]|\(.*\))?\s*")
+_BARE_UNIT = re.compile(r"(?!n/?a$|nan|null|none|inf|#|\?)\S{0,6}", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*#+(\s|$)")
+
+
+class Layout(NamedTuple):
+    separator: str
+    header: list[str]
+    #: How many rows come before the data.
+    start: int
+
+    @property
+    def names(self) -> list[str]:
+        return _names(self.header)
+
+    def read(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        return _read(lines, self.separator)
+
+
+def find_layout(lines: Sequence[str], expected: Sequence[str]) -> Layout:
+    """The first separator that splits both the header and the data. Or else, one column."""
+    for separator in _SEPARATORS:
+        layout = _layout(lines, separator, expected, narrowest=2)
+        if layout and sum(map(bool, layout.names)) > 1:
+            return layout
+    if layout := _layout(lines, "\t", expected, narrowest=1):
+        return layout
+    raise ValueError("it needs a row that names the columns, with rows of numbers under it")
+
+
+def is_remark(row: Sequence[str]) -> bool:
+    """Whether a row is blank or a comment."""
+    return not "".join(row).strip() or bool(_COMMENT.match(row[0]))
+
+
+def _read(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _names(header: Sequence[str]) -> list[str]:
+    return [" ".join(_COMMENT.sub("", name).split()) for name in header]
+
+
+def _values(row: Sequence[str]) -> int:
+    return sum(bool(_VALUE.match(cell)) for cell in row)
+
+
+def _layout(
+    lines: Sequence[str], separator: str, expected: Sequence[str], narrowest: int
+) -> Layout | None:
+    rows = list(_read(lines, separator))
+    data = {i: row for i, row in enumerate(rows) if _values(row) and not is_remark(row)}
+    if not data:
+        return None
+    # Counted from the end, so that a tie goes to the data and not to a title.
+    width, values = mode((len(row), _values(row)) for row in reversed(data.values()))
+    typical = [i for i, row in data.items() if (len(row), _values(row)) == (width, values)]
+    wanted = {name.strip().casefold() for name in expected}
+
+    def merit(position: int) -> tuple[int, bool, int, int]:
+        names = [name.casefold() for name in _names(rows[position]) if name]
+        words = sum(not (_VALUE.match(name) or _UNIT.fullmatch(name)) for name in names)
+        return len(wanted.intersection(names)), 0 < words <= width, words, position
+
+    above = [i for i in range(typical[len(typical) // 2]) if _values(rows[i]) < values]
+    # Text among the data is a fault to report, unless it has the names that were asked for.
+    first = next((i for i in typical if above and i > above[0]), 0)
+    candidates = [i for i in above if (i < first or merit(i)[0]) and merit(i)[2]]
+    if width < narrowest or not candidates:
+        return None
+    most = max(merit(i)[0] for i in candidates)
+    at = next(i for i in candidates if merit(i)[0] == most) if most else max(candidates, key=merit)
+    return Layout(separator, rows[at], at + 1 + _are_units(rows[at + 1]))
+
+
+def _are_units(row: Sequence[str]) -> bool:
+    bare = len(row) > 1 and not _values(row) and all(map(_BARE_UNIT.fullmatch, row))
+    return bare or all(map(_UNIT.fullmatch, row))

@@ -1,0 +1,188 @@
+"""`identify`: a plant from a log of its inputs and outputs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import least_squares
+from threadpoolctl import threadpool_limits
+
+from fuzzyctl.errors import InputError
+from fuzzyctl.fuzzy.knobs import KnobModel
+from fuzzyctl.learn.identification_candidates import Candidate, Shape, Trainer
+from fuzzyctl.learn.identification_families import LINEAR, family_of
+from fuzzyctl.learn.identification_search import Search
+from fuzzyctl.learn.identification_training import Runs
+from fuzzyctl.learn.identified import IdentifiedPlant, Narx
+from fuzzyctl.learn.lags import Lags
+from fuzzyctl.learn.logs import Log, as_log
+from fuzzyctl.model import Model
+from fuzzyctl.simulation.checks import known, whole
+
+_HELD_OUT = 0.2
+_FEWEST_SAMPLES = 30
+_MOST_SEARCHED = 4000  # of a longer log, the liveliest stretch of this length decides the shape
+_FORECAST_HORIZON = 12
+
+
+@dataclass(frozen=True)
+class Report:
+    """How the model did before it was trained on the samples from `cut` on."""
+
+    log: Log
+    cut: int
+    shape: Shape
+    horizon: int | None
+    #: RMS error by measure, and then by output.
+    errors: dict[str, dict[str, float]]
+    #: The same of the best linear model.
+    linear_errors: dict[str, dict[str, float]]
+    #: The free run, like `log.y`, started afresh at `cut`.
+    predicted: np.ndarray
+    #: Each shape that was tried, with its validation error in deviations of the outputs.
+    tried: list[tuple[Shape, float]]
+    interrupted: bool
+
+    def __str__(self) -> str:
+        lines = [
+            f"{name}, {measure}: RMSE {error:.4g} (linear: {self.linear_errors[measure][name]:.4g})"
+            for measure, errors in self.errors.items()
+            for name, error in errors.items()
+        ]
+        return "\n".join([*lines, str(self.shape)])
+
+
+def identify(
+    u: Any = None,
+    y: Any = None,
+    model: Any = "fuzzy",
+    *,
+    lags: int | None = None,
+    delay: Any = None,
+    size: int | None = None,
+    training: str = "parallel",
+    horizon: int | None = None,
+    time: Any = None,
+    dt: float | None = None,
+    seed: int = 0,
+    progress: Callable[[Candidate], None] = lambda _: None,
+) -> IdentifiedPlant:
+    """A plant whose outputs `y` follow the inputs `u`; or, with no `u`, a forecaster of `y`.
+
+    model: "fuzzy", "linear" (or "arx"), "mlp", "rbf", "svr", or a regressor of `fuzzyctl.learn`.
+    lags: how many past values of each signal the model reads.
+    delay: dead time in samples, for all inputs or for each. At 0, u[k] first shows in y[k + 1].
+    size: the number of rules, neurons or centres. Validation chooses these three unless given.
+    training: "parallel", on free-run error, or "series-parallel", on one-step error.
+    horizon: the most steps that a run looks ahead. By default, 12 for a forecaster.
+    time, dt: the samples' times, or the seconds between them. A data frame's index also serves.
+    """
+    if y is None:
+        raise InputError("give the outputs too: identify(u, y), or identify(y=series) to forecast")
+    log, family = as_log(u, y, time, dt), family_of(model)
+    known([training], "training", "method", ["parallel", "series-parallel"])
+    counts = {"lags": lags, "size": size, "horizon": horizon}
+    lags, size, horizon = (n if n is None else whole(n, what, 1) for what, n in counts.items())
+    horizon = horizon or (None if log.inputs else _FORECAST_HORIZON)
+    delays = _delays(delay, log)
+    _check(log, Lags(lags or 1, delays or ()), size)
+    cut = len(log) - int(_HELD_OUT * len(log))
+    low, high = np.array([log.ranges[name] for name in log.outputs]).T
+    bounds = np.column_stack([2 * low - high, 2 * high - low])
+    seen, parallel = log.part(0, cut), training == "parallel"
+    trainer = Trainer(_liveliest(seen), parallel, horizon, whole(seed, "seed", 0), bounds)
+    search, interrupted = Search(trainer, lags, delays, size, progress), False
+    finished: list[Candidate] = []
+    try:
+        with threadpool_limits(1, "blas"):  # on matrices this small, threads only wait
+            search.run(family)
+            finished += [trainer.extended(search.best(each), seen) for each in (LINEAR, family)]
+            finished += [trainer.extended(finished[-1], log)]
+    except KeyboardInterrupt:
+        if not search.tried:
+            raise
+        interrupted = True
+    linear, tested = finished[:2] or (search.best(LINEAR), search.best(family))
+    errors, run = _errors(tested, log, cut, horizon)
+    tried = [(shape, candidate.validation) for shape, candidate in search.tried.items()]
+    baseline = _errors(linear, log, cut, horizon)[0]
+    report = Report(log, cut, tested.shape, horizon, errors, baseline, run, tried, interrupted)
+    return IdentifiedPlant(_narx([tested, *finished][-1], log), report)
+
+
+def _delays(given: Any, log: Log) -> tuple[int, ...] | None:
+    count = len(log.inputs)
+    if given is None:
+        return None if count else ()
+    delays = list(given) if np.ndim(given) else [given] * count
+    if len(delays) != count:
+        raise InputError(f"delay has {len(delays)} values, for {count} input(s)")
+    return tuple(whole(delay, "delay", 0) for delay in delays)
+
+
+def _check(log: Log, lags: Lags, size: int | None) -> None:
+    needed = max(_FEWEST_SAMPLES, 5 * lags.reach, 5 * (size or 1))
+    if len(log) < needed or needed > _MOST_SEARCHED:
+        raise InputError(
+            f"this model needs {needed} samples or more, and the log has {len(log)}"
+            if len(log) < needed
+            else f"the size, and the lags with the delay, can be at most {_MOST_SEARCHED // 5}"
+        )
+    for names, what in ((log.outputs, "output"), (log.inputs, "input")):
+        if names and all(low == high for low, high in map(log.ranges.__getitem__, names)):
+            raise InputError(f"the {what} '{names[0]}' never changes, so the log shows no dynamics")
+
+
+def _liveliest(log: Log) -> Log:
+    starts = np.linspace(0, max(len(log) - _MOST_SEARCHED, 0), 50).astype(int)
+    parts = (log.part(start, start + _MOST_SEARCHED) for start in np.unique(starts))
+    return max(parts, key=lambda part: (part.signals.std(axis=0) / log.scaling.spread).sum())
+
+
+def _errors(
+    candidate: Candidate, log: Log, cut: int, horizon: int | None
+) -> tuple[dict[str, dict[str, float]], np.ndarray]:
+    """The errors by measure and output, and the free run."""
+    shape, code, parameters = candidate[:3]
+    one_step, first = Runs.of(log, shape.lags, 1), shape.lags.reach
+    since_cut = np.arange(first, len(log)) - cut
+    free = one_step._replace(restarts=since_cut % (horizon or len(log)) == 0)
+    runs = {
+        "free run": free.outputs(code, parameters),
+        "one step": one_step.outputs(code, parameters),
+    }
+    errors = {}
+    for kind, run in runs.items():
+        for part, rows in (("held out", since_cut >= 0), ("training", since_cut < 0)):
+            misses = np.hypot.reduce((run - free.Y)[rows], axis=0) / np.sqrt(rows.sum())
+            errors[f"{kind}, {part}"] = dict(zip(log.outputs, misses.tolist(), strict=True))
+    return errors, np.vstack([log.y[:first], runs["free run"]])
+
+
+def _narx(candidate: Candidate, log: Log) -> Narx:
+    shape, code, parameters = candidate[:3]
+    model = code.model.with_parameters(parameters)
+    model = model.settled() if isinstance(model, KnobModel) else model
+    rest = dict(zip(log.ranges, _rest(model, shape.lags, log).tolist(), strict=True))
+    tail = log.y[-shape.lags.order :]
+    return Narx(model, shape.lags, log.inputs, log.dt, log.ranges, code.bounds, rest, tail)
+
+
+def _rest(model: Model, lags: Lags, log: Log) -> np.ndarray:
+    """The model's equilibrium nearest to the log's calmest moment, within the logged ranges."""
+    scaled, count, window = log.scaling.apply(log.signals), len(log.outputs), 2 * lags.reach + 8
+    motion = np.convolve(abs(np.diff(scaled, axis=0)).sum(axis=1), np.ones(window), "valid")
+    calm = scaled[motion.argmin() + min(window, len(log) - 1 - motion.argmin())]
+    signals = [signal for signal, _ in lags.taps(count)]
+
+    def drift(moved: np.ndarray) -> np.ndarray:
+        point = log.scaling.undo(np.append(moved, calm[len(moved) :]))
+        return (model.predict(point[np.newaxis, signals]).ravel() - point[:count]) / log.spread
+
+    for free in (count, len(calm)):  # the inputs move only if they must, as an integrator's do
+        ends = scaled.min(axis=0)[:free] - 1e-12, scaled.max(axis=0)[:free] + 1e-12
+        found = least_squares(drift, calm[:free], bounds=ends, method="dogbox", gtol=1e-15)
+        if abs(found.fun).max() < 1e-9:
+            return log.scaling.undo(np.append(found.x, calm[free:]))
+    return log.scaling.undo(calm)
