@@ -46,7 +46,7 @@ class _MLP(Estimator):
         rate: float | None = None,
         momentum: float = 0.9,
         epochs: int | None = None,
-        validation: float = 0.15,
+        validation: float = 0.2,
         random_state: Any = 0,
     ) -> None:
         self.hidden, self.activation, self.method = hidden, activation, method
@@ -102,12 +102,12 @@ def _most_probable(train: Callable, data: Data, groups: np.ndarray, held: int) -
     """Train with penalties that the data chooses, and end on all the rows.
 
     Where rows are few, penalties settle according to their start. So try several, and take the
-    stiffest that validates within one standard error of the best.
+    stiffest that validates within two standard errors of the best.
     """
     firsts = (0.3,) if data.Y.size > 2 * len(groups) else (3.0, 0.3, 0.03)
     optimisers = [LevenbergMarquardt(first, groups) for first in firsts]
     errors, networks = zip(*map(train, optimisers), strict=True)
-    chosen = np.argmax(np.array(errors) <= min(errors) * (1 + (2 * held) ** -0.5))
+    chosen = np.argmax(np.array(errors) <= min(errors) * (1 + 2 / np.sqrt(2 * held)))
     return descent.finish(networks[chosen], data, optimisers[chosen], _LAST_STEPS)
 
 
