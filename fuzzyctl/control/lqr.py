@@ -12,7 +12,7 @@ from fuzzyctl.control.linear_controller import LinearController
 from fuzzyctl.control.linearisation import Equations, Linearisation, Sampled, spans
 from fuzzyctl.control.lqr_assembly import Assembly
 from fuzzyctl.control.observer import Observer
-from fuzzyctl.control.operating_point import GAIN_MARGIN, usual_delay, with_references
+from fuzzyctl.control.operating_point import usual_delay, with_references
 from fuzzyctl.control.quadratic import Cost
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.errors import FuzzyctlError
@@ -26,6 +26,7 @@ _NEGLIGIBLE = 1e-9
 # For a cost that charges nothing for inputs: charges on their movement, against the rest of it.
 _CHARGES = (10.0, 1.0, 1e-1, 1e-2, 1e-4)
 _AS_GOOD = 0.005  # a gentler design is preferred if it costs no more than this share extra
+_GAIN_MARGIN = 1.5
 _EPISODES = 8
 
 
@@ -44,7 +45,7 @@ def design_lqr(plant: Plant, scenario: Scenario, seed: int) -> LinearController:
         raise FuzzyctlError(f"found no observer for the states of {plant.name}; measure more")
     feedbacks = [_feedback(sampled, each) for each in _with_charges(plant, cost.weights(linear))]
     choices = list(product(feedbacks, filters))
-    robust = [choice for choice in choices if assembly.is_stable(*choice, GAIN_MARGIN)]
+    robust = [choice for choice in choices if assembly.is_stable(*choice, _GAIN_MARGIN)]
     designs = [assembly.controller(*choice) for choice in robust or choices]
     if len(designs) == 1:
         return designs[0]

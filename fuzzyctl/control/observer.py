@@ -11,7 +11,7 @@ from fuzzyctl.simulation.conditions import Conditions
 
 _LEAST_NOISE = 1e-4  # of an output's span
 _UPSETS = np.geomspace(1e-6, 1e-1, 11)  # in a sample, as shares of the spans
-_SETTLED = 0.02  # what may be left of an error in the estimate after a tenth of an episode
+_SETTLED = 0.02  # what may be left of an error in the estimate after a fifth of an episode
 
 
 class Observer:
@@ -48,7 +48,7 @@ class Observer:
             return [np.linalg.pinv(self.C)]
         gains = list(self._kalman_gains())
         decays = [abs(np.linalg.eigvals(self.A - self.A @ L @ self.C)).max() for L in gains]
-        enough = max(_SETTLED ** (10 / self._steps), np.sqrt(min(decays, default=0)))
+        enough = max(_SETTLED ** (5 / self._steps), np.sqrt(min(decays, default=0)))
         return [L for L, decay in zip(gains, decays, strict=True) if decay <= enough]
 
     def _kalman_gains(self) -> Iterator[np.ndarray]:

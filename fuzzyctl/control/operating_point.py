@@ -10,9 +10,6 @@ from fuzzyctl.simulation.profiles import RandomSteps, random_steps
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.simulation.timeline import Course
 
-#: A design should still work with this many times the gain in its loop.
-GAIN_MARGIN = 1.5
-
 
 def with_references(plant: Plant, scenario: Scenario) -> Scenario:
     """If the scenario has no references, steps over the middle of each tracked output's range."""

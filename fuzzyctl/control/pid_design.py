@@ -10,7 +10,6 @@ from scipy.optimize import differential_evolution, linear_sum_assignment
 from fuzzyctl.control.effort import Effort
 from fuzzyctl.control.linearisation import linearise, spans
 from fuzzyctl.control.operating_point import (
-    GAIN_MARGIN,
     usual_delay,
     usual_references,
     with_references,
@@ -18,11 +17,12 @@ from fuzzyctl.control.operating_point import (
 from fuzzyctl.control.pid import PID
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
 
-_CROSSOVERS = 16
+_FREQUENCIES, _STRIDE = 256, 16  # at every sixteenth, a start crosses over
 _PHASE_MARGIN = np.radians(60)
 _EFFORT, _EFFORT_IN_PYTHON = (8, 60), (2, 10)  # episodes, and generations
 _FAILED = 1e100  # the least cost of a failed episode
@@ -33,12 +33,15 @@ _LOWEST, _START, _HIGHEST = np.array(
 )
 
 
-def design_pid(plant: Plant, scenario: Scenario, seed: int) -> PID:
+def design_pid(plant: Plant, scenario: Scenario, seed: int, *, sensitivity: float = 3.0) -> PID:
+    """`sensitivity` bounds the peak of the linearised loop's; 3 leaves a gain margin of 1.5."""
+    if checks.number(sensitivity, "sensitivity") <= 1:
+        raise FuzzyctlError(f"sensitivity must be above 1, not {sensitivity}")
     scenario = with_references(plant, scenario)
     conditions = Conditions(plant, scenario)
     _check_loops(conditions)
-    frequencies = np.geomspace(2 / conditions.timeline.steps, 1.5, _CROSSOVERS) / plant.dt
-    loops, responses = _loops(conditions, frequencies)
+    frequencies = np.geomspace(2 / conditions.timeline.steps, np.pi, _FREQUENCIES) / plant.dt
+    loops, response = _loops(conditions, frequencies)
     pid = PID(0, b=1, loops=loops).for_plant(plant)
     task = Task(plant, [scenario], None, seed, Effort(sys.maxsize, None))
     trials = Trials(task, pid)
@@ -47,14 +50,13 @@ def design_pid(plant: Plant, scenario: Scenario, seed: int) -> PID:
     episodes = task.fresh(count)
 
     def costs(parameters: np.ndarray) -> np.ndarray:
-        """A search would take the gains to the brink. So each row is tried with greater gains
-        too, and pays for whatever that adds beyond doubling its cost."""
-        greater = parameters * np.tile([*[GAIN_MARGIN] * 3, 1, 1, 1], len(loops))
-        cost, failed, lost = trials.outcomes(episodes, np.vstack([parameters, greater]))
-        own, pushed = np.split(np.where(failed, _FAILED * (1 + lost), cost).mean(axis=1), 2)
-        return own + np.clip(pushed - own - abs(own), 0, 1e3 * abs(own))
+        """A search would take the gains to the brink of instability, so it pays for that."""
+        cost, failed, lost = trials.outcomes(episodes, parameters)
+        mean = np.where(failed, _FAILED * (1 + lost), cost).mean(axis=1)
+        peaks = _sensitivity_peaks(parameters, response, frequencies, plant.dt)
+        return mean + abs(mean) * np.clip(peaks - sensitivity, 0, 10)
 
-    starts = np.concatenate([_shaped(response, frequencies) for response in responses])
+    starts = _starts(plant, loops, response[::_STRIDE], frequencies[::_STRIDE])
     start = starts[costs(_settings(starts, _START)).argmin()]
     best, cost = _search(costs, start, generations, task.random)
     if cost >= _FAILED / len(episodes):
@@ -79,26 +81,40 @@ def _check_loops(conditions: Conditions) -> None:
         )
 
 
-def _loops(
-    conditions: Conditions, frequencies: np.ndarray
-) -> tuple[dict[str, str], list[np.ndarray]]:
-    """The output that each input is to control, and guesses at the loops' responses.
-
-    The guesses of a lag with either sign serve a plant that its linearisation does not describe.
-    """
+def _loops(conditions: Conditions, frequencies: np.ndarray) -> tuple[dict[str, str], np.ndarray]:
+    """The output that each input is to control, and the plant's response with its outputs in that
+    order. The response is zero if the plant has no linearisation."""
     plant, tracked = conditions.plant, list(conditions.references)
-    order, responses = np.arange(len(tracked)), []
+    order, response = np.arange(len(tracked)), np.zeros((len(frequencies), *[len(tracked)] * 2))
     with suppress(FuzzyctlError, np.linalg.LinAlgError):
         linear = linearise(plant, **usual_references(conditions))
         rows = [plant.outputs.index(h) for h in tracked]
         response = linear.response(frequencies, usual_delay(conditions))[:, rows]
         relative_gains = (response[0].T * np.linalg.inv(response[0])).real
-        inputs, order = linear_sum_assignment(abs(relative_gains - 1))
-        responses.append(response[:, order, inputs])
-    outputs = [tracked[i] for i in order]
-    gains = spans(plant, outputs) / spans(plant, plant.inputs)
-    lags = [np.tile(gains * (1 - 2j) / size, (len(frequencies), 1)) for size in (1, -1, 20, -20)]
-    return dict(zip(plant.inputs, outputs, strict=True)), [*responses, *lags]
+        order = linear_sum_assignment(abs(relative_gains - 1))[1]
+    return {u: tracked[i] for u, i in zip(plant.inputs, order, strict=True)}, response[:, order]
+
+
+def _starts(
+    plant: Plant, loops: dict[str, str], response: np.ndarray, frequencies: np.ndarray
+) -> np.ndarray:
+    """Gains for the response, and for lags of either sign in case it misleads."""
+    own = response.diagonal(axis1=1, axis2=2)
+    lag = np.ones_like(own) * (1 - 2j) * spans(plant, [*loops.values()]) / spans(plant, [*loops])
+    guesses = [own, lag, -lag, lag / 20, -lag / 20]
+    return np.concatenate([_shaped(guess, frequencies) for guess in guesses])
+
+
+def _sensitivity_peaks(
+    parameters: np.ndarray, response: np.ndarray, frequencies: np.ndarray, dt: float
+) -> np.ndarray:
+    """For each row of parameters, the most that a loop magnifies a disturbance of its output."""
+    loops = response.shape[-1]
+    kp, ki, kd, n, *_ = np.moveaxis(parameters.reshape(len(parameters), 1, loops, -1), -1, 0)
+    s = (1 - np.exp(-1j * frequencies[:, None] * dt)) / dt  # a backward difference
+    feedback = kp + ki / s + kd * s / (1 + s * kd / (n * kp))
+    sensitivity = np.linalg.inv(np.eye(loops) + response * feedback[:, :, None])
+    return abs(sensitivity.diagonal(axis1=2, axis2=3)).max(axis=(1, 2))
 
 
 def _shaped(response: np.ndarray, frequencies: np.ndarray) -> np.ndarray:

@@ -85,6 +85,21 @@ def test_the_design_keeps_a_gain_margin_where_the_cost_would_not():
     assert np.abs(run["error"][-50:]).max() < 0.01
 
 
+def test_a_cost_that_hardly_notices_a_limit_cycle_still_gets_a_margin():
+    pid = fz.design("room", "pid")
+    greater = pid.with_params(**{name: 1.3 * pid.params[name] for name in ("kp", "ki", "kd")})
+    assert np.ptp(fz.simulate("room", greater, duration=16 * 3600)["heater"][-50:]) < 0.01
+
+
+def test_the_peak_sensitivity_is_python_controls():
+    k = fz.design(LAG, "pid", reference=REFERENCE, cost="ise", sensitivity=1.5).params
+    s = ct.tf([1, -1], [DT, 0], DT)
+    pid = k["kp"] + k["ki"] / s + k["kd"] * s / (1 + s * k["kd"] / (k["n"] * k["kp"]))
+    loop = pid * ct.c2d(ct.tf(1, [1, 3, 1]), DT)
+    peak = 1 / abs(1 + loop(np.exp(1j * np.geomspace(0.01, np.pi, 2000)))).min()
+    assert peak == pytest.approx(1.5, abs=0.02)
+
+
 def test_the_design_crosses_the_loops_if_the_plant_does():
     crossed = fz.state_space(-np.eye(2), [[0.1, 1], [-1, 0.1]], dt=DT, tracks=["x1", "x2"])
     pid = fz.design(crossed, "pid", duration=10)
