@@ -16,7 +16,6 @@ T_NORMS = {
     "einstein": lambda a, b: a * b / (2 - (a + b - a * b)),
     "hamacher": lambda a, b: _ratio(a * b, a + b - a * b, 0),
     "drastic": lambda a, b: np.where(a == 1, b, np.where(b == 1, a, 0)),
-    "nilpotent": lambda a, b: np.where(a + b > 1, np.minimum(a, b), 0),
 }
 T_CONORMS = {
     "maximum": np.maximum,
@@ -27,7 +26,6 @@ T_CONORMS = {
         np.maximum(a, b) < 1, _ratio(a + b - 2 * a * b, 1 - a * b, 1), 1
     ),
     "drastic": lambda a, b: np.where(a == 0, b, np.where(b == 0, a, 1)),
-    "nilpotent": lambda a, b: np.where(a + b < 1, np.maximum(a, b), 1),
 }
 AGGREGATES = {"sum": np.add, **T_CONORMS}
 

@@ -10,7 +10,7 @@ from fuzzyctl.formats.foreign_variables import Draft, unique
 from fuzzyctl.formats.importing import BlockDraft, Import, end_of, lines, operator, read_source
 from fuzzyctl.formats.sentences import Sentence, Words
 from fuzzyctl.formats.vocabulary import COMPARISONS
-from fuzzyctl.fuzzy.rulebase import Call, Number, RuleBase, clauses
+from fuzzyctl.fuzzy.rulebase import Call, Number, RuleBase
 from fuzzyctl.fuzzy.shapes import SHAPES
 
 _WORD = re.compile(r"\s*([()]|[^\s()]*)")
@@ -154,10 +154,9 @@ def _read_rule(words: Words, block: BlockDraft) -> None:
     for word, key in (("AND", "conjunction"), ("OR", "disjunction")):
         if word in sentence.connectives and key not in block.operators:
             raise RuleFileError.at(sentence.place.find(word), f"this rule's block names no {key}")
+    if sentence.has_bare_variable:
+        raise RuleFileError.at(sentence.place, "expected 'is' and a term after each variable")
     for rule in sentence.rules:
-        named = [*(c.term for c in clauses(rule.premise)), *(c.value for c in rule.conclusions)]
-        if not all(named):
-            raise RuleFileError.at(sentence.place, "expected 'is' and a term after each variable")
         block.add(rule)
 
 

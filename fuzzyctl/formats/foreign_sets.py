@@ -12,7 +12,7 @@ from fuzzyctl.fuzzy.rulebase import Number, Term
 from fuzzyctl.fuzzy.shapes import SHAPES as OUR_SHAPES
 from fuzzyctl.fuzzy.shapes import Polyline
 
-_FAR = 1e9  # sizes of the range, at which an open shoulder is closed
+_FAR = 1e6  # sizes of the range, at which an open shoulder is closed
 
 
 def numbers_of(term: Term) -> list[float]:

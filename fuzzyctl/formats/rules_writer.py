@@ -70,7 +70,8 @@ def _inference(inference: Inference) -> str:
 
     if inference == Inference():
         return ""
-    kind = min(KINDS, key=lambda kind: len(overrides(kind)))
+    alike = [kind for kind in KINDS if KINDS[kind].implication == inference.implication]
+    kind = min(alike or KINDS, key=lambda kind: len(overrides(kind)))
     settings = ", ".join(overrides(kind))
     return f"inference {kind}({settings})" if settings else f"inference {kind}"
 

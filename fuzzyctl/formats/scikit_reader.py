@@ -10,7 +10,7 @@ from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.foreign_terms import numeric_term
 from fuzzyctl.formats.foreign_variables import Draft
 from fuzzyctl.formats.importing import BlockDraft, Import
-from fuzzyctl.fuzzy.operators import T_CONORMS, T_NORMS, Norm
+from fuzzyctl.fuzzy.operators import CONJUNCTIONS, DISJUNCTIONS, Norm
 from fuzzyctl.fuzzy.rulebase import (
     And,
     Conclusion,
@@ -83,8 +83,8 @@ def _identified(function: Callable[..., Any], norms: Mapping[str, Norm], what: s
 
 def _operators(rule: Any) -> dict[str, str]:
     return {
-        "conjunction": _identified(rule.and_func, T_NORMS, "and_func of a rule"),
-        "disjunction": _identified(rule.or_func, T_CONORMS, "or_func of a rule"),
+        "conjunction": _identified(rule.and_func, CONJUNCTIONS, "and_func of a rule"),
+        "disjunction": _identified(rule.or_func, DISJUNCTIONS, "or_func of a rule"),
         "implication": "minimum",
     }
 

@@ -9,7 +9,7 @@ import numpy as np
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.scikit_reader import METHODS
 from fuzzyctl.fuzzy.inference import Engine
-from fuzzyctl.fuzzy.operators import T_CONORMS, T_NORMS, hedged
+from fuzzyctl.fuzzy.operators import CONJUNCTIONS, DISJUNCTIONS, hedged
 from fuzzyctl.fuzzy.rulebase import (
     And,
     Conclusion,
@@ -127,8 +127,8 @@ class _Converter:
             self._premise(rule.premise),
             [self._conclusion(index, conclusion) for conclusion in rule.conclusions],
             f"rule {index + 1}",
-            _OWN.get(inference.conjunction) or T_NORMS[inference.conjunction],
-            _OWN.get(inference.disjunction) or T_CONORMS[inference.disjunction],
+            _OWN.get(inference.conjunction) or CONJUNCTIONS[inference.conjunction],
+            _OWN.get(inference.disjunction) or DISJUNCTIONS[inference.disjunction],
         )
 
     def _conclusion(self, index: int, conclusion: Conclusion) -> Any:

@@ -133,6 +133,7 @@ class Sentence:
         self.connectives: set[str] = set()
         #: Whether an AND follows an OR, with no parentheses to say which binds first.
         self.is_mixed = False
+        self.has_bare_variable = False
         if plain := words.phrase(_PLAIN_RULE):
             names, self.place = plain[2].split(), words.since(first)
             tested = tuple(map(_plain_clause, names[::4], names[2::4]))
@@ -184,6 +185,7 @@ class Sentence:
         words = self._words
         variable = words.name()
         if not words.accept("IS"):
+            self.has_bare_variable = True
             return Is(variable, "")
         if words.next in _AFTER_A_TERM:
             raise words.unexpected("a term")

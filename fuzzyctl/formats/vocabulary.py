@@ -43,7 +43,6 @@ lukasiewicz | BoundedDifference | bounded_difference     | BDIF
 einstein    | EinsteinProduct   | einstein_product       | EPROD
 hamacher    | HamacherProduct   | hamacher_product       | HPROD HAMACHER
 drastic     | DrasticProduct    | drastic_product        | DPROD DMIN
-nilpotent   | NilpotentMinimum  | nilpotent_minimum      | NMIN NIPMIN
 """
 _T_CONORMS = """
 maximum           | Maximum                  | max                        | MAX
@@ -52,8 +51,9 @@ lukasiewicz       | BoundedSum NormalizedSum | bounded_sum normalized_sum | BSUM
 einstein          | EinsteinSum              | einstein_sum               | ESUM EINSTEIN
 hamacher          | HamacherSum              | hamacher_sum               | HSUM
 drastic           | DrasticSum               | drastic_sum                | DSUM DMAX
-nilpotent         | NilpotentMaximum         | nilpotent_maximum          | NMAX NIPMAX
 """
+_NILPOTENT_AND = "nilpotent | NilpotentMinimum | nilpotent_minimum | NMIN NIPMIN"
+_NILPOTENT_OR = "nilpotent | NilpotentMaximum | nilpotent_maximum | NMAX NIPMAX"
 _SUM = "sum | UnboundedSum | sum | UnboundedSum SUM"
 # `weighted_average` is our centroid, of an output whose conclusions are points.
 _DEFUZZIFIERS = """
@@ -94,8 +94,8 @@ SHAPES = {
 }
 
 _TABLES = {
-    "conjunction": _T_NORMS,
-    "disjunction": _T_CONORMS,
+    "conjunction": _T_NORMS + _NILPOTENT_AND,
+    "disjunction": _T_CONORMS + _NILPOTENT_OR,
     "implication": _T_NORMS,
     "aggregate": _T_CONORMS + _SUM,
     "defuzzify": _DEFUZZIFIERS,

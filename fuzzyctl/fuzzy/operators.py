@@ -29,7 +29,6 @@ T_NORMS: dict[str, Norm] = {
     "einstein": lambda a, b: a * b / (1 + (1 - a) * (1 - b)),
     "hamacher": _hamacher_product,
     "drastic": lambda a, b: where(maximum(a, b) >= 1, minimum(a, b), 0.0),
-    "nilpotent": lambda a, b: where(a + b > 1, minimum(a, b), 0.0),
 }
 
 #: For OR, in the order of the t-norms that they are the duals of.
@@ -40,10 +39,12 @@ T_CONORMS: dict[str, Norm] = {
     "einstein": lambda a, b: (a + b) / (1 + a * b),
     "hamacher": _hamacher_sum,
     "drastic": lambda a, b: where(minimum(a, b) <= 0, maximum(a, b), 1.0),
-    "nilpotent": lambda a, b: where(a + b < 1, maximum(a, b), 1.0),
 }
 
-DUALS = dict(zip(T_NORMS, T_CONORMS, strict=True))
+# The nilpotent pair is for premises alone: it would put jumps in a set, at places not known.
+CONJUNCTIONS = T_NORMS | {"nilpotent": lambda a, b: where(a + b > 1, minimum(a, b), 0.0)}
+DISJUNCTIONS = T_CONORMS | {"nilpotent": lambda a, b: where(a + b < 1, maximum(a, b), 1.0)}
+DUALS = dict(zip(CONJUNCTIONS, DISJUNCTIONS, strict=True))
 AGGREGATES: dict[str, Norm] = {"sum": add, **T_CONORMS}
 
 

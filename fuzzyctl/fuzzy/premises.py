@@ -6,7 +6,7 @@ from functools import reduce
 
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import exp, log, maximum, minimum, where
-from fuzzyctl.fuzzy.operators import POWERS, T_CONORMS, T_NORMS, hedged
+from fuzzyctl.fuzzy.operators import CONJUNCTIONS, DISJUNCTIONS, POWERS, hedged
 from fuzzyctl.fuzzy.rulebase import And, Hedge, Inference, Is, Not, Premise
 from fuzzyctl.fuzzy.shapes import FuzzySet
 
@@ -56,10 +56,10 @@ class Degrees:
         return 1 - a
 
     def both(self, a: Value, b: Value) -> Value:
-        return T_NORMS[self.inference.conjunction](a, b)
+        return CONJUNCTIONS[self.inference.conjunction](a, b)
 
     def either(self, a: Value, b: Value) -> Value:
-        return T_CONORMS[self.inference.disjunction](a, b)
+        return DISJUNCTIONS[self.inference.disjunction](a, b)
 
 
 class LogDegrees(Degrees):

@@ -209,7 +209,10 @@ def clauses(premise: Premise) -> Iterator[Is]:
         yield from clauses(premise.operand)
     else:
         for operand in premise.operands:
-            yield from clauses(operand)
+            if isinstance(operand, Is):  # as most are; a generator for each would be slow
+                yield operand
+            else:
+                yield from clauses(operand)
 
 
 def parts(expression: Expression) -> Iterator[Expression]:

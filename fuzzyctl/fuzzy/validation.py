@@ -10,7 +10,14 @@ from fuzzyctl.fuzzy.activation import ACTIVATIONS
 from fuzzyctl.fuzzy.dependencies import evaluation_order, model_inputs, read_by_curves
 from fuzzyctl.fuzzy.formula_checks import FormulaChecker
 from fuzzyctl.fuzzy.formulas import FUNCTIONS, MEMORIES
-from fuzzyctl.fuzzy.operators import AGGREGATES, DEFUZZIFIERS, HEDGES, T_CONORMS, T_NORMS
+from fuzzyctl.fuzzy.operators import (
+    AGGREGATES,
+    CONJUNCTIONS,
+    DEFUZZIFIERS,
+    DISJUNCTIONS,
+    HEDGES,
+    T_NORMS,
+)
 from fuzzyctl.fuzzy.rulebase import (
     Block,
     Call,
@@ -32,8 +39,8 @@ MOST_SAMPLES = 1_000_000
 
 #: The choices for each field of `Inference`.
 OPERATORS: dict[str, Collection[str]] = {
-    "conjunction": T_NORMS,
-    "disjunction": T_CONORMS,
+    "conjunction": CONJUNCTIONS,
+    "disjunction": DISJUNCTIONS,
     "implication": (*T_NORMS, "inverse"),
     "aggregate": AGGREGATES,
     "defuzzify": DEFUZZIFIERS,

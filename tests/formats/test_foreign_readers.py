@@ -126,6 +126,8 @@ def test_a_file_as_people_save_it(load, text, encoding):
         (FCL, ("AND : MIN;", "ACCU : MAX;"), 0.25, 4),
         (FCL, ("AND : MIN;", "ACCU : NSUM;"), 0.25, 4.5 / 1.25),
         (FCL, (";\n", "\n", "DEFAULT :=", "default =", "RULE 2", "rule 1"), 0.25, USUAL),
+        (FCL, (": MIN", ": NIPMIN", "IS high", "IS high AND w"), 0.25, 2),
+        (FCL, (": MIN", ": NIPMIN", "IS high", "IS low OR w"), 0.25, 12.25 / 2.125),
         (FCL, ("WITH 0.5", "WITH w"), 0.25, USUAL),
         (FCL, ("2 : IF x IS low", "2 : IF w"), 0.25, 4.5 / 1.25),
         (FCL, ("y IS b", "y IS b WITH 0.5, y IS a"), 0.5, (2.5 + 2.5) / 1.5),

@@ -6,10 +6,13 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
 from outside_programs import CORPUS, fuzzylite, is_faint, manifest, pyfuzzylite, table
+from strategies import rule_bases
 
 import fuzzyctl as fz
 from fuzzyctl.cli import main
+from fuzzyctl.fuzzy.model import FuzzyModel
 
 pytestmark = pytest.mark.filterwarnings("ignore::fuzzyctl.FuzzyctlWarning")
 
@@ -86,6 +89,21 @@ def test_a_written_file_gives_the_same_values_even_out_of_range(suffix, case, re
         assert plainly(fz.load(path), ROWS[:6]) == pytest.approx(plainly(model, ROWS[:6]), abs=1e-6)
     else:
         assert outside(path, ROWS) == pytest.approx(model.predict(ROWS).reshape(20, -1), abs=2e-3)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(rule_bases())
+def test_any_rule_base_is_refused_or_reads_back_with_its_values(tmp_path_factory, base):
+    model, folder = FuzzyModel(base), tmp_path_factory.mktemp("written")
+    ends = np.array([model.ranges[name] for name in model.inputs]).T
+    rows = np.random.default_rng(0).uniform(*ends, (2, len(model.inputs)))
+    expected = plainly(model, rows)
+    for path in (folder / f"model{suffix}" for suffix in CASES):
+        with suppress(fz.FuzzyctlError):
+            model.save(path)
+        if path.exists():
+            fired = np.isfinite(expected)
+            assert plainly(fz.load(path), rows)[fired] == pytest.approx(expected[fired], abs=1e-4)
 
 
 @pytest.mark.skipif(not CORPUS.exists(), reason="there is no corpus beside the checkout")
