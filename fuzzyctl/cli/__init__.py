@@ -17,6 +17,8 @@ COMMANDS = {
     "eval": "evaluate",
     "plot": "plot",
     "simulate": "simulate",
+    "fit": "fit",
+    "identify": "identify",
     "tune": "tune",
     "distil": "distil",
     "compare": "compare",

@@ -1,5 +1,6 @@
-"""`fuzzyctl eval`: a model's outputs at one point."""
+"""`fuzzyctl eval`: a model's outputs at one point, or for each row of a table."""
 
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -12,6 +13,7 @@ from fuzzyctl.cli.common import (
     Pairs,
     ParamOption,
     SamplesOption,
+    file_option,
     load_model,
     print_json,
 )
@@ -26,6 +28,9 @@ def command(
     source: ModelArgument,
     inputs: Annotated[Pairs, Argument(metavar="NAME=VALUE...", help="Each input.")] = None,
     explain: Annotated[bool, Option("--explain", help="List the rules that fire.")] = False,
+    data: Annotated[Path | None, file_option("--data", help="A table with the inputs.")] = None,
+    path: Annotated[Path | None, file_option("-o", "--output", help="Save its results.")] = None,
+    decimal: Annotated[str | None, Option(metavar="MARK", help="Its decimal mark.")] = None,
     param: ParamOption = None,
     samples: SamplesOption = None,
     dt: Annotated[
@@ -33,11 +38,20 @@ def command(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Evaluate a model at one point.
+    """Evaluate a model at one point, or on a table.
 
     For example: fuzzyctl eval braking speed=49.5 distance=20 --explain
     """
     model = load_model(source, param, samples=samples)
+    if (inputs or explain) if data else (path or decimal):
+        raise FuzzyctlError(
+            "NAME=VALUE and --explain are for one point; -o and --decimal for --data"
+        )
+    if data:
+        from fuzzyctl.cli.evaluate_table import evaluate_table
+
+        evaluate_table(model, data, dt, decimal, path, as_json)
+        return
     given = in_order(model.inputs, (), assignments(inputs, "input", number))
     values = _first_sample(model, given, _sample_time(model, dt))
     outputs = {name: values[name] for name in model.outputs}

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -16,6 +16,7 @@ from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.formats.files import write_whole
 from fuzzyctl.formats.table_layout import LINES_SURVEYED, Layout, find_layout, is_remark
 from fuzzyctl.formats.table_numbers import decimal_mark, looks_numeric, parse_numbers
+from fuzzyctl.learn.names import signal_name
 from fuzzyctl.learn.timestamps import BadCell, is_time, sample_time
 from fuzzyctl.simulation.checks import fits_in_memory
 
@@ -39,15 +40,17 @@ class Table:
     decimal: str | None = None
 
     def find(self, name: str) -> str:
-        """The header's spelling of a name."""
-        found = match_name(name, list(dict.fromkeys(self.names)))
-        if found is None:
+        """The header's spelling of a name. `Level (m)` also answers to `level_m`."""
+        if (found := self._match(name)) is None:
             choices = hint(name, filter(None, self.names))
             raise FuzzyctlError(f"{self.path} has no column '{name}'; {choices}")
         return found
 
     def has(self, name: str) -> bool:
-        return match_name(name, list(dict.fromkeys(self.names))) is not None
+        return self._match(name) is not None
+
+    def is_filled(self, name: str) -> bool:
+        return bool((self._column(name) != "").any())
 
     def text(self, name: str) -> np.ndarray:
         """A column's cells, of which none may be empty."""
@@ -74,12 +77,19 @@ class Table:
     def time_columns(self) -> list[str]:
         return [n for n, first in zip(self.names, self.cells[0], strict=True) if is_time(n, first)]
 
+    def clock(self, used: Sequence[str]) -> list[str]:
+        """The unused column that tells the time; or two, if the date has one to itself."""
+        found = [name for name in self.time_columns() if name not in used]
+        timed = [name for name in found if ":" in self._column(name)[0]]
+        dates = [name for name in found if name not in timed and not self.is_numeric(name)]
+        return dates[:1] + timed[:1] if timed else found[:1]
+
     def sample_time(self, names: Sequence[str]) -> float:
         """Seconds between rows, by a column of times, or one of dates and one of clock times."""
         if self.is_numeric(names[-1]):
             times = self.numbers(names[-1])
         else:
-            times = np.array([" ".join(row) for row in zip(*map(self.text, names), strict=True)])
+            times = reduce(lambda date, time: date + " " + time, map(self.text, names))
         try:
             return sample_time(times, names[-1])
         except BadCell as fault:
@@ -91,6 +101,11 @@ class Table:
         numeric = [self.cells[:, i] for i, name in enumerate(self.names) if self.is_numeric(name)]
         marks = {decimal_mark(np.strings.strip(column)) for column in numeric} - {None}
         return marks.pop() if len(marks) == 1 else None
+
+    def _match(self, name: str) -> str | None:
+        labels = list(dict.fromkeys(self.names))
+        plain = [label for label in labels if signal_name(label).casefold() == name.casefold()]
+        return match_name(name, labels) or (plain[0] if len(plain) == 1 else None)
 
     def _column(self, name: str) -> np.ndarray:
         found = self.find(name)

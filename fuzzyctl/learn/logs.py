@@ -1,6 +1,5 @@
 """A log of inputs and outputs, from the arrays or data frames that a user has."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +9,7 @@ import numpy as np
 
 from fuzzyctl.arguments import as_columns
 from fuzzyctl.errors import InputError
+from fuzzyctl.learn.names import signal_name
 from fuzzyctl.learn.timestamps import is_time, sample_time
 from fuzzyctl.neural.scaling import Scaling
 from fuzzyctl.simulation.checks import positive
@@ -48,12 +48,6 @@ class Log:
     def ranges(self) -> dict[str, tuple[float, float]]:
         ends = zip(self.signals.min(0).tolist(), self.signals.max(0).tolist(), strict=True)
         return dict(zip(self.outputs + self.inputs, ends, strict=True))
-
-
-def signal_name(label: str) -> str:
-    """A column's label as a name that rule files and controllers can use."""
-    name = re.sub(r"\W+", "_", label).strip("_")
-    return name if name.isidentifier() else f"x{name}"
 
 
 def as_log(u: Any, y: Any, time: Any, dt: float | None) -> Log:

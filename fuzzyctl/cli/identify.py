@@ -1,0 +1,122 @@
+"""`fuzzyctl identify`: a plant from a log, or a forecast of a series."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Exit, Option
+
+import fuzzyctl
+from fuzzyctl.cli import INTERRUPTED
+from fuzzyctl.cli.common import (
+    JsonOption,
+    PlotOption,
+    SeedOption,
+    file_option,
+    note,
+    print_json,
+    print_table,
+    progress,
+)
+from fuzzyctl.cli.data import (
+    DecimalOption,
+    Names,
+    TableArgument,
+    check_writable,
+    columns_option,
+    open_table,
+)
+from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.formats.tables import Table
+
+if TYPE_CHECKING:
+    from fuzzyctl.learn.identified import IdentifiedPlant
+
+
+def _samples(help: str) -> Any:
+    return Option(metavar="N", help=help)
+
+
+def command(
+    source: TableArgument,
+    outputs: Annotated[list[str], columns_option("--output", "What the plant gives.")],
+    inputs: Annotated[Names, columns_option("--input", "What drives it; none to forecast.")] = None,
+    model: Annotated[str, Option(metavar="NAME", help="fuzzy, linear, mlp, rbf or svr.")] = "fuzzy",
+    lags: Annotated[int | None, _samples("Past values of each signal.")] = None,
+    delay: Annotated[list[int] | None, _samples("Dead time in samples, or each input's.")] = None,
+    size: Annotated[
+        int | None, Option("--size", "--rules", metavar="N", help="Rules, neurons or centres.")
+    ] = None,
+    training: Annotated[str, Option(metavar="HOW", help="Or series-parallel.")] = "parallel",
+    horizon: Annotated[int | None, _samples("The most steps that a run looks ahead.")] = None,
+    forecast: Annotated[int | None, _samples("Print the next N values of a series.")] = None,
+    time: Annotated[Names, columns_option("--time", "The timestamps, if not found.")] = None,
+    dt: Annotated[
+        float | None, Option(metavar="SECONDS", help="The sample time, in place of timestamps.")
+    ] = None,
+    decimal: DecimalOption = None,
+    seed: SeedOption = 0,
+    path: Annotated[Path | None, file_option("-o", help="Save the plant, as .json.")] = None,
+    plot: PlotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Identify a plant from a log. Validation chooses lags, delay and size, unless given.
+
+    For example: fuzzyctl identify log.csv --input valve --output level -o tank.json
+    """
+    check_writable(path, [".json"], source)
+    check_writable(plot, [".png", ".svg", ".pdf"], source)
+    if forecast is not None and (inputs or forecast < 1):
+        raise FuzzyctlError("--forecast takes a count from 1 up, and a series with no --input")
+    table, (measured, driving, clocks) = open_table(source, decimal, outputs, inputs, time)
+    y, u = ({name: table.numbers(name) for name in names} for names in (measured, driving))
+    dt = _sample_time(table, clocks, measured + driving) if dt is None else dt
+    delays = delay[0] if delay and len(delay) == 1 else delay
+    choices = {"lags": lags, "delay": delays, "size": size, "horizon": horizon, "seed": seed}
+    with progress("trying lags, delays and sizes"):
+        plant = fuzzyctl.identify(u or None, y, model, training=training, dt=dt, **choices)
+    if path:
+        plant.save(path)
+        note(f"saved the plant as {path}")
+    _print(plant, forecast, as_json)
+    if plot:
+        from fuzzyctl.views.style import save_figure
+
+        save_figure(plant.plot(), plot)
+    if plant.report and plant.report.interrupted:
+        note("stopped early: this is the best model up to then")
+        raise Exit(INTERRUPTED)
+
+
+def _sample_time(table: Table, clocks: list[str], used: list[str]) -> float:
+    if clocks := clocks or table.clock(used):
+        return table.sample_time(clocks)
+    note("no column of times was found, so a sample counts as 1 s; give --time or --dt")
+    return 1.0
+
+
+def _print(plant: "IdentifiedPlant", forecast: int | None, as_json: bool) -> None:
+    assert plant.report
+    report, shape = plant.report, plant.report.shape
+    rows = [
+        {"output": name, "measure": measure, "rmse": errors[name]}
+        | {"linear": report.linear_errors[measure][name]}
+        for name in plant.outputs
+        for measure, errors in report.errors.items()
+    ]
+    ahead = plant.forecast(forecast).reshape(forecast, -1) if forecast else None
+    if as_json:
+        chosen = {"model": shape.family.name, "size": shape.size, "lags": plant.lags}
+        chosen |= {"delay": plant.delays, "dt": plant.dt, "horizon": report.horizon}
+        future = (
+            {} if ahead is None else {"forecast": dict(zip(plant.outputs, ahead.T, strict=True))}
+        )
+        print_json(chosen | {"errors": rows} | future)
+        return
+    header = ["output", "RMSE", shape.family.name, "linear baseline"]
+    print_table([header, *[list(row.values()) for row in rows]])
+    runs = f"; free runs of {report.horizon} samples" if report.horizon else ""
+    held = len(report.log) - report.cut
+    print(f"\n{shape}; sample time {plant.dt:g} s; the last {held:,} samples held out{runs}")
+    if ahead is not None:
+        print()
+        print_table([["step", *plant.outputs], *[[k + 1, *row] for k, row in enumerate(ahead)]])
