@@ -12,14 +12,10 @@ from typing import Any, Literal
 from fuzzyctl.errors import Place, Source
 
 
-def _place() -> Any:
-    return field(default=None, compare=False, repr=False)
-
-
 @dataclass(frozen=True, slots=True)
 class Number:
     value: float
-    place: Place | None = _place()
+    place: Place | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +23,7 @@ class Name:
     """A variable, a parameter, a constant such as `pi`, or an undeclared input of the model."""
 
     name: str
-    place: Place | None = _place()
+    place: Place | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +36,7 @@ class Call:
 
     function: str
     arguments: tuple["Expression", ...]
-    place: Place | None = _place()
+    place: Place | None = field(default=None, compare=False, repr=False)
 
 
 Expression = Number | Name | Call
@@ -61,7 +57,7 @@ class Term:
     name: str
     shape: str | None
     arguments: tuple[Expression, ...]
-    place: Place | None = _place()
+    place: Place | None = field(default=None, compare=False, repr=False)
     height: float = 1.0
 
     def __str__(self) -> str:
@@ -82,7 +78,7 @@ class Variable:
     computed_from: Expression | None = None
     unbounded: bool = False
     default: float | Literal["previous"] | None = None
-    place: Place | None = _place()
+    place: Place | None = field(default=None, compare=False, repr=False)
     first_default: float | None = None
     settings: Settings = ()
 
@@ -92,9 +88,9 @@ class Parameter:
     name: str
     value: float
     bounds: tuple[float, float] | None = None
-    value_place: Place | None = _place()
-    bounds_place: Place | None = _place()
-    place: Place | None = _place()
+    value_place: Place | None = field(default=None, compare=False, repr=False)
+    bounds_place: Place | None = field(default=None, compare=False, repr=False)
+    place: Place | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,7 +147,7 @@ class Rule:
     premise: Premise
     conclusions: tuple[Conclusion, ...]
     weight: Expression | None = None
-    place: Place | None = _place()
+    place: Place | None = field(default=None, compare=False, repr=False)
     block: Block | None = None
 
     def __str__(self) -> str:
@@ -189,7 +185,7 @@ class RuleBase:
     rules: tuple[Rule, ...]
     parameters: tuple[Parameter, ...] = ()
     inference: Inference = INFERENCES["additive"]
-    source: Source | None = _place()
+    source: Source | None = field(default=None, compare=False, repr=False)
 
     @cached_property
     def variable(self) -> dict[str, Variable]:
