@@ -11,10 +11,10 @@ import numpy as np
 
 from fuzzyctl.control.effort import WORST, Progress, single_threaded_algebra
 from fuzzyctl.control.imitation import describe, imitate
-from fuzzyctl.control.signals import Ranges, covering, offered
+from fuzzyctl.control.signals import Ranges, covering, offered, unforeseeable
 from fuzzyctl.control.tables import MOST_TERMS, Table
 from fuzzyctl.control.task import Task, Trials
-from fuzzyctl.control.tuning import Scenarios, Tuning, improve, set_task
+from fuzzyctl.control.tuning import Scenarios, Tuning, as_scenarios, improve, set_task
 from fuzzyctl.learn.least_squares import ridge
 from fuzzyctl.model import Model
 from fuzzyctl.neural.layers import fresh_mlp, layered
@@ -26,6 +26,7 @@ from fuzzyctl.simulation.plant import Plant
 
 _PILOT_SHARE = 0.25  # of the budget, at most
 _IMITATION_VALIDATIONS = 14
+_WIDTH = 0.6
 _SAMPLES = 1000
 _SUPPORT_ROWS = 600
 
@@ -55,7 +56,7 @@ def design_fuzzy(
 ) -> Model:
     """A table of at most so many rules."""
     start = partial(_table, checks.whole(rules, "rules", 2))
-    return _design(set_task(plant, None, scenario, seed, budget, progress), partial(_train, start))
+    return _design(plant, scenario, seed, budget, progress, partial(_train, start))
 
 
 def design_mlp(
@@ -67,9 +68,9 @@ def design_mlp(
     progress: Progress | None = None,
     hidden: int = 8,
 ) -> Model:
-    """A network with a hidden layer of so many tanh neurons, and one more for each output."""
+    """A network with a hidden layer of so many tanh neurons."""
     start = partial(_perceptron, checks.whole(hidden, "hidden", 1))
-    return _design(set_task(plant, None, scenario, seed, budget, progress), partial(_train, start))
+    return _design(plant, scenario, seed, budget, progress, partial(_train, start))
 
 
 def design_rbf(
@@ -83,7 +84,7 @@ def design_rbf(
 ) -> Model:
     """A normalised network of so many Gaussians, whose centres and widths are trained too."""
     start = partial(_radial, checks.whole(units, "units", 2))
-    return _design(set_task(plant, None, scenario, seed, budget, progress), partial(_train, start))
+    return _design(plant, scenario, seed, budget, progress, partial(_train, start))
 
 
 def design_svr(
@@ -96,8 +97,7 @@ def design_svr(
     teacher: Any = None,
 ) -> Model:
     """A support vector machine that imitates a teacher: by default, an MLP trained for it."""
-    task = set_task(plant, teacher, scenario, seed, budget, progress, needs_cost=teacher is None)
-    return _design(task, partial(_teach, teacher))
+    return _design(plant, scenario, seed, budget, progress, partial(_teach, teacher))
 
 
 DESIGNS: dict[str, Callable[..., Model]] = {
@@ -108,7 +108,16 @@ DESIGNS: dict[str, Callable[..., Model]] = {
 }
 
 
-def _design(task: Task, train: Callable[[Task], Tuning]) -> Model:
+def _design(
+    plant: Plant,
+    scenario: Scenarios,
+    seed: int,
+    budget: float | None,
+    progress: Progress | None,
+    train: Callable[[Task], Tuning],
+) -> Model:
+    scenarios = [unforeseeable(plant, each) for each in as_scenarios(scenario, {})]
+    task = set_task(plant, None, scenarios, seed, budget, progress)
     with single_threaded_algebra():
         tuning = train(task)
     tuning.model.training = tuning
@@ -128,8 +137,8 @@ def _pilot(task: Task) -> Pilot:
     law: Any = fresh_mlp(inputs, outputs, hidden=())
     law = law.with_weights(np.outer([plant.rest[u] for u in outputs], np.eye(len(inputs) + 1)[-1]))
     with task.effort.keeping((1 - _PILOT_SHARE) * task.effort.left):
-        law = improve(task, law, WORST)[1]
-    visited = Trials(task, law).visits(task.fresh(min(32, len(task.validation))))
+        law = improve(task, law, WORST, thorough=False)[1]
+    visited = Trials(task, law).visits(task.batch(32))
     commands = law.predict(visited).reshape(len(visited), -1)
     commands = np.clip(commands, *np.transpose(list(plant.limits.values())))
     return Pilot(law, covering(inputs, visited), covering(outputs, commands))
@@ -155,7 +164,9 @@ def _perceptron(hidden: int, task: Task, pilot: Pilot) -> Model:
     x, y = (Scaling.of_ranges(r.values()).apply(a) for r, a in zip(pilot[1:], (X, Y), strict=True))
     law = ridge(np.column_stack([x, np.ones(len(x))]), y).T
     count, width = law.shape
-    first = np.vstack([law / 2, task.random.normal(0, 2 * width**-0.5, (hidden - 1, width))])
+    first = np.vstack(
+        [law / 2, task.random.normal(0, 2 * width**-0.5, (max(hidden - count, 0), width))]
+    )
     last = 2 * np.eye(count, len(first) + 1)
     names: Sequence[Any] = list(pilot.inputs), list(pilot.outputs)
     return layered([first, last], *names).over(pilot.inputs, pilot.outputs)
@@ -166,9 +177,10 @@ def _radial(units: int, task: Task, pilot: Pilot) -> Model:
     size = len(pilot.inputs)
     turns = [np.linalg.qr(task.random.normal(size=(size, size)))[0] for _ in range(units)]
     directions = np.concatenate([np.eye(size), *turns])[: units // 2]
+    directions[size:] *= task.random.uniform(0.2, 1, (len(directions[size:]), 1))
     centres = np.concatenate([directions, -directions, np.zeros((units % 2, size))])
     hidden = Radial(units, normalised=True, bias=False)
-    network = hidden.network(list(pilot.inputs), list(pilot.outputs), centres, 1.0)
+    network = hidden.network(list(pilot.inputs), list(pilot.outputs), centres, _WIDTH)
     network = network.over(pilot.inputs, pilot.outputs)
     X, Y = pilot.samples(task.random)
     middle = Y.mean(axis=0)

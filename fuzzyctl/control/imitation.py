@@ -59,13 +59,12 @@ def imitate(
     """The teacher's score, and the best pupil with its own. `fit` gets at most so many rows."""
     trials = Trials(task, teacher)
     goal, wired = trials.outcomes(task.validation).score(), trials.loops[0].wired
-    episodes = min(_EPISODES, len(task.validation))
     seen: list[np.ndarray] = []
     pupils: list[tuple[Score, Model]] = []
     with task.effort.stoppable():
         for _ in range(_ROUNDS):
             lesson = Lesson(wired, signals, pupils[-1][1] if pupils else None)
-            seen.append(Trials(task, lesson, wired=False).visits(task.fresh(episodes)))
+            seen.append(Trials(task, lesson, wired=False).visits(task.batch(_EPISODES)))
             chosen = _sample(np.concatenate(seen), rows, task.random)
             pupil = fit(chosen[:, : len(signals)], chosen[:, -len(task.plant.inputs) :])
             pupils.append((task.validate(pupil, wired=False), pupil))

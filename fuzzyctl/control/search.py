@@ -11,12 +11,19 @@ from fuzzyctl.model import Model
 METHODS = ("auto", "gradient", "evolution")
 
 _MARGIN = 1e-3  # a smaller share of the cost is no progress
-_WORTH_A_ROUND = 0.02
-_FEWEST_EPISODES, _MOST_EPISODES = 8, 128
+_LEAP = 0.02  # and a greater share is reason to do the same again
 _STRIDE = 0.1  # a modest change of a point
-_PROBE, _DIRECTIONS, _GREATEST_SURPRISE = 0.02, 4, 0.25
-_ITERATIONS, _BETWEEN_VALIDATIONS = 60, 10
-_FARTHEST = 1e12
+
+_PROBES, _PROBED_EPISODES, _GREATEST_SURPRISE = 4, 64, 0.25
+_SMALLEST_BATCH, _LARGEST_BATCH = 16, 128
+_ITERATIONS, _BETWEEN_CHECKS = 60, 10
+
+#: The stages of evolution: episodes for each candidate, and the first spread of the candidates.
+_STAGES = ((8, 0.4), (32, 0.2), (128, 0.1), (256, 0.05))
+_GENERATIONS_BETWEEN_CHECKS, _PATIENCE, _PATIENCE_OF_A_GLANCE = 5, 12, 3
+#: The share of the cost that is charged for straying. Without it, numbers that hardly matter, such
+#: as those beyond a limit, wander off and take the spread of all the others with them.
+_TETHER = 0.01
 _LARGEST_COVARIANCE = 150  # above this many parameters, CMA-ES keeps only their variances
 
 
@@ -35,36 +42,41 @@ class Search:
     def parameters(self, points: np.ndarray) -> np.ndarray:
         return self.model.parameters + self.scales * points
 
-    def run(self, method: str) -> None:
+    def run(self, method: str, thorough: bool = True) -> None:
         self._validate(self.best, "start")
-        if method == "gradient":
-            return self.descend()
-        if method == "evolution":
-            return self.evolve()
-        while True:
-            if self.score.failure_rate:
-                self.evolve(until_safe=True)
-            smooth = self.is_smooth()
-            if smooth:
-                self.descend()
-            # Where descent has ended in a smooth valley, evolution only glances at the others.
+        if method == "auto":
+            self._choose(thorough)
+        elif method == "gradient":
+            self.descend()
+        else:
+            self.evolve(thorough)
+
+    def _choose(self, thorough: bool) -> None:
+        if not self.is_smooth():
+            self._evolve_on(*_STAGES[0], until_safe=self.score.failure_rate > 0)
+        while self.is_smooth():
+            self.descend()
+            # From the bottom of a smooth valley, a glance at the others is enough.
             before = self.score
-            self.evolve(glance=smooth and self.is_smooth())
-            if not self.score.beats(before, _WORTH_A_ROUND) or not self.is_smooth():
-                return None
+            self._evolve_on(*_STAGES[0], glance=True)
+            if not self.score.beats(before, _LEAP) and self.is_smooth():
+                return
+        self.evolve(thorough)
+        if self.is_smooth():
+            self.descend()
 
     def is_smooth(self) -> bool:
-        """Whether the gradient foretells what small steps from the best point do to the cost."""
+        """Whether the gradient foretells what modest steps from the best point do to the cost."""
         if self.score.failure_rate or not self._differentiable:
             return False
-        episodes = self.task.fresh(4 * _FEWEST_EPISODES)
+        episodes = self.task.batch(_PROBED_EPISODES)
         try:
             here, slopes = self.trials.gradients(episodes, self.parameters(self.best))
         except NotDifferentiable:
             self._differentiable = False
             return False
-        steps = self.task.random.normal(size=(_DIRECTIONS, len(self.best)))
-        steps *= _PROBE / np.linalg.norm(steps, axis=1, keepdims=True)
+        steps = self.task.random.normal(size=(_PROBES, len(self.best)))
+        steps *= _STRIDE / np.linalg.norm(steps, axis=1, keepdims=True)
         ahead, behind = (
             self.trials.outcomes(episodes, self.parameters(self.best + side)).cost - here.cost
             for side in (steps, -steps)
@@ -74,14 +86,14 @@ class Search:
             return bool(surprise < _GREATEST_SURPRISE * (abs(ahead) + abs(behind)).sum())
 
     def descend(self) -> None:
-        """L-BFGS on one batch of episodes after another, each as large or larger than the last."""
-        count, stalls = 2 * _FEWEST_EPISODES, 0
+        """L-BFGS on one batch of episodes after another, and larger ones as progress slows."""
+        batch, stalls = _SMALLEST_BATCH, 0
         while stalls < 2:
             before = self.score
-            self._descend_on(self.task.fresh(count))
+            self._descend_on(self.task.batch(batch))
             stalls = 0 if self.score.beats(before, _MARGIN) else stalls + 1
-            if not self.score.beats(before, _WORTH_A_ROUND):
-                count = min(2 * count, _MOST_EPISODES)
+            if not self.score.beats(before, _LEAP):
+                batch = min(2 * batch, _LARGEST_BATCH)
 
     def _descend_on(self, episodes: range) -> None:
         start, levels, points = self.best, [], []
@@ -98,7 +110,7 @@ class Search:
 
         def check(strides: np.ndarray) -> None:
             points.append(start + _STRIDE * strides)
-            if len(points) % _BETWEEN_VALIDATIONS == 0:
+            if len(points) % _BETWEEN_CHECKS == 0:
                 before = self.score
                 if not self._validate(points[-1], "gradient").beats(before, _MARGIN / 10):
                     raise StopIteration
@@ -106,39 +118,45 @@ class Search:
         unit = _MARGIN * abs(self.score.cost) if 0 < abs(self.score.cost) < np.inf else 1.0
         options = {"maxiter": _ITERATIONS, "maxcor": 30, "maxls": 12, "gtol": 1e-9}
         minimize(objective, 0 * start, jac=True, method="L-BFGS-B", callback=check, options=options)
-        if len(points) % _BETWEEN_VALIDATIONS:
+        if len(points) % _BETWEEN_CHECKS:
             self._validate(points[-1], "gradient")
 
-    def evolve(self, until_safe: bool = False, glance: bool = False) -> None:
-        """CMA-ES. Each generation meets new episodes, and more of them as progress slows."""
+    def evolve(self, thorough: bool) -> None:
+        """CMA-ES from the best point again and again, ever more narrowly and on more episodes."""
+        for stage in _STAGES if thorough else _STAGES[:1]:
+            before = WORST
+            while self.score.beats(before, _LEAP):
+                before = self.score
+                self._evolve_on(*stage)
+
+    def _evolve_on(
+        self, episodes: int, spread: float, until_safe: bool = False, glance: bool = False
+    ) -> None:
+        """Goes on while its own mean improves; a `glance` only while that is the best of all."""
         from cmaes import CMA, SepCMA
 
-        size = len(self.best)
-        population = 8 * round((8 + 6 * np.log(size + 1)) / 8)
+        origin, size = self.best, len(self.best)
+        population = 8 * round(1 + 0.75 * np.log(size + 1))
         # The library needs two dimensions, so a lone parameter gets an idle companion.
-        strategy = (CMA if size <= _LARGEST_COVARIANCE else SepCMA)(
-            np.pad(self.best, (0, size == 1)),
-            2 * _STRIDE,
-            seed=self.task.random.integers(2**31),
-            population_size=population,
-        )
-        count, stalls = _FEWEST_EPISODES, 0
-        record = first = self.score if glance else WORST
-        while not (until_safe and not self.score.failure_rate):
-            for _ in range(_BETWEEN_VALIDATIONS // 2):
-                points = np.array([strategy.ask() for _ in range(population)])
-                if abs(points).max() > _FARTHEST or strategy.should_stop():
-                    return
-                scores = self._scores(points[:, :size], self.task.fresh(count))
-                ranks = [sorted(scores).index(score) for score in scores]
-                strategy.tell(list(zip(points, ranks, strict=True)))
-            score = self._validate(strategy._mean[:size].copy(), "evolution")
-            if score.beats(record, _MARGIN):
-                record, stalls = score, 0
-            elif (stalls := stalls + 1) == 4:
-                if count == _MOST_EPISODES or record is first:
-                    return
-                count, stalls = 2 * count, 0
+        kind = CMA if size <= _LARGEST_COVARIANCE else SepCMA
+        seed = self.task.random.integers(2**31)
+        strategy = kind(np.zeros(max(size, 2)), spread, seed=seed, population_size=population)
+        record, stalls = self.score if glance else WORST, 0
+        while stalls < (_PATIENCE_OF_A_GLANCE if glance else _PATIENCE):
+            for _ in range(_GENERATIONS_BETWEEN_CHECKS):
+                moves = np.array([strategy.ask() for _ in range(population)])
+                ranks = self._ranks(origin, moves[:, :size], self.task.batch(episodes))
+                strategy.tell(list(zip(moves, ranks, strict=True)))
+            score = self._validate(origin + strategy.mean[:size], "evolution")
+            record, stalls = (score, 0) if score.beats(record, _MARGIN) else (record, stalls + 1)
+            if strategy.should_stop() or (until_safe and not score.failure_rate):
+                return
+
+    def _ranks(self, origin: np.ndarray, moves: np.ndarray, episodes: range) -> list[int]:
+        charges = _TETHER * (moves**2).mean(axis=1)
+        pairs = zip(self._scores(origin + moves, episodes), charges.tolist(), strict=True)
+        scores = [score._replace(cost=score.cost + x * abs(score.cost)) for score, x in pairs]
+        return list(map(sorted(scores).index, scores))
 
     def _scores(self, points: np.ndarray, episodes: range) -> list[Score]:
         outcomes = self.trials.outcomes(episodes, self.parameters(points))

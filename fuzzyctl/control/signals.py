@@ -2,17 +2,23 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from fuzzyctl.simulation.checks import Span
 from fuzzyctl.simulation.conditions import Conditions
+from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.simulation.profiles import random_steps
+from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.simulation.scoring import Scoring
+from fuzzyctl.simulation.timeline import Course
 
 Ranges = dict[str, Span]
 
 _SAMPLES_IN_A_TRANSIENT = 20
-_ELBOW_ROOM = 0.1  # of what was visited, on each side
+_ELBOW_ROOM = 0.1  # of a range, on each side
+_MOST_STEPS = 20
 
 
 def offered(conditions: Conditions) -> Ranges:
@@ -24,12 +30,37 @@ def offered(conditions: Conditions) -> Ranges:
     ranges = {name: plant.usual_range(name) for name in plant.outputs}
     transient = _SAMPLES_IN_A_TRANSIENT * plant.dt
     for h, course in conditions.references.items():
-        moves = isinstance(course, np.ndarray) and np.diff(course).astype(bool).mean() > 0.5
+        moves = _changes(course) > conditions.timeline.samples / 2
         ranges[f"{h}_next_reference" if moves else f"{h}_reference"] = ranges[h]
         for suffix, factor in (("", 1), ("_rate", 1 / transient), ("_integral", transient)):
             reach = factor * scoring.span(h) / 2
             ranges[f"{h}_error{suffix}"] = -reach, reach
     return ranges
+
+
+def unforeseeable(plant: Plant, scenario: Scenario) -> Scenario:
+    """The scenario with random steps in place of fixed ones, over a little more than their range.
+
+    A network would learn fixed steps by heart, with the error's integral for a clock.
+    """
+    conditions = Conditions(plant, scenario)
+    duration = conditions.timeline.time(conditions.timeline.steps)
+    drawn = {}
+    for h, course in conditions.references.items():
+        if isinstance(course, np.ndarray) and 0 < _changes(course) <= _MOST_STEPS:
+            low, high = plant.ranges.get(h, (-math.inf, math.inf))
+            least, most, room = course.min(), course.max(), _ELBOW_ROOM * np.ptp(course)
+            ends = max(least - room, min(low, least)), min(most + room, max(high, most))
+            drawn[h] = random_steps(*ends, hold=(duration + plant.dt) / max(_changes(course), 2))
+    given = conditions.scenario.reference
+    reference = {**given, **drawn} if isinstance(given, Mapping) else drawn
+    return (
+        replace(conditions.scenario, reference=reference, duration=duration) if drawn else scenario
+    )
+
+
+def _changes(course: Course) -> int:
+    return int(np.count_nonzero(np.diff(course))) if isinstance(course, np.ndarray) else 0
 
 
 def covering(ranges: Mapping[str, Span], visited: np.ndarray) -> Ranges:

@@ -42,7 +42,7 @@ _DIGITS = 4
 _PULL = 1e-6  # towards the one plane that fits all samples, which rules with few samples follow
 _REFITS = 4
 _WORTH_MORE_RULES = 0.9  # of the error
-_CLOSE_ENOUGH = 0.002  # of the spread of the commands
+_CLOSE_ENOUGH = 0.01  # of the spread of the commands
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,9 @@ from fuzzyctl.simulation.scenario import Scenario
 
 #: A differentiated step is run forwards, run again, and run backwards.
 STEPS_IN_A_GRADIENT = 3
-_MOST_VALIDATION_EPISODES = 512
+_MOST_VALIDATION_STEPS = 300_000
 _VALIDATIONS_IN_A_BUDGET = 100
-_FEWEST_VALIDATION_EPISODES = 8
+_FEWEST_VALIDATION_EPISODES, _AMPLE_VALIDATION = 8, 256
 
 
 def episode_numbers(episodes: range) -> np.ndarray:
@@ -62,8 +62,8 @@ class Task:
         #: Of one episode in each scenario.
         self.samples = sum(each.timeline.samples for each in self.conditions)
         self.varies = any(map(_varies, self.conditions))
-        affordable = effort.budget // (self.samples * _VALIDATIONS_IN_A_BUDGET)
-        count = min(max(affordable, _FEWEST_VALIDATION_EPISODES), _MOST_VALIDATION_EPISODES)
+        steps = min(effort.budget // _VALIDATIONS_IN_A_BUDGET, _MOST_VALIDATION_STEPS)
+        count = max(steps // self.samples, _FEWEST_VALIDATION_EPISODES)
         self._drawn = 0
         self.validation = self.fresh(count)
         self.validation_steps = len(self.validation) * self.samples
@@ -73,6 +73,11 @@ class Task:
         first = self._drawn
         self._drawn += count if self.varies else 1
         return range(first, self._drawn)
+
+    def batch(self, count: int) -> range:
+        """Fresh episodes: so many, or fewer where the budget is tight."""
+        share = min(1.0, len(self.validation) / _AMPLE_VALIDATION)
+        return self.fresh(max(2, round(count * share)))
 
     def validate(self, model: Any, wired: bool = True) -> Score:
         return Trials(self, model, wired).outcomes(self.validation).score()
@@ -172,11 +177,10 @@ class _Rig:
             draws = Draws(seed, number)
             return job(lambda x: Episode(loop, draws, initial, x, schedule), *given[: len(records)])
 
-        key = job, played and (played.latencies, played.late)
-        if key not in self._programs:
-            self._programs[key] = Program(formula, len(columns), records=len(buffers))
+        if played or job not in self._programs:  # a network's times shape the formula
+            self._programs[job] = Program(formula, len(columns), records=len(buffers))
         tiled = [np.tile(column, copies) for column in columns]
-        results = self._programs[key].run(len(tiled[0]), tiled, buffers, self.samples)
+        results = self._programs[job].run(len(tiled[0]), tiled, buffers, self.samples)
         cost, lasted, ending = results.reshape(3, copies, -1)
         self.task.effort.steps += price * int((lasted + 1).sum())
         return Outcomes(cost, ending > 0, 1 - (lasted + 1) / self.samples)

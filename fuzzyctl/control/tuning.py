@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.program import Program
 from fuzzyctl.control.effort import Checkpoint, Effort, Progress, Score, single_threaded_algebra
+from fuzzyctl.control.pid import PID
 from fuzzyctl.control.search import METHODS, Search
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.errors import FuzzyctlError
@@ -15,16 +18,19 @@ from fuzzyctl.fuzzy.knobs import KnobModel, Knobs
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
 from fuzzyctl.simulation import checks
-from fuzzyctl.simulation.loop import ClosedLoop
+from fuzzyctl.simulation.draws import Draws
+from fuzzyctl.simulation.loop import ClosedLoop, Episode
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
 
 Scenarios = Scenario | Sequence[Scenario] | None
 Names = str | Iterable[str]
 
-DEFAULT_BUDGET = 1_000_000_000
+# The default budget is as many steps as take this many operations, so no clock comes into it.
+_OPERATIONS, _OPERATIONS_OF_A_FAMILY = 3e11, 850
 #: For a loop that calls Python at every step.
 SLOW_BUDGET = 1_000_000
+_FEWEST_VALIDATIONS = 20
 _DIGITS = (2, 3, 4, 6)
 _PRICE_OF_ROUNDING = 1e-3  # as a share of the cost
 
@@ -104,17 +110,31 @@ def set_task(
     loops = [ClosedLoop(plant, controller, each, wire) for each in scenarios]
     if needs_cost and not all(loop.scoring.description for loop in loops):
         raise FuzzyctlError(f"{plant.name} has no cost to lower; give it a cost, or a reference")
-    parts = [part for loop in loops for part in (loop.dynamics, loop.wired, loop.scoring)]
-    compiles = all(function.traced for part in parts for function in part.functions)
-    default = DEFAULT_BUDGET if compiles else SLOW_BUDGET
-    effort = Effort(default if budget is None else budget, progress)
+    effort = Effort(min(map(_default_budget, loops)) if budget is None else budget, progress)
     task = Task(plant, scenarios, wire, checks.whole(seed, "seed", 0), effort)
-    if effort.budget < (least := 20 * task.validation_steps):
+    if effort.budget < (least := _FEWEST_VALIDATIONS * task.validation_steps):
         raise FuzzyctlError(
             f"a budget of {effort.budget:,} steps is too small for episodes of "
             f"{task.samples:,} samples; give at least {least:,}"
         )
     return task
+
+
+def _default_budget(loop: ClosedLoop) -> int:
+    """With no controller, it is one for all the families that may be trained."""
+    least = 1000 * loop.timeline.samples
+    if loop.conditions.scenario.network or loop.plant.reset:
+        return max(SLOW_BUDGET, least)
+
+    def sample(number: Value) -> Value:
+        episode = Episode(loop, Draws(0, number), dict.fromkeys(loop.plant.states, number))
+        return episode.run().cost
+
+    program = Program(sample, columns=1)
+    # A plan counts eight samples of an episode that may end early.
+    operations = program.plan.operations / 8 + _OPERATIONS_OF_A_FAMILY * (not loop.controller)
+    steps = SLOW_BUDGET if program.calls_python else min(_OPERATIONS / operations, 1e9)
+    return max(int(float(f"{steps:.2g}")), least)
 
 
 def improve(
@@ -125,6 +145,7 @@ def improve(
     move: Names | None = None,
     frozen: Names = (),
     symmetric: bool = False,
+    thorough: bool = True,
 ) -> tuple[Score, Model]:
     """The best of a model, whose score is given, and all that a search finds."""
     if isinstance(model, FuzzyModel):
@@ -136,19 +157,23 @@ def improve(
     if not search.scales.any():
         raise FuzzyctlError("there is nothing to tune: no number of this model is free to move")
     with task.effort.keeping(len(_DIGITS) * task.validation_steps), task.effort.stoppable():
-        search.run(method)
-    found = [(score, model)]
-    for candidate in _finished(search) if search.best.any() else ():
-        found.append((task.validate(candidate), candidate))
-        if not search.score.beats(found[-1][0], _PRICE_OF_ROUNDING):
-            break
-    return min(found, key=lambda pair: pair[0])
+        search.run(method, thorough)
+    if not search.best.any():
+        return score, model
+    with task.effort.stoppable():
+        return min([(score, model), *_finished(search)], key=lambda pair: pair[0])
+    # Ctrl-C came after the search, and must not cost its result.
+    with task.effort.keeping(-len(_DIGITS) * task.validation_steps):
+        return min([(score, model), *_finished(search)], key=lambda pair: pair[0])
 
 
-def _finished(search: Search) -> Iterator[Model]:
-    """The best model as the user is to have it. A rule file comes with more and more digits."""
+def _finished(search: Search) -> Iterator[tuple[Score, Model]]:
+    """The best model as the user is to have it: a rule file with ever more digits, until enough."""
     model = search.model.with_parameters(search.parameters(search.best))
-    yield from map(model.settled, _DIGITS) if isinstance(model, KnobModel) else [model]
+    for candidate in map(model.settled, _DIGITS) if isinstance(model, KnobModel) else [model]:
+        yield (score := search.task.validate(candidate)), candidate
+        if not search.score.beats(score, _PRICE_OF_ROUNDING):
+            return
 
 
 def _scales(model: Model, move: Names | None, frozen: Names) -> np.ndarray:
@@ -157,6 +182,8 @@ def _scales(model: Model, move: Names | None, frozen: Names) -> np.ndarray:
     usual = sizes[sizes > 0].min() if sizes.any() else 1.0
     scales = getattr(model, "parameter_scales", np.where(sizes > 0, sizes, usual)).copy()
     names = list(getattr(model, "params", ()))
+    if move is None and isinstance(model, PID):  # with no noise, its filter would be tuned away
+        move = [name for name in names if name.endswith(("kp", "ki", "kd"))]
     moving, still = ([x] if isinstance(x, str) else list(x or ()) for x in (move, frozen))
     checks.known([*moving, *still], "tune", "parameter", [*names, "params"])
     for place, name in enumerate(names):
