@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fuzzyctl.api import check as check
 from fuzzyctl.api import design as design
 from fuzzyctl.api import distil as distil
 from fuzzyctl.api import load as load
@@ -53,7 +54,7 @@ _MODULES = {
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 __all__ = ["FuzzyctlError", "FuzzyctlWarning", "design", "load", "load_plant", "parse", "simulate"]
-__all__.extend(["distil", "to_control", "to_gymnasium", "tune", *_HOMES])
+__all__.extend(["check", "distil", "to_control", "to_gymnasium", "tune", *_HOMES])
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fuzzyctl.errors import FuzzyctlError, hint
 
 if TYPE_CHECKING:
+    from fuzzyctl.checking.report import Report
     from fuzzyctl.control.effort import Progress
     from fuzzyctl.control.tuning import Names, Scenarios, Tuning
     from fuzzyctl.fuzzy.model import FuzzyModel
@@ -215,6 +216,13 @@ def distil(
     teacher = load_controller(teacher, plant, scenarios[0], seed)
     task = tuning.set_task(plant, teacher, scenarios, seed, None, progress, wire, needs_cost=False)
     return imitation.distil(task, teacher, rules)
+
+
+def check(model: Any, *, time_limit: float = 5.0) -> "Report":
+    """The gaps in a rule base, each with a witness."""
+    from fuzzyctl.checking.report import check_model
+
+    return check_model(load(model), {}, time_limit)
 
 
 def to_control(model: Any, dt: float | None = None, name: str | None = None) -> Any:

@@ -1,0 +1,1 @@
+"""What a rule base does at every input, and what a controller does to a plant."""

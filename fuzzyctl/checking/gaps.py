@@ -1,0 +1,233 @@
+"""Inputs at which no rule fires.
+
+The supports prove most of the space covered. What they leave is put to the model itself.
+"""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, cached_property
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.checking.findings import Finding, spell
+from fuzzyctl.checking.supports import Cube, Supports
+from fuzzyctl.checking.surface import Span, Surface
+from fuzzyctl.compiler.bounds import Bounds
+from fuzzyctl.compiler.faults import caught, fault_code
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.ops import where
+from fuzzyctl.compiler.program import Program
+from fuzzyctl.errors import MOST_PROBLEMS, NoRuleFires
+from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.fuzzy.rulebase import clauses
+
+#: The first and the last piece, for each tested variable.
+Block = tuple[tuple[int, int], ...]
+Region = dict[str, Span]
+
+_STARTS, _NEWTON_STEPS = 64, 12
+
+
+class Coverage:
+    """Whether some rule concludes the variable `name` at every input."""
+
+    def __init__(self, surface: Surface, model: FuzzyModel, supports: Supports, name: str) -> None:
+        self.surface, self.model, self.supports, self.name = surface, model, supports, name
+        self.rules = {
+            index: rule
+            for index, rule in enumerate(model.rules)
+            if any(conclusion.variable == name for conclusion in rule.conclusions)
+        }
+        tested = {c.variable for rule in self.rules.values() for c in clauses(rule.premise)}
+        self.tested = [variable for variable in model.base.variable if variable in tested]
+        self.deadline = time.monotonic() + surface.seconds
+
+    def findings(self) -> list[Finding]:
+        regions = self._uncovered([*self._sure_cubes()])
+        found = [
+            self._gap(point, region)
+            for region in regions[:MOST_PROBLEMS]
+            if (point := self._witness(region)) is not None
+        ]
+        outcome = True if found or not regions else self._subdivide(regions)
+        if isinstance(outcome, np.ndarray):
+            found = [self._gap(outcome, None)]
+        place, claim = self.surface.place(self.name), f"some rule always fires for '{self.name}'"
+        if outcome is False:
+            return [Finding("undecided", f"whether {claim}", place, "undecided", self.name)]
+        return found or [Finding("gap", claim, place, "proved", self.name)]
+
+    def _sure_cubes(self) -> Iterator[Cube]:
+        engine = self.model.engine
+        for index, rule in self.rules.items():
+            conclusions = engine.verdicts[self.name].conclusions
+            stated = [engine.stated(index, c) for c in rule.conclusions if c.variable == self.name]
+            has_area = any(conclusions.masses[conclusions.number[s]][0] > 0 for s in stated)
+            keeps_area = conclusions.inference.implication in (
+                "minimum",
+                "product",
+                "einstein",
+                "hamacher",
+            )
+            is_plain = index not in engine.special and engine.weights[index] > 0
+            if is_plain and has_area and (keeps_area or not conclusions.are_sets):
+                yield from self.supports.cubes(rule, surely=True)
+
+    def _uncovered(self, cubes: list[Cube]) -> list[Region]:
+        """Regions that hold every point that is in no cube."""
+        holding = [self.supports.holding(cubes, name) for name in self.tested]
+        whole = tuple((0, len(pieces) - 1) for pieces in holding)
+
+        @cache
+        def left(depth: int, alive: int) -> list[Block]:
+            """What the cubes that are still alive leave of the variables from `depth` on."""
+            if alive and depth == len(holding):
+                return []
+            if not alive or time.monotonic() > self.deadline:
+                return [whole[depth:]]
+            runs: dict[Block, list[tuple[int, int]]] = {}
+            for members, run in groupby(range(len(holding[depth])), holding[depth].__getitem__):
+                pieces = list(run)
+                for rest in left(depth + 1, alive & members):
+                    found = runs.setdefault(rest, [])
+                    joins = found and found[-1][1] == pieces[0] - 1
+                    found.append((found.pop()[0] if joins else pieces[0], pieces[-1]))
+                if len(runs) > MOST_PROBLEMS:
+                    return [*_blocks(runs)[:MOST_PROBLEMS], whole[depth:]]
+            return _blocks(runs)
+
+        ends = [self.supports.pieces[name].tolist() for name in self.tested]
+        return [
+            {
+                name: (low[a], high[b])
+                for name, (low, high), (a, b) in zip(self.tested, ends, block, strict=True)
+            }
+            for block in left(0, (1 << len(cubes)) - 1)
+        ]
+
+    def _formula(self, *inputs: Value) -> list[Value]:
+        """1 at a gap and else 0, and then the tested variables, where their degrees are taken."""
+        with caught() as faults:
+            values = self._engine.step((), dict(zip(self.model.inputs, inputs, strict=True)), 1.0)[
+                1
+            ]
+        gap: Value = False
+        for position, fault in enumerate(faults):
+            if fault.error is NoRuleFires and fault.reason.endswith(f" '{self.name}'"):
+                # After another failure, a computed variable has no value to test.
+                earlier = faults[:position] if self._computed else []
+                gap = fault.happens & (fault_code(earlier) == 0)
+        return [where(gap, 1.0, 0.0), *self._engine.point(values, self.tested).values()]
+
+    @cached_property
+    def _engine(self) -> Any:
+        base = self.model.base
+        if base.variable[self.name].default is None:
+            return self.model.engine
+        variables = [replace(v, default=None) if v.name == self.name else v for v in base.variables]
+        return FuzzyModel(replace(base, variables=tuple(variables))).engine
+
+    @cached_property
+    def _computed(self) -> bool:
+        return not set(self.tested) <= set(self.model.inputs)
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program(self._formula, len(self.model.inputs))
+
+    def _at(self, points: np.ndarray) -> np.ndarray:
+        return self._program.run(points.shape[1], points)
+
+    def _box(self, region: Region) -> tuple[np.ndarray, np.ndarray]:
+        """The inputs that can lead into a region."""
+        lows, highs = self.surface.lows.copy(), self.surface.highs.copy()
+        for row, name in enumerate(self.model.inputs):
+            if name in region:
+                lows[row], highs[row] = region[name]
+        return lows, highs
+
+    def _witness(self, region: Region) -> np.ndarray | None:
+        """Inputs that put the tested variables in the middle of a region, if that is a gap."""
+        lows, highs = self._box(region)
+        points = (lows + highs) / 2
+        if self._computed:
+            points = np.clip(np.hstack([points, self.surface.scattered(_STARTS)]), lows, highs)
+            points = self._steer(points, np.array([*region.values()]), lows, highs)
+        # Round numbers read better, and are often what puts a computed variable on a knot.
+        points = np.hstack([*[points.round(digits) for digits in (1, 3, 6, 9, 12)], points])
+        found = (self._at(points)[0] > 0) & ((lows <= points) & (points <= highs)).all(axis=0)
+        return points[:, found.argmax()] if found.any() else None
+
+    def _steer(self, points: np.ndarray, spans: np.ndarray, lows: Any, highs: Any) -> np.ndarray:
+        """Newton's method, from each point, for those variables that are outside their spans."""
+        low, high = spans.T[:, :, np.newaxis]
+        inset = np.minimum((high - low) / 2, 1.0)
+        nudges = np.diag(1e-7 * (highs > lows)[:, 0])[:, :, np.newaxis]
+        for _ in range(_NEWTON_STEPS):
+            now = self._at(points)[1:]
+            slopes = np.array([self._at(points + nudge)[1:] - now for nudge in nudges]).T / 1e-7
+            misses = np.where(
+                (low <= now) & (now <= high), 0, np.clip(now, low + inset, high - inset) - now
+            )
+            steps = (
+                np.linalg.pinv(np.nan_to_num(slopes, posinf=0, neginf=0))
+                @ misses.T[:, :, np.newaxis]
+            )
+            points = np.clip(points + np.nan_to_num(steps[:, :, 0].T), lows, highs)
+        return points
+
+    def _subdivide(self, regions: list[Region]) -> np.ndarray | bool:
+        surface, bounds = self.surface, Bounds(self._formula, len(self.model.inputs))
+
+        def settled(lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+            gap, *tested = bounds.over(lows, highs).values
+            meets = [
+                np.all(
+                    [
+                        x.nan | ((x.low <= b) & (a <= x.high))
+                        for x, (a, b) in zip(tested, region.values(), strict=True)
+                    ],
+                    axis=0,
+                )
+                for region in regions
+            ]
+            return ~(gap.possibly & np.any(meets, axis=0))
+
+        points = surface.scattered(4096)
+        if (found := self._at(points)[0] > 0).any():
+            return points[:, found.argmax()]
+        lows, highs = map(np.hstack, zip(*map(self._box, regions), strict=True))
+        return surface.search(lows, highs, settled, lambda x: self._at(x)[0] > 0, self.deadline)
+
+    def _gap(self, point: np.ndarray, region: Region | None) -> Finding:
+        at, variable = self.surface.named(point), self.model.base.variable[self.name]
+        tested = dict(zip(self.tested, self._at(point[:, np.newaxis])[1:, 0], strict=True))
+        beside = ", ".join(self._beside(name, x) for name, x in tested.items())
+        message = f"no rule fires for '{self.name}' at {spell(at)}" + (
+            beside and f", where {beside}"
+        )
+        if variable.default is not None:
+            message += "; it takes its default"
+        return Finding("gap", message, variable.place, "refuted", self.name, at, region=region)
+
+    def _beside(self, name: str, x: float) -> str:
+        """The terms that hold at a value, or else the nearest on each side."""
+        sets = self.supports.sets[name]
+        with np.errstate(all="ignore"):
+            degrees = {term: float(shape.degree(x)) for term, shape in sets.items()}
+        if held := [
+            term for term, degree in degrees.items() if degree > max(degrees.values()) / 100
+        ]:
+            return f"{name} is {' and '.join(held)}"
+        below = {shape.support[1]: term for term, shape in sets.items() if shape.support[1] <= x}
+        above = {shape.support[0]: term for term, shape in sets.items() if shape.support[0] >= x}
+        sides = [f"above {below[max(below)]}"] if below else []
+        sides += [f"below {above[min(above)]}"] if above else []
+        return f"{name} is {' and '.join(sides) or 'in no term'}"
+
+
+def _blocks(runs: dict[Block, list[tuple[int, int]]]) -> list[Block]:
+    return [(run, *rest) for rest, found in runs.items() for run in found]

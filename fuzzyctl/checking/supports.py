@@ -1,0 +1,123 @@
+"""Where premises hold, from their terms alone.
+
+Each variable is cut into its knots and the stretches between them. A premise then holds on a
+union of cubes, and a cube is a set of pieces for each variable, kept as the bits of an integer.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.checking.surface import Span
+from fuzzyctl.compiler.bounds import Bounds
+from fuzzyctl.fuzzy.dependencies import read_by_curves
+from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.fuzzy.premises import LogDegrees
+from fuzzyctl.fuzzy.rulebase import And, Inference, Is, Not, Premise, Rule, clauses
+from fuzzyctl.fuzzy.shapes import Polyline
+
+Cube = dict[str, int]
+
+_ABRUPT_NORMS = ("lukasiewicz", "drastic", "nilpotent")  # these make 0 or 1 of degrees between
+_ROUNDING = 2.0**-44  # of a range: how far a stretch keeps from its knots
+_LOG_OF_ZERO = -1e300
+_FAR = 1e100
+_MOST_CUBES = 256
+
+
+class Supports:
+    """Treats the variables as independent, so it covers more cases than can occur."""
+
+    def __init__(self, model: FuzzyModel, ranges: dict[str, Span]) -> None:
+        self.base, self.sets = model.base, model.engine.sets
+        #: The lowest and highest point of each piece of each variable, as (2, pieces).
+        self.pieces = {}
+        for name, variable in self.base.variable.items():
+            span = model.engine.spans[name] or (-_FAR, _FAR)
+            if name in model.inputs and name in ranges:
+                span = tuple(np.clip(ranges[name], *span))
+            knots = [x for shape in self.sets[name].values() for x in shape.knots(*span)]
+            self.pieces[name] = _cut(np.unique([*span, *knots]), variable.range or (0, 1))
+        self._entangled = read_by_curves(self.base)
+        self._known: dict[tuple[Is, int], tuple[int, int]] = {}
+
+    def cubes(self, rule: Rule, surely: bool) -> list[Cube]:
+        """Where a premise is surely above 0, or else all the places where it may be."""
+        return self._cubes(rule.premise, 0, surely, self.base.inference_of(rule.block))
+
+    def _cubes(self, premise: Premise, nots: int, surely: bool, norms: Inference) -> list[Cube]:
+        unknown: list[Cube] = [] if surely else [{}]
+        if isinstance(premise, Not):
+            return self._cubes(premise.operand, nots + 1, surely, norms)
+        if isinstance(premise, Is):
+            if premise.concluded or (premise.variable, premise.term) in self._entangled:
+                return unknown
+            pieces = self._pieces_of(premise, nots)[surely]
+            return [{premise.variable: pieces}] if pieces else []
+        parts = [self._cubes(operand, nots, surely, norms) for operand in premise.operands]
+        if isinstance(premise, And) == bool(nots % 2):
+            return [cube for part in parts for cube in part]
+        norm = norms.conjunction if isinstance(premise, And) else norms.disjunction
+        # Under NOT, the tails of curves combine into what rounds to exactly 0.
+        rounds = nots and norm not in ("minimum", "maximum") and self._is_curved(premise)
+        if (surely and (norm in _ABRUPT_NORMS or rounds)) or math.prod(
+            map(len, parts)
+        ) > _MOST_CUBES:
+            return unknown
+        return reduce(lambda some, others: list(_overlaps(some, others)), parts)
+
+    def _is_curved(self, premise: Premise) -> bool:
+        shapes = [self.sets[c.variable].get(c.term) for c in clauses(premise)]
+        return not all(isinstance(shape, Polyline) for shape in shapes)
+
+    def _pieces_of(self, clause: Is, nots: int) -> tuple[int, int]:
+        """The pieces in which a clause under some NOTs may hold, and those where it surely does."""
+
+        def log_degree(x: Any) -> Any:
+            degrees = LogDegrees(self.sets, {clause.variable: x}, self.base.inference)
+            return reduce(
+                lambda a, _: degrees.complement(a), range(nots), degrees.of_clause(clause)
+            )
+
+        if (clause, nots) not in self._known:
+            low, high, nan = (
+                Bounds(log_degree, 1).over(*self.pieces[clause.variable][:, None]).values
+            )
+            self._known[clause, nots] = (
+                bits((high > _LOG_OF_ZERO) | nan),
+                bits((low > _LOG_OF_ZERO) & ~nan),
+            )
+        return self._known[clause, nots]
+
+    def holding(self, cubes: list[Cube], name: str) -> list[int]:
+        """For each piece of a variable, the cubes that include it, as bits."""
+        by_pieces: dict[int, int] = defaultdict(int)
+        for number, cube in enumerate(cubes):
+            by_pieces[cube.get(name, -1)] |= 1 << number
+        return [
+            sum(members for pieces, members in by_pieces.items() if pieces >> piece & 1)
+            for piece in range(self.pieces[name].shape[1])
+        ]
+
+
+def bits(flags: np.ndarray) -> int:
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+def _cut(knots: np.ndarray, usual: Span) -> np.ndarray:
+    ends = np.repeat([knots, knots], 2, axis=1)
+    ends = np.array([ends[0, :-1], ends[1, 1:]])
+    margins = _ROUNDING * np.maximum(abs(ends), np.ptp(usual))
+    return ends + [[1], [-1]] * np.minimum(margins, (ends[1] - ends[0]) / 4)
+
+
+def _overlaps(some: list[Cube], others: list[Cube]) -> Iterator[Cube]:
+    for one in some:
+        for other in others:
+            both = one | {name: pieces & one.get(name, -1) for name, pieces in other.items()}
+            if all(both.values()):
+                yield both

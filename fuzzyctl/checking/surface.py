@@ -1,0 +1,152 @@
+"""A model as a function on a box of inputs: its values at points, and a search through boxes."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fuzzyctl.checking.findings import Point
+from fuzzyctl.compiler.faults import caught, fault_code
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.ops import where
+from fuzzyctl.compiler.program import Program
+from fuzzyctl.formats.rules_phrases import format_formula
+from fuzzyctl.fuzzy.formulas import MEMORIES
+from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.fuzzy.rulebase import Call, Name, Variable
+from fuzzyctl.fuzzy.shapes import Polyline
+from fuzzyctl.model import Model
+
+Span = tuple[float, float]
+
+UNDECLARED = (-1000.0, 1000.0)  # the range of an input that has none
+_BOXES_AT_ONCE = 2048
+_MOST_BOXES = 500_000
+
+
+class Surface:
+    """Points and boxes are arrays of (inputs, count). `seconds` is allowed for each question."""
+
+    def __init__(self, model: Model, ranges: Mapping[str, Span], seconds: float) -> None:
+        self.model, self.seconds, self.given = model, seconds, ranges
+        self.ranges = model.ranges | dict(ranges)
+        spans = [self.ranges.get(name, UNDECLARED) for name in model.inputs]
+        self.lows, self.highs = np.array(spans, dtype=float).reshape(-1, 2).T[:, :, np.newaxis]
+
+    def formula(self, *inputs: Value) -> list[Value]:
+        """The outputs and inner signals; NaN where the model raises an error."""
+        with caught() as faults:
+            values = self.model.step((), inputs, 1.0)[1]
+        return [where(fault_code(faults) > 0, math.nan, value) for value in values]
+
+    def values(self, points: np.ndarray) -> dict[str, np.ndarray]:
+        model, results = self.model, self._program.run(points.shape[1], points)
+        names = (*model.inputs, *model.outputs, *model.inner)
+        return dict(zip(names, [*points, *results], strict=True))
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program(self.formula, len(self.model.inputs))
+
+    def named(self, point: np.ndarray) -> Point:
+        return dict(zip(self.model.inputs, (point + 0.0).tolist(), strict=True))
+
+    def place(self, name: str) -> Any:
+        return self.model.base.variable[name].place if isinstance(self.model, FuzzyModel) else None
+
+    @cached_property
+    def knots(self) -> list[np.ndarray]:
+        """For each input, the ends of its range and the corners of its terms."""
+        sets = self.model.engine.sets if isinstance(self.model, FuzzyModel) else {}
+        knots = []
+        for name, (low,), (high,) in zip(self.model.inputs, self.lows, self.highs, strict=True):
+            lines = [shape for shape in sets.get(name, {}).values() if isinstance(shape, Polyline)]
+            corners = [x for line in lines for x in line.knots(low, high)]
+            ends = np.clip(self.model.ranges.get(name, ()), low, high)
+            knots.append(np.unique([low, high, *ends, *corners]))
+        return knots
+
+    def scattered(self, count: int) -> np.ndarray:
+        """Seeded points, half of whose coordinates are knots. They refute, and never prove."""
+        random = np.random.default_rng(0)
+        points = random.uniform(self.lows, self.highs, (len(self.lows), count))
+        on_knots = random.random(points.shape) < np.linspace(-0.5, 1.5, count)
+        for row, name in enumerate(self.model.inputs):
+            if name not in self.ranges:  # its scale is unknown, so try them all
+                points[row] *= 10 ** random.uniform(-6, 0, count)
+            else:
+                points[row] = np.where(
+                    on_knots[row], random.choice(self.knots[row], count), points[row]
+                )
+        return points
+
+    def search(
+        self,
+        lows: np.ndarray,
+        highs: np.ndarray,
+        settled: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        refutes: Callable[[np.ndarray], np.ndarray],
+        deadline: float,
+    ) -> np.ndarray | bool:
+        """Cut boxes until all are settled (True), a point refutes (that point), or time is up."""
+        while lows.shape[1]:
+            low, high = lows[:, :_BOXES_AT_ONCE], highs[:, :_BOXES_AT_ONCE]
+            points = np.hstack([(low + high) / 2, low, high])
+            if (found := refutes(points)).any():
+                return points[:, found.argmax()]
+            if time.monotonic() > deadline or lows.shape[1] > _MOST_BOXES:
+                return False
+            is_open = ~settled(low, high)
+            if (is_open & (low == high).all(axis=0)).any():
+                return False
+            low, high = self.halves(low[:, is_open], high[:, is_open])
+            lows = np.hstack([lows[:, _BOXES_AT_ONCE:], low])
+            highs = np.hstack([highs[:, _BOXES_AT_ONCE:], high])
+        return True
+
+    def halves(self, lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Bounds stay loose across a knot, so those are cut first, and then the longest side."""
+        cuts = np.maximum((lows + highs) / 2, np.nextafter(lows, highs))
+        urgency = (highs - lows) / (self.highs - self.lows)
+        for row, knots in enumerate(self.knots):
+            first, end = (np.searchsorted(knots[:-1], x[row], "right") for x in (lows, highs))
+            cuts[row] = np.where(end > first, knots[(first + end) // 2], cuts[row])
+            urgency[row] += end - first
+        chosen = np.arange(len(lows))[:, np.newaxis] == urgency.argmax(axis=0)
+        below = np.where(chosen, np.maximum(np.nextafter(cuts, -np.inf), lows), highs)
+        return np.hstack([lows, np.where(chosen, cuts, lows)]), np.hstack([below, highs])
+
+
+def without_memory(model: FuzzyModel) -> FuzzyModel:
+    """The same rules, with an input for each call that keeps state, such as `derivative(x)`."""
+    if not model.has_state:
+        return model
+    added: dict[str, Variable] = {}
+
+    def freed(part: Any) -> Any:
+        if not isinstance(part, Call):
+            return part
+        if part.function not in MEMORIES:
+            return replace(part, arguments=tuple(map(freed, part.arguments)))
+        name = format_formula(part)
+        added[name] = Variable(name, "input", None)
+        return Name(name)
+
+    variables = [
+        replace(
+            v,
+            computed_from=freed(v.computed_from),
+            terms=tuple(replace(t, arguments=tuple(map(freed, t.arguments))) for t in v.terms),
+            default=None if v.default == "previous" else v.default,
+        )
+        for v in model.base.variables
+    ]
+    rules = tuple(
+        replace(rule, conclusions=tuple(replace(c, value=freed(c.value)) for c in rule.conclusions))
+        for rule in model.rules
+    )
+    return FuzzyModel(replace(model.base, variables=(*variables, *added.values()), rules=rules))
