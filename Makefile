@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/installed
 	@mkdir -p out
-	$(BIN)/fuzzyctl simulate cartpole --initial angle=0.15 --plot out/run.png --animate out/run.gif
+	$(BIN)/fuzzyctl compare cartpole -o out/report.html
 
 test: .venv/installed-test
 	$(BIN)/pytest -n auto

@@ -10,12 +10,14 @@ from typing import Any, TypeGuard
 from fuzzyctl import api
 from fuzzyctl.control.design import METHODS
 from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.study.entries import Entry
+from fuzzyctl.study.fingerprints import fingerprint
 from fuzzyctl.study.recipes import Origin
 from fuzzyctl.study.results import Plan, Study
 from fuzzyctl.study.settings import Contender, Settings, read_study
@@ -79,8 +81,19 @@ def _plan(
     plant = api.load_plant(source, **params)
     given = _usual(plant, scenario) if controllers is None else _by_name(controllers)
     entries = {name: _entry(name, each, plant) for name, each in given.items()}
-    origin = Origin(os.fspath(source), params) if _is_named(source) else Origin()
+    origin = Origin(os.fspath(source), params) if _is_named(source) else _recognised(plant)
     return Plan.of(plant, entries, scenario, settings, origin)
+
+
+def _recognised(plant: Plant) -> Origin:
+    """A bundled plant still has its name for commands, if only its parameters have changed."""
+    if plant.name in api.bundled_plants():
+        bundled = api.load_plant(plant.name)
+        shared = [name for name in bundled.scalars if name in plant.scalars]
+        changed = {x: plant.params[x] for x in shared if plant.params[x] != bundled.params[x]}
+        if fingerprint(bundled.with_params(**changed)) == fingerprint(plant):
+            return Origin(plant.name, changed)
+    return Origin()
 
 
 def _plan_of_file(path: Path, scenario: Scenario, numbers: Mapping[str, Any]) -> Plan:
@@ -94,7 +107,7 @@ def _plan_of_file(path: Path, scenario: Scenario, numbers: Mapping[str, Any]) ->
     settings = Settings.checked(
         file.model_dump(include={*Settings.model_fields}) | dict(numbers), "compare"
     )
-    controllers = file.controllers and {
+    controllers: Any = file.controllers and {
         name: dict(each) | {"use": found(each.use)} for name, each in file.controllers.items()
     }
     try:
@@ -112,7 +125,8 @@ def _usual(plant: Plant, scenario: Scenario) -> dict[str, Any]:
     if isinstance(own, Path) and own in api.bundled_rules().values():
         own = own.stem
     if isinstance(own, Model) or (_is_named(own) and not _is_method(own)):
-        mine = {"as written": own, "tuned": {"use": own, "tune": True}}
+        kind = "fuzzy" if isinstance(api.load(own), FuzzyModel) else "own"
+        mine = {f"{kind} as written": own, f"{kind} tuned": {"use": own, "tune": True}}
     else:
         mine = {"own": own, "fuzzy": "fuzzy"} if own else {"fuzzy": "fuzzy"}
     has_loops = len(Conditions(plant, scenario).references) == len(plant.inputs)

@@ -60,7 +60,7 @@ class Arena:
 
     @property
     def for_training(self) -> Scenario:
-        """Starts that are listed by episode belong to the test, so training draws from their span."""
+        """Starts listed by episode belong to the test, so training draws from their span."""
         return self._with_starts(lambda values: (values.min(), values.max()))
 
     def for_episode(self, number: int) -> Scenario:

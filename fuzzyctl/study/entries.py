@@ -3,6 +3,7 @@
 import inspect
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -26,6 +27,12 @@ _SET_BY_THE_STUDY = ("budget", "progress")
 _SAVED: TypeAdapter[SavedModel] = TypeAdapter(SavedModel)
 
 
+def can_be_saved(controller: Any) -> bool:
+    with suppress(FuzzyctlError):
+        return bool(describe(controller))
+    return False
+
+
 class Training(NamedTuple):
     """A controller, and what it took. `steps` is 0 where nobody counted."""
 
@@ -35,7 +42,6 @@ class Training(NamedTuple):
     teacher: str = ""
 
     def as_arrays(self) -> Arrays:
-        """Raises `FuzzyctlError` for a controller that no file can hold."""
         saved = self._replace(controller=describe(self.controller).model_dump_json())
         return {name: np.array(value) for name, value in saved._asdict().items()}
 
@@ -87,6 +93,8 @@ class Entry:
             account = getattr(model, "training", None)
         else:
             return Training(self.use)
+        if account and account.interrupted:  # half a training must not pass for a whole one
+            raise KeyboardInterrupt
         spent = (account.steps, account.teacher or "") if account else ()
         return Training(model, time.perf_counter() - began, *spent)
 

@@ -15,7 +15,7 @@ from fuzzyctl.control.effort import Progress
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.model import Model
 from fuzzyctl.study.arena import Arena, compiles
-from fuzzyctl.study.entries import Entry, Training
+from fuzzyctl.study.entries import Entry, Training, can_be_saved
 from fuzzyctl.study.fingerprints import fingerprint
 from fuzzyctl.study.measures import Arrays, measure
 from fuzzyctl.study.store import Store
@@ -32,7 +32,7 @@ class Attempt(NamedTuple):
     error: str | None = None
 
     @classmethod
-    def spoilt(cls, error: BaseException) -> "Attempt":
+    def spoilt(cls, error: Any) -> "Attempt":
         return cls(
             Training(None), {}, str(error) if isinstance(error, FuzzyctlError) else cause(error)
         )
@@ -52,27 +52,24 @@ class Job:
         try:
             done = self.training or self.entry.train(self.arena, self.seed, self.budget, progress)
             return Attempt(done, measure(self.arena, self.sweeps, done.controller, self.entry.wire))
-        except Exception as error:  # one controller's crash must not cost the others' results
+        except (Exception, SystemExit) as error:  # one crash must not cost the others' results
             return Attempt.spoilt(error)
 
-    def keys(self) -> tuple[str | None, str | None]:
+    def keys(self, world: str | None) -> tuple[str | None, str | None]:
         """Of the training, which other sweeps or test episodes leave valid, and of the rest."""
         arena, entry = self.arena, replace(self.entry, source=None)
-        # An open-loop episode tells of whatever a plant reads from outside, such as a file.
-        behaviour = None
-        with suppress(FuzzyctlError):
-            behaviour = arena.replay(None, None, 0).signals
-        plant = arena.plant.replace(controller=None)
-        trained = fingerprint(plant, behaviour, arena.for_training, entry, self.seed, self.budget)
+        trained = world and fingerprint(world, entry, self.seed, self.budget)
         tested = arena.scenario, arena.seed, arena.episodes, self.sweeps
-        return trained, trained and fingerprint(trained, tested)
+        # A function that runs in Python may depend on what no fingerprint shows, such as a file.
+        is_open = entry.method or isinstance(entry.use, Model) or self.compiles
+        return trained, fingerprint(trained, tested) if trained and is_open else None
 
     @property
     def compiles(self) -> bool:
         given = None if self.entry.method else self.entry.use
         try:
             return compiles(self.arena.loop(given, self.entry.wire))
-        except Exception:
+        except (Exception, SystemExit):
             return False  # running it will say why
 
 
@@ -80,19 +77,15 @@ def run_jobs(
     jobs: Sequence[Job], store: Store, scheduler: Any, progress: Callable[[int, int], Any]
 ) -> tuple[list[Attempt], int]:
     """An attempt for each job, and how many of them came whole from the store."""
-    keys = [job.keys() if store.folder else (None, None) for job in jobs]
+    world = _fingerprint_world(jobs[0].arena) if store.folder else None
+    keys = [job.keys(world) for job in jobs]
     done, waiting = {}, {}
     for index, (job, (trained, tested)) in enumerate(zip(jobs, keys, strict=True)):
         if not (job.entry.method or job.entry.tune):
             job = replace(job, training=Training(job.entry.use))
         elif stored := store.get(trained):
             job = replace(job, training=Training.from_arrays(stored))
-        # Only a model shows all that it is: a function may read a file, or keep state.
-        if (
-            job.training
-            and isinstance(job.training.controller, Model)
-            and (measured := store.get(tested))
-        ):
+        if job.training and (measured := store.get(tested)):
             done[index] = Attempt(job.training, measured)
         else:
             waiting[index] = job
@@ -102,11 +95,19 @@ def run_jobs(
         for index, attempt in finished:
             done[index] = attempt
             if not attempt.error:
-                with suppress(FuzzyctlError):  # no file can hold some kinds of controller
+                if not waiting[index].training and can_be_saved(attempt.training.controller):
                     store.put(keys[index][0], attempt.training.as_arrays())
                 store.put(keys[index][1], attempt.measured)
             progress(len(done), len(jobs))
     return [done[index] for index in range(len(jobs))], reused
+
+
+def _fingerprint_world(arena: Arena) -> str | None:
+    """An open-loop episode tells of whatever a plant reads from outside, such as a file."""
+    behaviour, training = None, replace(arena, scenario=arena.for_training, seed=0)
+    with suppress(FuzzyctlError):
+        behaviour = training.replay(None, None, 0).signals
+    return fingerprint(arena.plant.replace(controller=None), training.scenario, behaviour)
 
 
 @contextmanager
@@ -117,7 +118,7 @@ def _on_threads(jobs: dict[int, Job]) -> Iterator[Iterator[tuple[int, Attempt]]]
 
     def in_turn() -> Iterator[tuple[int, Attempt]]:
         for index, job in slow.items():
-            yield index, job.run(None)
+            yield index, job.run()
 
     try:
         futures = {
@@ -165,5 +166,8 @@ def _run_packed(packed: bytes) -> Attempt:
 
 def _as_finished(futures: dict[Future[Attempt], int]) -> Iterator[tuple[int, Attempt]]:
     for future in as_completed(futures):
-        error = future.exception()
-        yield futures[future], Attempt.spoilt(error) if error else future.result()
+        try:
+            attempt = future.result()
+        except Exception as error:  # it could not be sent, or it killed every worker that tried it
+            attempt = Attempt.spoilt(error)
+        yield futures[future], attempt

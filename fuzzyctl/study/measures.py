@@ -19,7 +19,7 @@ from fuzzyctl.study.sweeps import Sweep
 Arrays = dict[str, np.ndarray]
 
 METRIC, SWEEP = "metric ", "sweep "
-RECORDED_EPISODES, SWEPT_EPISODES = 200, 100
+_RECORDED_EPISODES = 200
 _MOST_RECORDED_SAMPLES = 2_000_000
 _STEP_METRICS = {"rise_time": "s", "settling_time": "s", "overshoot": "%"}
 _TIMING_SECONDS, _TIMINGS = 0.002, 5
@@ -29,7 +29,7 @@ def measure(arena: Arena, sweeps: Sequence[Sweep], controller: Any, wire: Wire) 
     """The last axis of each array is the episode. A failure's cost is infinite."""
     run = arena.run(controller, wire)
     affordable = max(2, _MOST_RECORDED_SAMPLES // len(run.time))
-    recorded = arena.run(controller, wire, min(RECORDED_EPISODES, affordable), record=True)
+    recorded = arena.run(controller, wire, min(_RECORDED_EPISODES, affordable), record=True)
     return {
         "cost": run.cost,
         "lost": 1 - run.lasted / run.duration,
@@ -73,7 +73,7 @@ def _swept(arena: Arena, sweep: Sweep, controller: Any, wire: Wire) -> np.ndarra
     rows = []
     for changed in sweep.arenas(arena):
         try:
-            rows.append(changed.run(controller, wire, SWEPT_EPISODES).cost)
+            rows.append(changed.run(controller, wire).cost)
         except FuzzyctlError:
             rows.append(np.array([np.inf]))
     return np.array(np.broadcast_arrays(*rows))
@@ -86,13 +86,16 @@ def count_parameters(controller: Any) -> int | None:
     return int(np.count_nonzero(controller.parameters)) if isinstance(controller, Model) else None
 
 
-def time_per_call(run: Run) -> float:
+def time_per_call(run: Run) -> float | None:
     """Seconds for one call from Python, on what the controller read at the start of a run."""
     read = {name: float(values[0]) for name, values in run.read.items()}
-    if isinstance(model := run.controller, Model):
-        call = partial(model.start(run.plant.dt), *read.values())
-        call()  # this compiles it, and gives the stepper its quick way in
-    else:
-        call = partial(model, **read)
-    count = 1 + int(_TIMING_SECONDS / timeit.timeit(call, number=1))
-    return min(timeit.repeat(call, number=count, repeat=_TIMINGS)) / count
+    try:
+        if isinstance(model := run.controller, Model):
+            call = partial(model.start(run.plant.dt), *read.values())
+        else:
+            call = partial(model, **read)
+        call()  # a model compiles now
+        count = 1 + int(_TIMING_SECONDS / timeit.timeit(call, number=1))
+        return min(timeit.repeat(call, number=count, repeat=_TIMINGS)) / count
+    except Exception:  # it has no answer there, which its failures already show
+        return None

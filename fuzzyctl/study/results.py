@@ -6,6 +6,8 @@ from functools import cached_property
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from fuzzyctl.control.tuning import SLOW_BUDGET
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.simulation.plant import Plant
@@ -18,7 +20,7 @@ from fuzzyctl.study.recipes import Origin
 from fuzzyctl.study.rows import Row
 from fuzzyctl.study.settings import Settings
 from fuzzyctl.study.store import Store
-from fuzzyctl.study.sweeps import Sweep, plan_sweeps
+from fuzzyctl.study.sweeps import Sweep, holds, plan_sweeps
 
 _BUDGET = 30_000_000
 _FEWEST_TRAINING_EPISODES = 1000
@@ -92,6 +94,15 @@ class Study(Mapping[str, Row]):
         for name in (first, second):
             self[name].require_results()
         return self.ranking.difference(first, second)
+
+    @cached_property
+    def holds(self) -> dict[str, dict[str, np.ndarray]]:
+        """By controller and sweep: whether it still does its job at each value."""
+        rows = self.ranking.rows
+        lowest = min((float(np.median(row.costs)) for row in rows), default=0.0)
+        return {
+            row.name: {x: holds(costs, lowest) for x, costs in row.swept.items()} for row in rows
+        }
 
     @property
     def verdict(self) -> str:

@@ -76,7 +76,7 @@ class Row:
         return np.array([attempt.training.seconds for attempt in self._attempts])
 
     @cached_property
-    def call_seconds(self) -> float:
+    def call_seconds(self) -> float | None:
         return measures.time_per_call(self.worst_run)
 
     @cached_property
@@ -85,7 +85,9 @@ class Row:
 
     @cached_property
     def reads(self) -> list[str]:
-        return list(dict.fromkeys(self._arena.loop(self.model, self.entry.wire).wired.reads))
+        return list(
+            dict.fromkeys(self._arena.loop(self.model, self.entry.wire).wired.reads.values())
+        )
 
     @property
     def worst(self) -> tuple[int, int]:

@@ -78,7 +78,7 @@ class StudyFile(Settings):
     @classmethod
     def _spelt_out(cls, controllers: Any) -> Any:
         if isinstance(controllers, list):
-            controllers = {Path(str(name)).stem: name for name in controllers}
+            controllers = {str(name): name for name in controllers}
         if not isinstance(controllers, dict):
             return controllers
         return {name: x if isinstance(x, dict) else {"use": x} for name, x in controllers.items()}
@@ -97,6 +97,8 @@ class StudyFile(Settings):
         def read(keyword: str, value: Any, place: str) -> Any:
             if isinstance(value, dict):
                 return {name: read(keyword, x, f"{place}.{name}") for name, x in value.items()}
+            if (keyword, value) == ("uncertainty", "all"):
+                return True
             if isinstance(value, list) and keyword in _RANGED:
                 return tuple(value)
             try:

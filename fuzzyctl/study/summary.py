@@ -64,22 +64,23 @@ def _of_row(study: Study, row: Row) -> dict[str, Any]:
             "steps": row.steps,
             "teacher": row.teacher,
             "worst": {"trained": trained, "episode": episode, "cost": row.costs[row.worst]},
-            "sweeps": {sweep.name: _of_sweep(sweep, row) for sweep in study.plan.sweeps},
+            "sweeps": {sweep.name: _of_sweep(study, sweep, row) for sweep in study.plan.sweeps},
         }
     )
 
 
-def _of_sweep(sweep: Sweep, row: Row) -> dict[str, Any]:
+def _of_sweep(study: Study, sweep: Sweep, row: Row) -> dict[str, Any]:
     """A failure counts as infinite in the median, which is None once half the episodes fail."""
     costs = row.swept[sweep.name]
     return {
         "values": list(sweep.values),
         "failure_rate": np.isinf(costs).mean(axis=(0, 2)).tolist(),
+        "holds": study.holds[row.name][sweep.name].tolist(),
         "median_cost": [plain(cost) for cost in np.median(costs, axis=(0, 2))],
     }
 
 
-def _timings(row: Row) -> dict[str, float]:
+def _timings(row: Row) -> dict[str, float | None]:
     return {
         "training_seconds": float(row.training_seconds.mean()),
         "call_seconds": row.call_seconds,

@@ -5,15 +5,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.scoring import Scoring
-from fuzzyctl.study.arena import Arena
+from fuzzyctl.study.arena import Arena, varies
 
-_FACTORS = (0.25, 0.5, 1, 2, 4, 8)
+_FACTORS = (0.25, 0.5, 1, 1.5, 2, 4)
 _NOISE_SHARES = (0, 0.001, 0.003, 0.01, 0.03, 0.1)
-_SAMPLES_LATE = (0, 1, 2, 4, 8)
+_SAMPLES_LATE = (0, 1, 2, 3, 10)
 _MOST_PARAMETERS = 4
-_EPISODES = 100
+EPISODES = 64
+#: A controller holds where at most this share of episodes fail, and its median cost is at most so
+#: many times the lowest of the test. Cost counts, since a plant can shake without ever failing.
+TOLERATED, DEAREST = 0.05, 10
 
 
 class Sweep(NamedTuple):
@@ -25,14 +30,21 @@ class Sweep(NamedTuple):
     change: Callable[[Arena, float], Arena]
 
     def arenas(self, arena: Arena) -> Iterator[Arena]:
-        """Noise and timing make episodes differ, even where the test's do not."""
+        """Noise and timing make episodes differ, even where the test has only one."""
         for value in self.values:
             changed = self.change(arena, value)
-            yield Arena.of(changed.plant, changed.scenario, arena.seed, _count(arena), False)
+            count = min(arena.episodes, EPISODES) if arena.episodes > 1 else EPISODES
+            yield replace(changed, episodes=count if varies(changed.conditions) else 1)
 
     @property
     def label(self) -> str:
         return f"{self.name} ({self.unit})" if self.unit else self.name
+
+
+def holds(costs: np.ndarray, lowest: float) -> np.ndarray:
+    """At each value, given costs as (seeds, values, episodes) and the test's lowest median."""
+    cheap = np.median(costs, axis=(0, 2)) <= (DEAREST * lowest if lowest > 0 else np.inf)
+    return cheap & (np.isinf(costs).mean(axis=(0, 2)) <= TOLERATED)
 
 
 def plan_sweeps(arena: Arena, asked: Mapping[str, Sequence[float]] | None) -> list[Sweep]:
@@ -49,10 +61,6 @@ def plan_sweeps(arena: Arena, asked: Mapping[str, Sequence[float]] | None) -> li
     for sweep in sweeps:
         list(sweep.arenas(arena))
     return sweeps
-
-
-def _count(arena: Arena) -> int:
-    return arena.episodes if arena.episodes > 1 else _EPISODES
 
 
 def _usual(arena: Arena) -> dict[str, Sequence[float]]:

@@ -13,8 +13,6 @@ from fuzzyctl.study.verdict import percent
 
 Summary = Mapping[str, Any]
 
-#: A controller holds at a point of a sweep if it fails at most this share of the episodes.
-TOLERATED = 0.05
 NONE = "–"
 _LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
@@ -144,16 +142,16 @@ def _metric(estimate: Mapping[str, Any]) -> Cell:
 
 
 def _held(sweep: Mapping[str, list[float]]) -> Cell:
-    holds = np.array(sweep["failure_rate"]) <= TOLERATED
+    holds = np.array(sweep["holds"])
     if holds.all() or not holds.any():
         return Cell("all" if holds.any() else "none")
     runs = [sweep["values"][run] for run in np.ma.clump_unmasked(np.ma.array(holds, mask=~holds))]
     return Cell(", ".join(f"{x[0]:g} to {x[-1]:g}" if x[1:] else f"{x[0]:g}" for x in runs))
 
 
-def _seconds(seconds: float) -> str:
+def _seconds(seconds: float | None) -> str:
     for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)):
-        if seconds >= size:
+        if seconds and seconds >= size:
             return f"{float(f'{seconds / size:.2g}'):g} {unit}"
     return NONE
 

@@ -10,13 +10,23 @@ from fuzzyctl.study.ranking import Difference
 from fuzzyctl.study.results import Study
 from fuzzyctl.study.statistics import Estimate
 
+#: A tie that leaves room for this share of the cost is one for want of evidence.
+_LOOSE = 0.05
+
 
 def verdict(study: Study) -> list[str]:
     """A headline, and then the sentences that bear it out."""
     ranked = [row.name for row in study.ranking.rows]
     against = [_sentence(study, study.difference(name, ranked[0])) for name in ranked[1:]]
     errors = [f"{row.name} has no results: {row.error}" for row in study.values() if row.error]
-    return [_headline(study), *_on_fuzzy(study), *against, *_caveats(study), *errors]
+    return [
+        _headline(study),
+        *_on_fuzzy(study),
+        *against,
+        *_on_sweeps(study),
+        *_caveats(study),
+        *errors,
+    ]
 
 
 def percent(share: float, sign: str = "") -> str:
@@ -60,7 +70,7 @@ def _on_fuzzy(study: Study) -> Iterator[str]:
             winner = study.difference(fuzzy[0], name).winner
             outcomes[{name: "loses to", None: "ties with"}.get(winner, "beats")].append(name)
         parts = "; it ".join(f"{verb} {_listed(x)}" for verb, x in outcomes.items() if x)
-        yield f"The {'leading ' * (len(fuzzy) > 1)}fuzzy controller, {fuzzy[0]}, {parts}."
+        yield f"{fuzzy[0]} {parts}."
 
 
 def _sentence(study: Study, difference: Difference) -> str:
@@ -73,7 +83,12 @@ def _sentence(study: Study, difference: Difference) -> str:
         found += f". With failures charged, it costs {_more(study, difference)}"
     else:
         found = f"{name} costs {_more(study, difference)}"
-    return f"{found}." if difference.winner else f"{found}: a tie."
+    if difference.winner:
+        return f"{found}."
+    if difference.cost.sign:
+        return f"{found}: {'so little that it is ' * (rates[0] == rates[1])}a tie."
+    is_loose = difference.cost.high > _LOOSE * abs(study.ranking.cost[leader].mean)
+    return f"{found}: a tie{', which more seeds or episodes may break' * is_loose}."
 
 
 def _more(study: Study, difference: Difference) -> str:
@@ -85,6 +100,17 @@ def _more(study: Study, difference: Difference) -> str:
     return f"{size} {difference.second}" + (
         f" ({show(low, '+')} to {show(high, '+')})" if sure else ""
     )
+
+
+def _on_sweeps(study: Study) -> Iterator[str]:
+    held = {name: sum(map(np.sum, by_sweep.values())) for name, by_sweep in study.holds.items()}
+    if len(counts := sorted({*held.values()})) > 1:
+        most = [name for name in held if held[name] == counts[-1]]
+        tried = sum(len(sweep.values) for sweep in study.plan.sweeps)
+        yield (
+            f"In the sweeps, {_listed(most)} held at the most settings: {counts[-1]} of {tried}, "
+            f"against {counts[-2]} for the next."
+        )
 
 
 def _caveats(study: Study) -> Iterator[str]:

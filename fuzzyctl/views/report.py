@@ -10,7 +10,7 @@ import matplotlib as mpl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from fuzzyctl.study import measures, tables
+from fuzzyctl.study import sweeps, tables
 from fuzzyctl.study.recipes import OnlyInPython, replay_command
 from fuzzyctl.study.results import Study
 from fuzzyctl.study.rows import Row
@@ -30,7 +30,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["percent"] = percent
-_TEMPLATES.globals |= {"relative_cost": relative_cost, "tables": tables, "measures": measures}
+_TEMPLATES.globals |= {"relative_cost": relative_cost, "tables": tables, "sweeps": sweeps}
 
 
 class Picture(NamedTuple):

@@ -85,7 +85,7 @@ def _draw_signal(axes: Any, run: Run, values: np.ndarray, **look: Any) -> None:
     if run.failed:
         last = round(run.lasted / run.plant.dt)
         axes.plot(run.time[last], values[last], "x", color=RED, clip_on=False, zorder=5)
-    axes.set(xlabel="time (s)", xlim=(0, run.duration))
+    axes.set(xlabel="time (s)", xlim=(-0.02 * run.duration, run.duration))
 
 
 def _costs(study: Study) -> Iterator[Panel]:

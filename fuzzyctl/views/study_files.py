@@ -4,7 +4,6 @@ import io
 import json
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -16,8 +15,8 @@ from matplotlib.backends.backend_pdf import PdfPages
 
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.files import write_whole
-from fuzzyctl.formats.saved_models import describe
 from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.study.entries import can_be_saved
 from fuzzyctl.study.results import Study
 from fuzzyctl.study.tables import as_csv, as_latex
 from fuzzyctl.views.report import Files, report_html
@@ -90,7 +89,7 @@ def _save_figures(study: Study, kinds: list[str], path: Path) -> None:
 def _save_controllers(study: Study, folder: Path) -> Files:
     """Each model that a file can hold: NAME for the one that is shown, and NAME-SEED for all."""
     files, taken = {}, set[str]()
-    for row in [row for row in study.ranking.rows if _can_be_saved(row.model)]:
+    for row in [row for row in study.ranking.rows if can_be_saved(row.model)]:
         word = re.sub(r"\W+", "_", row.name).strip("_").lower()[:60] or "controller"
         stem = next(x for n in count(1) if (x := f"{word}_{n}" if n > 1 else word) not in taken)
         taken.add(stem)
@@ -101,12 +100,6 @@ def _save_controllers(study: Study, folder: Path) -> Files:
         for path, model in zip([*files[row.name], shown], [*row.models, row.model], strict=True):
             model.save(path)
     return files
-
-
-def _can_be_saved(model: Any) -> bool:
-    with suppress(FuzzyctlError):
-        return bool(describe(model))
-    return False
 
 
 def _make(folder: Path) -> None:

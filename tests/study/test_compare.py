@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from scipy.linalg import solve_discrete_are
+
+import fuzzyctl as fz
+
+
+def test_rows_are_the_episodes_that_simulate_gives(compare, lag):
+    study = compare({"mine": "mine.rules", "nn": "mlp", "p": lambda x: -x}, seed=3, noise=0.1)
+    for row in study.values():
+        runs = fz.simulate(lag, row.model, episodes=40, seed=3, noise=0.1, record=False)
+        assert np.array_equal(row.cost, runs.cost)
+        assert np.array_equal(row.failed, runs.failed)
+    assert study["nn"].costs.shape == (2, 40)
+    assert study["nn"].steps <= 30_000
+    assert study["nn"].reads == ["x"]
+    assert study.difference("mine", "p").winner == "p"
+
+
+def test_lqr_costs_what_riccati_says_and_fuzzy_is_told_that_it_lost(compare, lag):
+    study = compare(["mine.rules", "lqr"])
+    starts = fz.simulate(lag, episodes=40)["x"][:, 0]
+    (weight,) = solve_discrete_are([[0.9]], [[0.5]], [[1]], [[0.1]])
+    assert study["lqr"].cost == pytest.approx(weight * starts**2)
+    assert study.verdict.startswith("lqr is best on lag.\nmine loses to lqr.")
+
+
+def test_the_same_law_twice_is_a_tie(compare):
+    study = compare({"a": lambda x: -0.3 * x, "b": lambda x: -0.1 * x - 0.2 * x}, negligible=0)
+    assert study.summary()["best"] in (["a", "b"], ["b", "a"])
+
+
+def test_failing_at_once_ranks_last(lag):
+    plant = lag.replace(fails=lambda u: u > 4)
+    study = fz.compare(plant, {"quits": lambda x: 5.0, "poor": lambda x: -5.0}, sweeps=False)
+    rows = study.summary()["controllers"]
+    assert list(rows) == ["poor", "quits"]
+    assert rows["quits"]["cost"]["mean"] > study["poor"].cost.max()
+
+
+def test_a_crash_or_an_impossible_design_gets_a_row(compare):
+    def crashes(x):
+        raise RuntimeError("out of cheese")
+
+    study = compare({"a": crashes, "b": "pid", "c": lambda speed: 0, "d": "mine.rules"})
+    assert "out of cheese" in study["a"].error
+    assert "reference" in study["b"].error
+    assert "speed" in study["c"].error
+    assert study.summary()["best"] == ["d"]
+    assert "a has no results" in repr(study)
+    with pytest.raises(fz.FuzzyctlError, match="out of cheese"):
+        study["a"].cost.mean()
+
+
+def test_a_sweep_finds_where_the_loop_goes_unstable(compare):
+    # x' = (0.9 − gain) x is stable up to a gain of 1.9.
+    study = compare({"p": lambda x: -x}, sweeps={"gain": [3, 0.5, 1.5, 4]})
+    sweep = study.summary()["controllers"]["p"]["sweeps"]["gain"]
+    assert sweep["holds"] == [True, True, False, False]
+    assert sweep["failure_rate"] == [0, 0, 1, 1]
+
+
+def test_step_metrics_are_those_of_a_first_order_lag(lag):
+    plant = lag.replace(cost=None, duration=8)
+    hold = {"hold": lambda reference: 0.2 * reference}
+    study = fz.compare(plant, hold, initial={"x": 0}, reference=1, sweeps=False)
+    metrics = study.summary()["controllers"]["hold"]["metrics"]
+    assert metrics["x settling time (s)"]["mean"] == pytest.approx(0.1 * 38)  # 0.9³⁸ < 2%
+    assert metrics["u effort, RMS"]["mean"] == pytest.approx(0.2)
+    assert "one episode" in study.verdict
+
+
+def test_training_does_not_meet_the_test(lag):
+    small = {"seeds": 2, "budget": 30_000, "sweeps": False}
+    listed = fz.compare(lag, ["mlp"], initial={"x": [-1, 0.2, 0.5]}, **small)
+    assert listed.plan.arena.for_training.initial == {"x": (-1, 0.5)}
+    assert listed["mlp"].replay(1)["x"][0] == 0.2
+    fixed = lag.replace(initial={"x": 1}, uncertainty={"gain": 0.1})
+    assert len(set(fz.compare(fixed, ["mlp"], episodes=9, **small)["mlp"].cost)) == 9
+
+
+@pytest.mark.parametrize(
+    ("controllers", "keywords", "message"),
+    [
+        (["mpl"], {}, "did you mean 'mlp'"),
+        ({}, {}, "no controllers"),
+        ({"a": 3}, {}, "must be a model"),
+        ({"a": {"use": "mlp", "options": {"hiden": 3}}}, {}, "did you mean 'hidden'"),
+        ({"a": {"use": "mine.rules", "tuned": True}}, {}, "did you mean 'tune'"),
+        (["lqr"], {"sedes": 3}, "did you mean 'seeds'"),
+        (["lqr"], {"level": 5}, "level"),
+        (["lqr"], {"episodes": 1}, "at least two"),
+        (["lqr"], {"sweeps": {"gian": [1]}}, "did you mean 'gain'"),
+        (["lqr"], {"sweeps": {"delay": [-1]}}, "negative"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(compare, controllers, keywords, message):
+    with pytest.raises(fz.FuzzyctlError, match=message):
+        compare(controllers, progress=lambda *_: pytest.fail("work began"), **keywords)
+
+
+def test_a_plant_needs_a_cost(lag):
+    with pytest.raises(fz.FuzzyctlError, match="no cost"):
+        fz.compare(lag.replace(cost=None), ["mine.rules"])
