@@ -10,12 +10,13 @@ from fuzzyctl.control.parts import Lags
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.learn.adaline import Adaline
 from fuzzyctl.learn.estimator import rms
-from fuzzyctl.learn.fuzzy.regressor import FuzzyRegressor
+from fuzzyctl.learn.mlp import MLP
 from fuzzyctl.model import Model
+from fuzzyctl.simulation.checks import Span
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.loop import ClosedLoop
 from fuzzyctl.simulation.plant import Plant
-from fuzzyctl.simulation.profiles import random_steps
+from fuzzyctl.simulation.profiles import RandomSteps, random_steps
 from fuzzyctl.simulation.runner import run_episodes
 from fuzzyctl.simulation.scenario import Scenario
 
@@ -24,7 +25,7 @@ _MOST_NONLINEAR_ORDER = 4
 _HOLDS = (1, 3, 10, 30, 100)  # in samples: short ones show the dynamics, and long ones the range
 _EPISODES, _LEVELS = 64, 6
 _FEWEST_ROWS, _ROWS_TO_COMPARE = 100, 800
-_GOOD_FIT = 2e-3  # of the input's effect
+_GOOD_FIT, _USELESS_FIT = 2e-3, 0.25  # of the input's effect
 
 
 class Trial(NamedTuple):
@@ -72,10 +73,11 @@ class Experiment:
         self._most_order = len(plant.states) + bool((conditions.delay + conditions.dead_time) % 1)
         self.horizon, self.effect = self._first_effect()
         self._trials: list[Trial] = []
-        self.span = plant.ranges.get(self.y, (-math.inf, math.inf))
+        self.span = plant.ranges.get(self.y) or _around_reference(conditions, self.y)
         for share in (1, 0.1, 0.01):  # gentler, if a strong input leaves too little within the span
             self._trials += [self._excite(hold, share) for hold in _HOLDS]
-            if not all(np.isfinite(trial.y).all() for trial in self._trials):
+            diverged = not all(np.isfinite(trial.y).all() for trial in self._trials)
+            if diverged and self.span[1] == math.inf:
                 self.span = plant.usual_range(self.y)
             if len(self.rows(Lags(2, self.horizon)).u) >= _ROWS_TO_COMPARE:
                 break
@@ -106,12 +108,14 @@ class Experiment:
             if candidate.error <= _GOOD_FIT * self.effect:
                 return candidate
             tried.append(candidate)
-        if not tried:
+        least = min((each.error for each in tried), default=math.inf)
+        if least > _USELESS_FIT * self.effect:
             raise FuzzyctlError(
-                f"'{self.y}' leaves its range too quickly in open loop for a model of "
-                f"{self._plant.name} to be learned; widen its `ranges`, or use 'lqr'"
+                f"no model learned from open-loop trials of {self._plant.name} can tell what "
+                f"'{self.u}' does to '{self.y}'; give the plant `ranges` that say where "
+                f"'{self.y}' works, try a longer dt, or use 'pid' or 'lqr'"
             )
-        return next(each for each in tried if each.error <= 2 * min(t.error for t in tried))
+        return next(each for each in tried if each.error <= 2 * least)
 
     def _candidates(self) -> Iterator[Structure]:
         for order in range(1, min(self._most_order, MOST_ORDER) + 1):
@@ -121,7 +125,7 @@ class Experiment:
             X, train = rows.causes, slice(len(rows.u) // 4, None)
             estimators: dict[str, Any] = {"adaline": Adaline()}
             if order <= _MOST_NONLINEAR_ORDER:
-                estimators["fuzzy"] = FuzzyRegressor(12)
+                estimators["mlp"] = MLP((20,))
             for family, estimator in estimators.items():
                 model = estimator.fit(X[train], rows.change[train]).model_
                 error = rms((model.predict(X) - rows.change)[: train.start])
@@ -142,9 +146,9 @@ class Experiment:
 
     def _excite(self, hold: int, share: float) -> Trial:
         plant = self._plant
-        ends = plant.rest[self.u] * (1 - share) + share * np.array(plant.usual_range(self.u))
+        low, high = plant.rest[self.u] * (1 - share) + share * np.array(plant.usual_range(self.u))
         steps = _LEVELS * hold + 2 * (self.horizon + MOST_ORDER)
-        return self._run(random_steps(*ends, hold * plant.dt), steps, hold)
+        return self._run(random_steps(low, high, hold * plant.dt), steps, hold)
 
     def _run(self, levels: Any, steps: int, hold: int) -> Trial:
         """The input's levels pose as the reference, which each episode draws for itself."""
@@ -174,6 +178,15 @@ def largest_zero(structure: Structure) -> float:
         (predict(X + nudges[i]) - predict(X - nudges[i])) / nudges[i, i] for i in newest_first
     ]
     return float(np.median([max(abs(np.roots(row)), default=0) for row in np.transpose(slopes)]))
+
+
+def _around_reference(conditions: Conditions, y: str) -> Span:
+    """Well beyond where the output is asked to go; or everywhere, if nothing is asked."""
+    if (course := conditions.references.get(y)) is None:
+        return -math.inf, math.inf
+    levels = (course.low, course.high) if isinstance(course, RandomSteps) else course
+    values = np.append(levels, conditions.plant.usual_range(y))
+    return values.min() - np.ptp(values) / 2, values.max() + np.ptp(values) / 2
 
 
 def _signals(conditions: Conditions) -> tuple[str, str]:

@@ -10,9 +10,9 @@ from fuzzyctl.compiler.ops import clip, divide, where
 from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.simulation.checks import Span
 
-_CELLS = 32
+_CELLS = 16
 _REFINEMENTS = 20
-_PRECISION = 1e-9  # of the input's range
+_PRECISION = 1e-5  # of the input's range, for the last step, which leaves a far smaller error
 
 #: From an input to the model's output less the wanted one.
 Miss = Callable[[Value], Value]
@@ -69,14 +69,15 @@ def solve(miss: Miss, last: Value, limits: Span) -> Value:
 
 
 def _refine(miss: Miss, ends: tuple[_Point, _Point], precision: float) -> Value:
-    """False position, in the Illinois form: an end that stays put has its miss halved."""
+    """False position, after Anderson and Björck: an end that stays put has its miss shrunk."""
 
     def narrow(_: Value, ends: Any) -> Any:
         older, newer = ends
         u = _crossing(older, newer)
         point = _Point(u, miss(u))
-        stays = point.miss * newer.miss > 0
-        return _choose(stays, _Point(older.u, 0.5 * older.miss), newer), point
+        left = divide(point.miss, newer.miss)
+        shrunk = _Point(older.u, where(left < 1, 1 - left, 0.5) * older.miss)
+        return _choose(left > 0, shrunk, newer), point
 
     def settled(ends: Any) -> Value:
         return abs(_crossing(*ends) - ends[1].u) <= precision

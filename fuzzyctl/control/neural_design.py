@@ -58,7 +58,7 @@ def design_scheme(
     adapt: bool = True,
     forgetting: float = 0.98,
 ) -> NeuralController:
-    """model: a family, or an estimator such as `RBF(39)`. By default adaline or fuzzy, as fits.
+    """model: a family, or an estimator such as `RBF(39)`. By default adaline or MLP, as fits.
     inverse_model: the same for the inverse network, if it is to differ.
     order: how many past outputs the networks read. By default validation chooses.
     samples: the most that the networks are first fitted to.
@@ -68,6 +68,8 @@ def design_scheme(
     RLS(checks.number(forgetting, "forgetting"))
     if pole is not None and checks.not_negative(pole, "pole") >= 1:
         raise FuzzyctlError(f"pole must be below 1, not {pole}")
+    if inverse_model is not None and "inverse" not in SCHEMES[scheme]:
+        raise FuzzyctlError(f"'{scheme}' has no inverse network; 'backthrough2' has one")
     if order is not None and checks.whole(order, "order", 1) > MOST_ORDER:
         raise FuzzyctlError(f"order must be at most {MOST_ORDER}, not {order}")
     experiment = Experiment(plant, scenario, seed)

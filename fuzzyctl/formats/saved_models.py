@@ -191,7 +191,7 @@ def describe(model: Model) -> SavedModel:
 
 def _part(part: Part) -> SavedPart:
     rls = (part.rule.forgetting, part.rule.covariance) if part.rule else None
-    return SavedPart(model=describe(part.model), rls=rls)
+    return SavedPart.model_validate({"model": describe(part.model), "rls": rls})
 
 
 def _network(model: Network) -> SavedNetwork:
