@@ -202,6 +202,8 @@ class _FunctionBlock:
             words.accept(",")
             points.append((x, degree))
         place = words.since(first)
+        if not all(0 <= degree <= 1 for _, degree in points):
+            raise RuleFileError.at(place, f"the degrees of term '{name}' must lie between 0 and 1")
         if not all(isinstance(x, Number) for x, _ in points):
             return Term(name, "curve", (_through(points),), place)
         corners = [(x.value, degree) for x, degree in points if isinstance(x, Number)]

@@ -217,6 +217,7 @@ def test_what_tools_read_differently_gets_a_warning(load, text, changes, words):
         (FCL, "IS high", "IS high ASUM x IS low", 18, "expected AND, OR or THEN"),
         (FCL, "IF x IS high", "IF " + "(" * 999, 18, "nested deeper"),
         (FCL, "FUZZIFY x", "FUZZIFY z", 4, "in no VAR_INPUT"),
+        (FCL, "(1, 1)", "(w, 1e999)", 6, "between 0 and 1"),
         (FCL, "END_DEFUZZIFY", "", 14, "END_DEFUZZIFY"),
         (FLL, "Ramp 0 1", "Ramp 0 l", 6, "expected a number"),
         (FLL, "default", "defualt", 11, "did you mean 'default'"),
