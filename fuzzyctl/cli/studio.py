@@ -1,0 +1,64 @@
+"""`fuzzyctl studio`: edit a rule file in the browser while its plant responds."""
+
+import webbrowser
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fuzzyctl import api
+from fuzzyctl.cli.common import Pairs, SeedOption, WireOption, note, pairs_option, with_params
+from fuzzyctl.cli.scenario import scenario_flags
+from fuzzyctl.cli.values import assignments, number
+from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.simulation.scenario import Scenario
+
+
+@scenario_flags
+def command(
+    path: Annotated[Path, Argument(metavar="FILE", help="The .rules file to edit.")],
+    *,
+    plant_name: Annotated[
+        str | None, Option("--plant", metavar="PLANT", help="A .py file, or a bundled name.")
+    ] = None,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 0,
+    browse: Annotated[bool, Option("--open", help="Open the page in your browser.")] = False,
+    budget: Annotated[float | None, Option(metavar="STEPS", help="The most for a tuning.")] = None,
+    scenario: Scenario,
+    param: Annotated[Pairs, pairs_option("--param", "Change a parameter of the plant.")] = None,
+    wire: WireOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Edit a rule file in the browser while its plant responds.
+
+    For example: fuzzyctl studio mine.rules --plant cartpole
+    """
+    _check_usable(path)
+    from fuzzyctl.studio.document import Document
+    from fuzzyctl.studio.loop import Loop
+    from fuzzyctl.studio.server import listen
+    from fuzzyctl.studio.session import Session
+
+    loop = None
+    if plant_name:
+        plant = with_params(api.load_plant(plant_name), assignments(param, "--param", number))
+        loop = Loop(plant, scenario, assignments(wire, "--wire", str), seed, budget)
+    document = Document(path)
+    document.read()  # a file that cannot be read is reported here, and not in the page
+    server, address = listen(Session(document, loop), port)
+    print(address, flush=True)
+    note(f"open that address to edit {path}; Ctrl-C stops the studio")
+    if browse:
+        webbrowser.open(address)
+    server.serve_forever()
+
+
+def _check_usable(path: Path) -> None:
+    if path.suffix.lower() != ".rules":
+        raise FuzzyctlError(
+            f"the studio edits a .rules file of your own; `fuzzyctl convert {path} mine.rules` "
+            "makes one from a bundled name or another format"
+        )
+    if find_spec("flask") is None:
+        raise FuzzyctlError("the studio needs the package flask: pip install 'fuzzyctl[studio]'")

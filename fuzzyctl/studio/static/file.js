@@ -1,0 +1,58 @@
+// Keeps the editor and the file on disk in step, and lets neither overwrite the other's change.
+
+import { editor, setText } from "./editor.js";
+import { $, ask, latest, notify } from "./page.js";
+
+const POLL = 250; // ms
+
+/** The version on disk from which the editor's text was made. */
+export let saved = { text: "", version: null };
+let newer = null;
+let saves = 0;
+
+const isEdited = () => editor.getValue() !== saved.text;
+
+function showState() {
+  $("state").textContent = isEdited() ? "edited" : "saved";
+  $("save").disabled = !isEdited();
+  $("conflict").hidden = !newer;
+}
+
+/** `changed` is called whenever there is another saved version. */
+export function followFile(changed) {
+  function adopt(file) {
+    [saved, newer] = [file, null];
+    showState();
+    changed();
+  }
+  function load(file) {
+    setText(file.text);
+    if (!saved.version) editor.session.getUndoManager().reset();
+    adopt(file);
+  }
+  const save = latest(async () => {
+    if (editor.getReadOnly()) return notify("accept or drop the tuning first");
+    saves++;
+    adopt(await ask("save", { text: editor.getValue(), version: saved.version }).finally(() => saves++));
+  });
+  async function poll() {
+    const before = saves;
+    const file = await ask("read", { known: (newer ?? saved).version }).finally(() => setTimeout(poll, POLL));
+    if (!file.version || saves !== before || saves % 2) return; // it may have crossed with a save
+    document.title = $("name").textContent = file.name;
+    if (!saved.version) $("tune").hidden = !file.tunable;
+    if (!editor.getReadOnly() && (!isEdited() || editor.getValue() === file.text)) return load(file);
+    newer = file.version === saved.version ? null : file;
+    showState();
+  }
+  editor.on("change", showState);
+  $("save").onclick = save;
+  $("reload").onclick = () => (editor.getReadOnly() ? notify("accept or drop the tuning first") : load(newer));
+  addEventListener("keydown", (event) => {
+    if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    save();
+  });
+  addEventListener("beforeunload", (event) => isEdited() && event.preventDefault());
+  poll();
+}

@@ -1,0 +1,108 @@
+// Joins the panels. Every change is a change of the text, and all else is redrawn from that.
+
+import { editor, mark, setText, showRemarks } from "./editor.js";
+import { followFile, saved } from "./file.js";
+import { $, ask, latest, notify } from "./page.js";
+import { responsePanel } from "./response.js";
+import { light, tablesPanel } from "./rules.js";
+import { surfacesPanel } from "./surfaces.js";
+import { termsPanel } from "./terms.js";
+import { tune } from "./tuning.js";
+
+const PAUSE_BEFORE_CHECK = 600; // ms; a proof would slow the next keystroke
+
+let shown = null; // the last good text, which the panels show
+let followsRun = true; // or else the sliders were moved last
+let checkTimer = null;
+const axes = {};
+const marks = { at: {}, path: {}, gaps: [] };
+
+const terms = termsPanel({ beginDrag, slide });
+const showTables = tablesPanel(rewriteCell);
+const surfaces = surfacesPanel(marks, { slide, chooseAxes });
+const response = responsePanel((point) => slide(point, true));
+
+let asked = null;
+const redraw = latest(async () => {
+  const text = editor.getValue();
+  if (asked?.text === text && asked.saved === saved.text) return;
+  asked = { text, saved: saved.text };
+  const view = await ask("view", asked).catch(({ message }) => ({ errors: [{ message }] }));
+  clearTimeout(checkTimer);
+  showRemarks("error", view.errors);
+  document.querySelectorAll(".derived").forEach((panel) => panel.classList.toggle("stale", !view.terms));
+  $("response-panel").classList.toggle("stale", !view.response);
+  if (!view.terms) return mark("fired", []);
+  shown = text;
+  Object.assign(marks, { path: view.response?.path ?? {}, gaps: [] });
+  if (view.response) response.show(view.response);
+  terms.show(view.terms, view.sliders);
+  showTables(view.tables);
+  if (view.response && followsRun) response.scrub();
+  else probe();
+  checkTimer = setTimeout(check, PAUSE_BEFORE_CHECK);
+});
+
+const probe = latest(async () => {
+  const text = shown;
+  const { at, stages } = await ask("probe", { text, at: marks.at });
+  marks.at = { ...at, ...marks.at };
+  terms.point(marks.at);
+  surfaces.redraw();
+  light(stages);
+  if (text !== editor.getValue()) mark("fired", []);
+  resample();
+});
+
+const resample = latest(async () => surfaces.show(await ask("surfaces", { text: shown, at: marks.at, axes })));
+
+const check = latest(async () => {
+  const text = shown;
+  const findings = await ask("check", { text });
+  if (text !== editor.getValue() || $("remarks").querySelector(".error")) return;
+  showRemarks("warning", findings, ({ at }) => at && slide(at));
+  marks.gaps = findings.filter(({ kind, at }) => kind === "gap" && at).map(({ at }) => at);
+  surfaces.redraw();
+});
+
+function slide(point, fromRun = false) {
+  followsRun = fromRun;
+  Object.assign(marks.at, point);
+  probe();
+}
+
+function chooseAxes(output, names) {
+  axes[output] = names;
+  resample();
+}
+
+function requireEditable(text) {
+  if (editor.getReadOnly()) throw new Error("accept or drop the tuning first");
+  if (text !== editor.getValue()) throw new Error("the text has changed since this was drawn");
+}
+
+/** Each step is made from the text as the drag found it, so points that pass do not stick together. */
+function beginDrag(variable, term, index) {
+  const text = shown;
+  let last = text;
+  return latest(async (to, alone) => {
+    const moved = await ask("drag", { text, variable, term, index, to, alone });
+    requireEditable(last);
+    setText(moved.text, last !== text);
+    last = moved.text;
+  });
+}
+
+async function rewriteCell([start, end], value) {
+  const text = shown;
+  const edited = await ask("cell", { text, start, end, value });
+  requireEditable(text);
+  setText(edited.text);
+}
+
+editor.on("change", () => {
+  notify("");
+  queueMicrotask(redraw); // a replacement is two changes, and the text between them is nobody's
+});
+$("tune").onclick = tune;
+followFile(redraw);
