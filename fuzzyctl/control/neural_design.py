@@ -56,7 +56,7 @@ def design_scheme(
     samples: int = 1000,
     pole: float | None = None,
     adapt: bool = True,
-    forgetting: float = 0.98,
+    forgetting: float = 0.96,
 ) -> NeuralController:
     """model: a family, or an estimator such as `RBF(39)`. By default adaline or MLP, as fits.
     inverse_model: the same for the inverse network, if it is to differ.
