@@ -37,7 +37,7 @@ def parse_numbers(column: np.ndarray, mark: str | None, dots_are_decimal: bool) 
         unsure = _has(column, ",") | (_has(column, ".") & (not dots_are_decimal))
         for index in np.flatnonzero(unsure):
             if looks_numeric(cell := column[index]):
-                small, large = (
+                large, small = (
                     f"{_parse(cell, each):.15g}" for each in sorted(".,", key=cell.find)
                 )
                 remedy = "name the decimal mark, with --decimal . or --decimal ,"

@@ -41,7 +41,8 @@ class FreeRun:
         It takes past outputs from `X` only in the first row and where `restarts` is true.
         """
         seen, Y = X.copy(), np.empty((len(X), self._outputs))
-        tables = [parameters, np.append(1.0, restarts[1:])]
+        # A table cannot be empty, but a rule file may have no parameters.
+        tables = [np.append(parameters, 0.0), np.append(1.0, restarts[1:])]
         self._run.run(1, (), [*tables, seen.reshape(1, -1), Y.reshape(1, -1)])
         return Y, seen
 

@@ -53,23 +53,26 @@ class Trainer:
     #: The range that each output of a nonlinear model may not leave.
     bounds: np.ndarray
     _made: dict[Shape, Candidate] = field(default_factory=dict)
+    _guides: dict[Lags, tuple[FreeRun, np.ndarray]] = field(default_factory=dict)
 
     def candidate(self, shape: Shape) -> Candidate:
         if shape not in self._made:
             one_step = Runs.of(self.log, shape.lags, 1, hold=True)
             code = self._code(shape, self.log, one_step)
-            starts = list(self._starts(shape, one_step, code))
+            runs = self._runs(shape, self.log, hold=True)
+            best = min(self._starts(shape, one_step, code), key=lambda p: sum(runs.errors(code, p)))
             if self.parallel and self._trainable(shape, code):
-                runs = self._runs(shape, self.log, hold=True)
-                starts = [train(runs, code, p, _STEPS, shape.family is not LINEAR) for p in starts]
-            scored = [self._scored(shape, code, parameters) for parameters in starts]
-            self._made[shape] = min(scored, key=lambda each: each.score)
+                best = train(runs, code, best, _STEPS, shape.family is not LINEAR)
+            self._made[shape] = self._scored(shape, code, best)
         return self._made[shape]
 
     def extended(self, candidate: Candidate, log: Log) -> Candidate:
         """The candidate after more training on all of a log, unless that unsettles it."""
         shape, code, start = candidate[:3]
         runs = self._runs(shape, log, hold=False) if self.parallel else Runs.of(log, shape.lags, 1)
+        if self.parallel and shape.family is not LINEAR:
+            for more in (2, 3):
+                runs = runs.followed_by(self._upsets(shape.lags, self.seed + more))
         if self._trainable(shape, code) and (self.parallel or shape.family is not LINEAR):
             parameters = train(runs, code, start, _FINAL_STEPS, shape.family is not LINEAR)
         else:
@@ -95,8 +98,7 @@ class Trainer:
             return
         yield train(one_step, code, code.model.parameters, _STEPS)
         if self.parallel:
-            linear = self.candidate(Shape(LINEAR, shape.lags))
-            imitation = one_step._replace(Y=one_step.outputs(linear.code, linear.parameters))
+            imitation = one_step._replace(Y=one_step.outputs(*self._guide(shape.lags)))
             start = self._code(shape, self.log, imitation).model.parameters
             yield train(imitation, code, start, _STEPS)
 
@@ -104,20 +106,29 @@ class Trainer:
         """From many measured starts: with only one, a model would lean on its noise."""
         return Runs.of(log, lags, self.horizon or len(log) // 4, passes, hold)
 
+    def _mixed_runs(self, lags: Lags, log: Log, hold: bool) -> Runs:
+        """Short runs start everywhere, and so find any place where noise would be amplified."""
+        passes = 2 if len(log) <= _ROWS / 2 else 1
+        short = Runs.of(log, lags, min(self.horizon or len(log), _SHORT_RUN), passes, hold)
+        return short.followed_by(self._long_runs(lags, log, passes, hold))
+
     def _runs(self, shape: Shape, log: Log, hold: bool) -> Runs:
-        passes = 4 if len(log) <= _ROWS / 2 else 2
         if shape.family is LINEAR:
-            return self._long_runs(shape.lags, log, passes, hold)
-        # Short runs start everywhere, and so find any place where noise would be amplified.
-        short = Runs.of(
-            log, shape.lags, min(self.horizon or len(log), _SHORT_RUN), passes // 2, hold
-        )
-        runs = short.followed_by(self._long_runs(shape.lags, log, passes // 2, hold))
-        return runs.followed_by(self._upsets(shape.lags, self.seed))
+            return self._long_runs(shape.lags, log, 4 if len(log) <= _ROWS else 1, hold)
+        upsets = self._upsets(shape.lags, self.seed)
+        return self._mixed_runs(shape.lags, log, hold).followed_by(upsets)
+
+    def _guide(self, lags: Lags) -> tuple[FreeRun, np.ndarray]:
+        """A linear model that is trained on the same runs as the others."""
+        if lags not in self._guides:
+            code = self._code(Shape(LINEAR, lags), self.log, Runs.of(self.log, lags, 1))
+            runs = self._mixed_runs(lags, self.log, hold=True)
+            self._guides[lags] = code, train(runs, code, code.model.parameters, _STEPS, False)
+        return self._guides[lags]
 
     def _upsets(self, lags: Lags, seed: int) -> Runs:
         """Where the log says nothing, a model should stay near the linear one."""
-        _, code, parameters, *_ = self.candidate(Shape(LINEAR, lags))
+        code, parameters = self._guide(lags)
         logged, runs = self._long_runs(lags, self.log, 4, False), Runs.upsets(self.log, lags, seed)
         worst = abs(logged.misses(code, parameters) * logged.unit).max(axis=0)
         near = np.nan_to_num(runs.outputs(code, parameters)).clip(*self.bounds.T)
@@ -134,7 +145,7 @@ class Trainer:
     def _wildness(self, shape: Shape, code: FreeRun, parameters: np.ndarray) -> float:
         """How far a model strays in upsets that it was not trained on; 0 for a tame one."""
         if shape.family is not LINEAR:
-            return 5 * self._upsets(shape.lags, self.seed + 1).errors(code, parameters)[0]
+            return self._upsets(shape.lags, self.seed + 1).errors(code, parameters)[0]
         one_step = Runs.of(self.log, shape.lags, len(self.log), passes=4)
         outputs = one_step._replace(restarts=one_step.held).outputs(code, parameters)
         low, high = self.bounds.T

@@ -54,7 +54,7 @@ def sample_time(times: np.ndarray, name: str = "") -> float:
     if times.dtype.kind in "mM":
         return _spacing((times - times[0]) / np.timedelta64(1, "s"))
     if times.dtype.kind in "iuf":
-        return _spacing(times * _unit(times, name))
+        return _spacing(times * time_unit(times, name))
     spacings, faults = set(), []
     for seconds in _readings([str(time).strip() for time in times.tolist()]):
         try:
@@ -74,7 +74,7 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", name.casefold())
 
 
-def _unit(times: np.ndarray, name: str) -> float:
+def time_unit(times: np.ndarray, name: str) -> float:
     """A spreadsheet counts days from 1900, and loggers count fractions of a second from 1970."""
     unit = _UNITS.get(["", *_words(name)][-1])
     dated = "date" in name.casefold() or "stamp" in name.casefold()
@@ -120,4 +120,4 @@ def _spacing(seconds: np.ndarray) -> float:
         at = int(uneven.argmax())
         kind = "there is a gap" if steps[at] > usual else "the rows are unevenly spaced"
         raise BadCell(at + 1, f"{kind}: {steps[at]:.6g} s since the row before, not {usual:.6g} s")
-    return float(f"{steps.mean():.7g}")
+    return float(f"{steps.mean():.6g}")
