@@ -1,7 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+# Python's own cache of compiled modules saves most of a command's start-up.
+unexport PYTHONDONTWRITEBYTECODE
+# pyfuzzylite needs an older NumPy, so it lives apart and is run as an outside program.
+PEER := $(CURDIR)/.venv/pyfuzzylite
+export PYFUZZYLITE ?= $(wildcard $(PEER)/bin/python)
+
+.PHONY: demo test lint wheel bench
 
 demo: .venv/installed
 	@mkdir -p out
@@ -16,8 +22,11 @@ lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-bench
-	$(BIN)/python benchmarks/run.py
+wheel: .venv/installed-test
+	.ci/wheel $(BIN)/python
+
+bench: .venv/installed-bench .venv/pyfuzzylite
+	PYFUZZYLITE=$(PEER)/bin/python $(BIN)/python benchmarks/run.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -29,3 +38,7 @@ $(BIN)/python:
 .venv/installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	@touch $@
+
+.venv/pyfuzzylite: | $(BIN)/python
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet pyfuzzylite==8.0.6
