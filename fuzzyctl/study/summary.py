@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.simulation.reports import _plain as plain
+from fuzzyctl.simulation.reports import plain
 from fuzzyctl.study import statistics
 from fuzzyctl.study.fingerprints import versions
 from fuzzyctl.study.recipes import OnlyInPython, study_text
@@ -40,7 +40,7 @@ def summary(study: Study) -> dict[str, Any]:
         ],
         "study_file": _study_file(study),
         "versions": versions(),
-        "timings": {row.name: _timings(row) for row in ranking.rows},
+        "timings": {row.name: _timings(row, plan.settings.level) for row in ranking.rows},
     }
 
 
@@ -80,11 +80,10 @@ def _of_sweep(study: Study, sweep: Sweep, row: Row) -> dict[str, Any]:
     }
 
 
-def _timings(row: Row) -> dict[str, float | None]:
-    return {
-        "training_seconds": float(row.training_seconds.mean()),
-        "call_seconds": row.call_seconds,
-    }
+def _timings(row: Row, level: float) -> dict[str, float | None]:
+    mean, _, high = statistics.mean(row.sample(row.training_seconds[:, np.newaxis]), level)
+    seconds = {"training_seconds": mean, "training_margin": high - mean}
+    return plain(seconds | {"call_seconds": row.call_seconds})
 
 
 def _study_file(study: Study) -> str | None:

@@ -18,7 +18,7 @@ _MOST_PARAMETERS = 4
 EPISODES = 64
 #: A controller holds where at most this share of episodes fail, and its median cost is at most so
 #: many times the lowest of the test. Cost counts, since a plant can shake without ever failing.
-TOLERATED, DEAREST = 0.05, 10
+TOLERATED, DEAREST = 0.05, 4
 
 
 class Sweep(NamedTuple):

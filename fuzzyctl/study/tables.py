@@ -41,7 +41,7 @@ def results(summary: Summary) -> Table:
         "cost": lambda name: _with_margin(rows[name]["cost"]),
         "failures": lambda name: _rate(rows[name]["failure_rate"]),
         "parameters": lambda name: Cell(str(rows[name]["parameters"] or NONE)),
-        "training": lambda name: Cell(_seconds(timings[name]["training_seconds"])),
+        "training": lambda name: _training(timings[name]),
         "one call": lambda name: Cell(_seconds(timings[name]["call_seconds"])),
         "reads": lambda name: Cell(", ".join(rows[name]["reads"]) or NONE),
     }
@@ -147,6 +147,11 @@ def _held(sweep: Mapping[str, list[float]]) -> Cell:
         return Cell("all" if holds.any() else "none")
     runs = [sweep["values"][run] for run in np.ma.clump_unmasked(np.ma.array(holds, mask=~holds))]
     return Cell(", ".join(f"{x[0]:g} to {x[-1]:g}" if x[1:] else f"{x[0]:g}" for x in runs))
+
+
+def _training(timings: Mapping[str, float | None]) -> Cell:
+    margin = timings["training_margin"]
+    return Cell(_seconds(timings["training_seconds"]), f"± {_seconds(margin)}" if margin else "")
 
 
 def _seconds(seconds: float | None) -> str:

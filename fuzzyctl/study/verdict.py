@@ -12,6 +12,7 @@ from fuzzyctl.study.statistics import Estimate
 
 #: A tie that leaves room for this share of the cost is one for want of evidence.
 _LOOSE = 0.05
+_SPENT = 0.9  # of a budget, which cannot be used to the last step
 
 
 def verdict(study: Study) -> list[str]:
@@ -45,6 +46,13 @@ def _listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
+def _close_to_the_lead(study: Study) -> list[str]:
+    best, cost = study.ranking.best, study.ranking.cost
+    return [
+        x for x in best if cost[x].mean - cost[best[0]].mean <= _LOOSE * abs(cost[best[0]].mean)
+    ]
+
+
 def _headline(study: Study) -> str:
     ranking, plant = study.ranking, study.plant.name
     if not ranking.rows:
@@ -56,6 +64,10 @@ def _headline(study: Study) -> str:
     but = f", though {best[0]} fails {percent(failing)} of episodes." if failing else "."
     if len(ranking.rows) == 1:
         return f"Only {best[0]} was run on {plant}{but}"
+    close = _close_to_the_lead(study)
+    if doubtful := [name for name in best if name not in close]:
+        leading = f"{_listed(close)} {'lead' if close[1:] else 'leads'} on {plant}"
+        return f"{leading}, but the evidence does not rule out a tie with {_listed(doubtful)}."
     return f"{_listed(best)} {'tie for best' if best[1:] else 'is best'} on {plant}{but}"
 
 
@@ -103,13 +115,14 @@ def _more(study: Study, difference: Difference) -> str:
 
 
 def _on_sweeps(study: Study) -> Iterator[str]:
-    held = {name: sum(map(np.sum, by_sweep.values())) for name, by_sweep in study.holds.items()}
+    """What may decide between those that tie."""
+    held = {x: sum(map(np.sum, study.holds[x].values())) for x in _close_to_the_lead(study)}
     if len(counts := sorted({*held.values()})) > 1:
         most = [name for name in held if held[name] == counts[-1]]
         tried = sum(len(sweep.values) for sweep in study.plan.sweeps)
         yield (
-            f"In the sweeps, {_listed(most)} held at the most settings: {counts[-1]} of {tried}, "
-            f"against {counts[-2]} for the next."
+            f"Of those that tie, {_listed(most)} held at the most settings of the sweeps: "
+            f"{counts[-1]} of {tried}, against {counts[-2]} for the next."
         )
 
 
@@ -121,5 +134,8 @@ def _caveats(study: Study) -> Iterator[str]:
             f"Nothing in this scenario is random, so there is one episode{met}. "
             "Add noise, uncertainty or a range of starts to learn more."
         )
+    limit = _SPENT * study.plan.budget
+    if spent := [row.name for row in study.ranking.rows if (row.steps or 0) > limit]:
+        yield f"{_listed(spent)} ran out of budget, and might do better with more."
     if trains and study.plan.settings.seeds == 1:
         yield "One training seed cannot tell a method from its luck, so it wins and loses nothing."

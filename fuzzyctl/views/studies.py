@@ -6,6 +6,7 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator, PercentFormatter
@@ -17,7 +18,7 @@ from fuzzyctl.study.results import Study
 from fuzzyctl.study.rows import Row
 from fuzzyctl.study.sweeps import Sweep
 from fuzzyctl.study.verdict import relative_cost
-from fuzzyctl.views.study_workings import surfaces
+from fuzzyctl.views.study_workings import Surface, surfaces
 from fuzzyctl.views.style import COLORS, GREY, INK, RED, label, panels, styled
 
 PANEL_INCHES = 3.7, 2.5
@@ -182,31 +183,32 @@ def _sweeps(study: Study) -> Iterator[Panel]:
 
 
 def _surfaces(study: Study) -> Iterator[Panel]:
-    plant = study.plant
     found = surfaces(study)
-    commands = np.ma.masked_invalid(np.hstack([[], *[x[-1].ravel() for _, x in found.values()]]))
 
-    def draw(names: list[str], grids: list[np.ndarray], axes: Any) -> None:
-        x, y, z = grids
-        extent = x.min(), x.max(), y.min(), y.max()
-        scale = {"vmin": commands.min(), "vmax": commands.max()}
-        image = axes.imshow(
-            z, extent=extent, origin="lower", aspect="auto", interpolation="none", **scale
-        )
+    def draw(surface: Surface, axes: Any) -> None:
+        labels = [label(name, study.plant.units.get(name)) for name in surface.names]
+        axes.set(xlabel=labels[0], ylabel=labels[1])
+        if len(surface.grids) == 2:
+            axes.plot(*surface.grids)
+            return
+        x, y, z = surface.grids
+        alike = [each.grids[-1] for each in found.values() if each.names[-1] == surface.names[-1]]
+        scale = Normalize()
+        scale.autoscale(np.ma.masked_invalid(np.concatenate(alike, axis=None)))
+        place = {
+            "extent": (x.min(), x.max(), y.min(), y.max()),
+            "origin": "lower",
+            "aspect": "auto",
+        }
+        image = axes.imshow(z, norm=scale, interpolation="none", **place)
         if np.ma.ptp(np.ma.masked_invalid(z)):
             axes.contour(x, y, z, levels=8, colors=INK, linewidths=0.4, linestyles="-", alpha=0.5)
-        labels = [label(name, plant.units.get(name)) for name in (*names, plant.inputs[0])]
         axes.figure.colorbar(image, label=labels[2]).outline.set_visible(False)
-        axes.set(xlabel=labels[0], ylabel=labels[1])
         axes.locator_params(nbins=4)
         axes.grid(False)
 
-    def draw_curve(names: list[str], grids: list[np.ndarray], axes: Any) -> None:
-        axes.plot(*grids)
-        axes.set(xlabel=label(names[0], plant.units.get(names[0])), ylabel=plant.inputs[0])
-
-    for name, (names, grids) in found.items():
-        yield Panel(name, partial(draw if names[1:] else draw_curve, names, grids))
+    for name, surface in found.items():
+        yield Panel(name, partial(draw, surface))
 
 
 def _worst(study: Study) -> Iterator[Panel]:

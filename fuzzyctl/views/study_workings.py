@@ -7,11 +7,11 @@ import numpy as np
 
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
-from fuzzyctl.simulation.controllers import _drivers as drivers
+from fuzzyctl.simulation.controllers import drivers_of as drivers
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.study.results import Study
 from fuzzyctl.study.rows import Row
-from fuzzyctl.views.responses import Response
+from fuzzyctl.views.responses import Response, responses
 
 _MOST_SAMPLES = 20_000
 _POINTS = 61
@@ -27,13 +27,20 @@ class Work(NamedTuple):
     firing: float
 
 
+class Surface(NamedTuple):
+    """Names and grids, each of one or two axes and then of what is drawn over them."""
+
+    names: list[str]
+    grids: list[np.ndarray]
+
+
 def busiest_rules(study: Study, row: Row) -> list[Work]:
     """Weighted by the command, or the rule for doing nothing at rest would always come first."""
     if not isinstance(row.model, FuzzyModel):
         return []
     run, plant = _recorded(study, row), study.plant
     reached = np.isfinite(run[plant.inputs[0]])
-    signals = run.signals | run._field("inner") | run.read
+    signals = run.signals | run.inner | run.read
     strengths = np.nan_to_num(row.model.strengths({n: x[reached] for n, x in signals.items()}))
     effort = sum(
         abs(run[u][reached] - plant.rest[u]) / np.ptp(plant.usual_range(u)) for u in plant.inputs
@@ -46,29 +53,36 @@ def busiest_rules(study: Study, row: Row) -> list[Work]:
     ]
 
 
-def surfaces(study: Study) -> dict[str, tuple[list[str], list[np.ndarray]]]:
-    """For each model: its axes, and grids of them and of its command to the plant's first input.
+def surfaces(study: Study) -> dict[str, Surface]:
+    """Each model's command to the plant's first input.
 
     The axes are the signals that sway the controllers most, over the values that they met, and
     so are the same for all that read the same.
     """
-    plant = study.plant
     runs = {x.name: _recorded(study, x) for x in study.ranking.rows if isinstance(x.model, Model)}
     sway: Counter[str] = Counter()
     for run in runs.values():
         sway.update(_sway(run))
+    met = {x: _finite([run.read[x] for run in runs.values() if x in run.read]) for x in sway}
+    ranked = [x for x, _ in sway.most_common() if met[x].size and np.ptp(met[x])]
     found = {}
     for name, run in runs.items():
-        met = {x: _finite([r.read[x] for r in runs.values() if x in r.read]) for x in run.read}
-        moving = [x for x in met if met[x].size and np.ptp(met[x])]
-        if axes := sorted(moving, key=lambda x: -sway[x])[:2]:
-            spans = {x: (met[x].min(), met[x].max()) for x in sorted(axes, key=moving.index)}
-            held = {x: float(np.median(met[x])) for x in met if x not in axes}
-            output = drivers(run.controller.outputs, plant.inputs, study[name].entry.wire or {})[0]
-            *grids, command = Response(run.controller, output, spans, held).sample(
-                _POINTS, plant.dt
-            )
-            found[name] = list(spans), [*grids, command.clip(*plant.limits[plant.inputs[0]])]
+        model, plant = run.controller, study.plant
+        if isinstance(model, FuzzyModel) and model.has_state:
+            # The first sample of a fuzzy PI says little, so it shows its table of rules.
+            table = responses(model, [], None, {}, 2)[-1]
+            found[name] = Surface([*table.axes, table.output], table.sample(_POINTS, plant.dt))
+        elif axes := [x for x in ranked if x in model.inputs][:2]:
+            spans = {x: (met[x].min(), met[x].max()) for x in axes}
+            held = {
+                x: float(np.median(met[x]) if met[x].size else 0)
+                for x in model.inputs
+                if x not in axes
+            }
+            output = drivers(model.outputs, plant.inputs, study[name].entry.wire or {})[0]
+            *grids, command = Response(model, output, spans, held).sample(_POINTS, plant.dt)
+            command = command.clip(*plant.limits[plant.inputs[0]])
+            found[name] = Surface([*axes, plant.inputs[0]], [*grids, command])
     return found
 
 
@@ -87,7 +101,7 @@ def _sway(run: Run) -> dict[str, float]:
     table = np.array([x.ravel() for x in (*run.read.values(), run[run.plant.inputs[0]])]).T
     table = table[np.isfinite(table).all(axis=1)]
     if len(table) < 2:
-        return {}
+        return dict.fromkeys(run.read, 0.0)
     table = table - table.mean(axis=0)
     sizes = abs(np.linalg.lstsq(table[:, :-1], table[:, -1])[0]) * table[:, :-1].std(axis=0)
     return dict(zip(run.read, sizes / (sizes.max(initial=0) or 1.0), strict=True))

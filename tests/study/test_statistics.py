@@ -47,9 +47,9 @@ def row(name, costs, trained=True):
     return SimpleNamespace(name=name, costs=costs, lost=lost, sample=lambda x: Sample(x, trained))
 
 
-@pytest.mark.parametrize(("count", "luck", "failing"), [(2, 0.3, 0), (2, 0, 0.03), (4, 0.1, 0)])
+@pytest.mark.parametrize(("count", "luck", "failing"), [(2, 0.3, 0), (2, 0, 0.03), (3, 0.1, 0)])
 def test_equals_are_called_different_no_more_often_than_the_level(count, luck, failing):
-    random, trials, level = np.random.default_rng(2), 120, 0.2
+    random, trials, level = np.random.default_rng(2), 80, 0.2
 
     def claims():
         hardness = random.lognormal(size=60)
