@@ -14,7 +14,7 @@ from fuzzyctl.cli.common import (
     WireOption,
 )
 from fuzzyctl.cli.scenario import load_loop, scenario_flags
-from fuzzyctl.cli.tune import OutputOption, finish, following
+from fuzzyctl.cli.tune import OutputOption, check_output, finish, following
 from fuzzyctl.cli.values import assignments
 from fuzzyctl.simulation.scenario import Scenario
 
@@ -36,6 +36,7 @@ def command(
 
     For example: fuzzyctl distil cartpole mlp -o few.rules
     """
+    check_output(path, has_rules=True)
     plant, teacher = load_loop(plant_name, controller_name, param)
     wiring = assignments(wire, "--wire", str)
     with following(f"Distilling for {plant.name}") as follow:

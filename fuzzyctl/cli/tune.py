@@ -65,6 +65,10 @@ def command(
     In place of a file, fuzzy, mlp, rbf or svr trains a controller from nothing.
     """
     plant, controller = load_loop(plant_name, controller_name, param)
+    method_name = str(controller).lower()
+    if method_name not in ("fuzzy", "mlp", "rbf", "svr"):
+        controller = api.load_controller(controller, plant, scenario, seed)
+    check_output(path, method_name in ("fuzzy", "rbf") or hasattr(controller, "rules"))
     with following(f"Tuning for {plant.name}") as follow:
         tuning = api.tune(
             plant,
@@ -80,6 +84,14 @@ def command(
             progress=follow,
         )
     finish(tuning, path, as_json)
+
+
+def check_output(path: Path | None, has_rules: bool) -> None:
+    """Refuse a bad path before any long work."""
+    if path:
+        from fuzzyctl.views.style import check_destination
+
+        check_destination(path, [".rules", ".fis", ".fcl", ".fll"] * has_rules + [".json", ".c"])
 
 
 def _split(texts: Names) -> Names:

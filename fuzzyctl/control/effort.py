@@ -102,7 +102,8 @@ class Effort:
             self.interrupted = True
 
 
-_lock, _users, _limits = threading.Lock(), [], ExitStack()  # type: ignore[var-annotated]
+_lock, _limits = threading.Lock(), ExitStack()
+_users: list[None] = []
 
 
 @contextmanager

@@ -2,47 +2,43 @@
 a linear law that is tuned first, out of the same budget."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.stats.qmc import Halton
 
 from fuzzyctl.control.effort import WORST, Progress, single_threaded_algebra
 from fuzzyctl.control.imitation import describe, imitate
-from fuzzyctl.control.signals import Ranges, covering, offered, unforeseeable
-from fuzzyctl.control.tables import MOST_TERMS, Table
+from fuzzyctl.control.signals import Ranges, covering, limited, offered, unforeseeable
+from fuzzyctl.control.tables import TERM_COUNTS, Table
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.control.tuning import Scenarios, Tuning, as_scenarios, improve, set_task
 from fuzzyctl.learn.least_squares import ridge
 from fuzzyctl.model import Model
 from fuzzyctl.neural.layers import fresh_mlp, layered
-from fuzzyctl.neural.network import Network
 from fuzzyctl.neural.radial import Radial
 from fuzzyctl.neural.scaling import Scaling
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.plant import Plant
 
 _PILOT_SHARE = 0.25  # of the budget, at most
+_NEURONS = 8
 _IMITATION_VALIDATIONS = 14
-_WIDTH = 0.6
-_SAMPLES = 1000
+_GAIN = 5  # of a neuron's first weights: enough that each bends somewhere within the ranges
+_ROWS, _RIDGE = 2000, 1e-3
 _SUPPORT_ROWS = 600
 
 
 class Pilot(NamedTuple):
-    """The linear law, and the ranges of what it reads and commands."""
+    """The ranges of what the linear law reads and commands, and rows of both."""
 
-    law: Network
     inputs: Ranges
     outputs: Ranges
-
-    def samples(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of inputs, more of them near the middle, and what the law commands there."""
-        scaled = random.uniform(-1, 1, (_SAMPLES, len(self.inputs))) * random.random((_SAMPLES, 1))
-        X = Scaling.of_ranges(self.inputs.values()).undo(scaled)
-        return X, self.law.predict(X).reshape(_SAMPLES, -1)
+    X: np.ndarray
+    Y: np.ndarray
 
 
 def design_fuzzy(
@@ -66,7 +62,7 @@ def design_mlp(
     *,
     budget: float | None = None,
     progress: Progress | None = None,
-    hidden: int = 8,
+    hidden: int = _NEURONS,
 ) -> Model:
     """A network with a hidden layer of so many tanh neurons."""
     start = partial(_perceptron, checks.whole(hidden, "hidden", 1))
@@ -80,7 +76,7 @@ def design_rbf(
     *,
     budget: float | None = None,
     progress: Progress | None = None,
-    units: int = 12,
+    units: int = 24,
 ) -> Model:
     """A normalised network of so many Gaussians, whose centres and widths are trained too."""
     start = partial(_radial, checks.whole(units, "units", 2))
@@ -139,33 +135,35 @@ def _pilot(task: Task) -> Pilot:
     with task.effort.keeping((1 - _PILOT_SHARE) * task.effort.left):
         law = improve(task, law, WORST, thorough=False)[1]
     visited = Trials(task, law).visits(task.batch(32))
-    commands = law.predict(visited).reshape(len(visited), -1)
-    commands = np.clip(commands, *np.transpose(list(plant.limits.values())))
-    return Pilot(law, covering(inputs, visited), covering(outputs, commands))
+    covered = covering(inputs, visited)
+    X = task.random.choice(visited, _ROWS)
+    outputs = covering(outputs, limited(plant, law.predict(X).reshape(_ROWS, -1)))
+    # Most rows stay where the loop has been. A few go far, to keep a copy of the law sane there.
+    anywhere = Scaling.of_ranges(covered.values()).undo(task.random.uniform(-1, 1, X.shape))
+    X += (anywhere - X) * task.random.random((_ROWS, 1)) ** 40
+    return Pilot(covered, outputs, X, law.predict(X).reshape(_ROWS, -1))
 
 
 def _table(rules: int, task: Task, pilot: Pilot) -> Model:
     """As many terms as fit. If some input gets none, the rules conclude formulas that read it."""
     counts = [1] * len(pilot.inputs)
     linear = 2 ** len(counts) > rules
-    for count in (2, *range(3, MOST_TERMS + 1, 2)):
+    for count in TERM_COUNTS:
         for axis in range(len(counts)):
             cells = math.prod(counts) // counts[axis] * count
             if cells * (1 + linear * len(counts)) <= rules or cells == 2:
                 counts[axis] = count
-    return Table(task.plant, pilot.inputs, tuple(counts), linear).fitted(
-        *pilot.samples(task.random)
-    )
+    return Table(task.plant, pilot.inputs, tuple(counts), linear).fitted(pilot.X, pilot.Y)
 
 
 def _perceptron(hidden: int, task: Task, pilot: Pilot) -> Model:
     """A neuron for each output carries the linear law, and the others start with no say."""
-    X, Y = pilot.samples(task.random)
-    x, y = (Scaling.of_ranges(r.values()).apply(a) for r, a in zip(pilot[1:], (X, Y), strict=True))
+    x = Scaling.of_ranges(pilot.inputs.values()).apply(pilot.X)
+    y = Scaling.of_ranges(pilot.outputs.values()).apply(pilot.Y)
     law = ridge(np.column_stack([x, np.ones(len(x))]), y).T
     count, width = law.shape
     first = np.vstack(
-        [law / 2, task.random.normal(0, 2 * width**-0.5, (max(hidden - count, 0), width))]
+        [law / 2, task.random.normal(0, _GAIN * width**-0.5, (max(hidden - count, 0), width))]
     )
     last = 2 * np.eye(count, len(first) + 1)
     names: Sequence[Any] = list(pilot.inputs), list(pilot.outputs)
@@ -175,32 +173,39 @@ def _perceptron(hidden: int, task: Task, pilot: Pilot) -> Model:
 def _radial(units: int, task: Task, pilot: Pilot) -> Model:
     """Centres come in opposite pairs, so that the network can start as nearly linear."""
     size = len(pilot.inputs)
-    turns = [np.linalg.qr(task.random.normal(size=(size, size)))[0] for _ in range(units)]
-    directions = np.concatenate([np.eye(size), *turns])[: units // 2]
-    directions[size:] *= task.random.uniform(0.2, 1, (len(directions[size:]), 1))
-    centres = np.concatenate([directions, -directions, np.zeros((units % 2, size))])
+    half = 2 * Halton(size, seed=task.random).random(units // 2) - 1
+    centres = np.concatenate([half, -half, np.zeros((units % 2, size))])
+    # A few inputs can be tiled with narrow units. Many cannot, and need units that overlap widely.
+    width = max(4 * units ** (-2 / size), 1 / units)
     hidden = Radial(units, normalised=True, bias=False)
-    network = hidden.network(list(pilot.inputs), list(pilot.outputs), centres, _WIDTH)
+    network = hidden.network(list(pilot.inputs), list(pilot.outputs), centres, width)
     network = network.over(pilot.inputs, pilot.outputs)
-    X, Y = pilot.samples(task.random)
-    middle = Y.mean(axis=0)
-    return network.with_weights((middle + ridge(network.design(X), Y - middle, 1e-3)).T)
+    middle = pilot.Y.mean(axis=0)
+    weights = ridge(network.design(pilot.X), pilot.Y - middle, _RIDGE)
+    return network.with_weights((middle + weights).T)
 
 
 def _teach(teacher: Any, task: Task) -> Tuning:
     from fuzzyctl.learn.svm import SupportVectorRegressor
 
-    name = describe(teacher)
+    name, plant = describe(teacher), task.plant
     if teacher is None:
-        with task.effort.keeping(
-            min(_IMITATION_VALIDATIONS * task.validation_steps, task.effort.left / 2)
-        ):
-            teacher, name = _train(partial(_perceptron, 8), task).model, "an MLP, trained for it"
+        reserve = min(_IMITATION_VALIDATIONS * task.validation_steps, task.effort.left / 2)
+        with task.effort.keeping(reserve):
+            teacher = _train(partial(_perceptron, _NEURONS), task).model
+        name = "an MLP, trained for the purpose"
     signals = list(offered(task.conditions[0]))
 
-    def fit(X: np.ndarray, Y: np.ndarray) -> Model:
-        machine = SupportVectorRegressor()
-        return machine.fit(X, Y, inputs=signals, outputs=task.plant.inputs).model_
+    def fit(X: np.ndarray, Y: np.ndarray) -> Iterator[Model]:
+        # Commands beyond a limit are drawn in, but not cut off: a kernel cannot follow a corner.
+        within = limited(plant, Y)
+        span = np.ptp(within, axis=0) + 1e-100
+        Y = within + span * np.arcsinh((Y - within) / span)
+        for kernel in ("gaussian", "linear"):
+            machine = SupportVectorRegressor(kernel).fit(X, Y, inputs=signals, outputs=plant.inputs)
+            if machine.interrupted_:
+                task.effort.interrupted = True
+            yield machine.model_
 
     goal, score, pupil = imitate(task, teacher, signals, fit, _SUPPORT_ROWS)
     return replace(Tuning.of(task.effort, pupil, goal, score), teacher=name)

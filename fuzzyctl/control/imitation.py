@@ -1,6 +1,6 @@
 """Imitation: a teacher says what it would do in the states that its pupil gets into."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,9 +8,8 @@ import numpy as np
 
 from fuzzyctl.compiler.buffers import Buffer
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.ops import clip
-from fuzzyctl.control.effort import Score, single_threaded_algebra
-from fuzzyctl.control.signals import offered, rounded
+from fuzzyctl.control.effort import WORST, Score, single_threaded_algebra
+from fuzzyctl.control.signals import limited, offered, rounded
 from fuzzyctl.control.tables import Table
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.control.tuning import Tuning
@@ -20,11 +19,12 @@ from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.controllers import Wired
 from fuzzyctl.simulation.wiring import DT, TIME
 
-#: Makes a model from rows of its inputs and rows of the teacher's commands.
-Fit = Callable[[np.ndarray, np.ndarray], Model]
+#: Makes one pupil or several from rows of its inputs and rows of the teacher's commands.
+Fit = Callable[[np.ndarray, np.ndarray], Iterable[Model]]
 
 _ROUNDS = 6
 _EPISODES = 32
+_LEASH = 2  # times the span of what the teacher itself visits
 _AS_GOOD = 0.01  # a pupil within this share of its teacher's cost has finished
 _ROWS_FOR_A_TABLE = 4000
 
@@ -47,8 +47,7 @@ class Lesson(Model):
     ) -> tuple[Any, Sequence[Value]]:
         known = dict(zip(self.inputs, inputs, strict=True))
         state, advice = self.teacher.step(state, [known[x] for x in self._asked], dt, None, True)
-        limits, read = self.teacher.plant.limits.values(), [known[x] for x in self.signals]
-        advice = [clip(x, *ends) for x, ends in zip(advice, limits, strict=False)]
+        advice, read = advice[: len(self.outputs)], [known[x] for x in self.signals]
         commands = self.pupil.step((), read, dt)[1] if self.pupil else advice
         return state, [*commands, *advice]
 
@@ -59,27 +58,35 @@ def imitate(
     """The teacher's score, and the best pupil with its own. `fit` gets at most so many rows."""
     trials = Trials(task, teacher)
     goal, wired = trials.outcomes(task.validation).score(), trials.loops[0].wired
-    seen: list[np.ndarray] = []
-    pupils: list[tuple[Score, Model]] = []
+    seen, pupil = np.empty((0, len(signals) + len(task.plant.inputs))), None
+    best: tuple[Score, Model] | None = None
     with task.effort.stoppable():
         for _ in range(_ROUNDS):
-            lesson = Lesson(wired, signals, pupils[-1][1] if pupils else None)
-            seen.append(Trials(task, lesson, wired=False).visits(task.batch(_EPISODES)))
-            chosen = _sample(np.concatenate(seen), rows, task.random)
-            pupil = fit(chosen[:, : len(signals)], chosen[:, -len(task.plant.inputs) :])
-            pupils.append((task.validate(pupil, wired=False), pupil))
-            task.effort.report("imitation", min(score for score, _ in pupils))
-            if goal.cost and not goal.beats(pupils[-1][0], _AS_GOOD):
-                break
-    if not pupils:
-        raise KeyboardInterrupt  # every budget allows one round, so nothing else can cause this
-    return goal, *min(reversed(pupils), key=lambda pair: pair[0])
+            lesson = Trials(task, Lesson(wired, signals, pupil), wired=False)
+            visits = lesson.visits(task.batch(_EPISODES))
+            X, Y = visits[:, : len(signals)], visits[:, -len(task.plant.inputs) :]
+            if pupil is None:
+                if not len(X):
+                    raise FuzzyctlError("the teacher fails before it has given one command")
+                home, reach = X.mean(axis=0), _LEASH * np.ptp(X, axis=0)
+            # A pupil that is lost would fill its lessons with places where no good one goes.
+            seen = np.vstack([seen, np.hstack([X, Y])[(abs(X - home) <= reach + 1e-9).all(axis=1)]])
+            record = WORST
+            for model in fit(*np.hsplit(_sample(seen, rows, task.random), [len(signals)])):
+                if (score := task.validate(model, wired=False)) < record:
+                    record, pupil = score, model
+                if best is None or score <= best[0]:
+                    best = score, model
+                task.effort.report("imitation", best[0])
+                if goal.cost and not goal.beats(score, _AS_GOOD):
+                    return goal, *best
+    if best is None:
+        raise KeyboardInterrupt  # every budget allows one pupil, so nothing else can cause this
+    return goal, *best
 
 
 def _sample(rows: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
-    """Half as they come, and half spread out, since a loop is at rest for most of its time."""
-    if not len(rows):
-        raise FuzzyctlError("the teacher fails before it has given one command")
+    """Some as they come, but most spread out, since a loop is at rest for most of its time."""
     if len(rows) <= count:
         return rows
     rows = rows[random.permutation(len(rows))]
@@ -94,13 +101,16 @@ def distil(task: Task, teacher: Any, rules: int) -> Tuning:
     read = [signal for signal in wired.reads.values() if signal not in (TIME, DT)]
     # Rules have no memory. In place of a teacher's, they get the errors' rates and integrals.
     remembers = wired.start() or not all(function.traced for function in wired.functions)
-    signals = list(dict.fromkeys([*read, *(offered(task.conditions[0]) if remembers else ())]))
+    memories = [name for name in offered(task.conditions[0]) if remembers and "_error" in name]
+    signals = list(dict.fromkeys([*read, *memories]))
     if not signals:
         raise FuzzyctlError("the teacher reads no signal of the plant, so no rule could follow it")
 
-    def fit(X: np.ndarray, Y: np.ndarray) -> Model:
+    def fit(X: np.ndarray, Y: np.ndarray) -> Iterator[Model]:
+        Y = limited(plant, Y)
         ranges = dict(zip(signals, map(_range_of, X.T), strict=True))
-        return Table(plant, ranges, (1,) * len(signals), True).grown(X, Y, rules).fitted(X, Y)
+        for table in Table(plant, ranges, (1,) * len(signals), True).grown(X, Y, rules):
+            yield table.fitted(X, Y)
 
     with single_threaded_algebra():
         goal, score, pupil = imitate(task, teacher, signals, fit, _ROWS_FOR_A_TABLE)

@@ -19,11 +19,12 @@ _SMALLEST_BATCH, _LARGEST_BATCH = 16, 128
 _ITERATIONS, _BETWEEN_CHECKS = 60, 10
 
 #: The stages of evolution: episodes for each candidate, and the first spread of the candidates.
-_STAGES = ((8, 0.4), (32, 0.2), (128, 0.1), (256, 0.05))
+_FIRST_STAGE = (8, 0.4)
+_STAGES = ((8, 1.0), (32, 0.2), (128, 0.1), (256, 0.05))
 _GENERATIONS_BETWEEN_CHECKS, _PATIENCE, _PATIENCE_OF_A_GLANCE = 5, 12, 3
 #: The share of the cost that is charged for straying. Without it, numbers that hardly matter, such
 #: as those beyond a limit, wander off and take the spread of all the others with them.
-_TETHER = 0.01
+_TETHER = 0.002
 _LARGEST_COVARIANCE = 150  # above this many parameters, CMA-ES keeps only their variances
 
 
@@ -43,25 +44,27 @@ class Search:
         return self.model.parameters + self.scales * points
 
     def run(self, method: str, thorough: bool = True) -> None:
+        """Unless `thorough`, "auto" does not linger where the cost is rough."""
         self._validate(self.best, "start")
         if method == "auto":
             self._choose(thorough)
         elif method == "gradient":
             self.descend()
         else:
-            self.evolve(thorough)
+            self.evolve()
 
     def _choose(self, thorough: bool) -> None:
         if not self.is_smooth():
-            self._evolve_on(*_STAGES[0], until_safe=self.score.failure_rate > 0)
+            self._evolve_on(*_FIRST_STAGE, until_safe=self.score.failure_rate > 0)
         while self.is_smooth():
             self.descend()
             # From the bottom of a smooth valley, a glance at the others is enough.
             before = self.score
-            self._evolve_on(*_STAGES[0], glance=True)
+            self._evolve_on(*_FIRST_STAGE, glance=True)
             if not self.score.beats(before, _LEAP) and self.is_smooth():
                 return
-        self.evolve(thorough)
+        if thorough or self.score.failure_rate:
+            self.evolve()
         if self.is_smooth():
             self.descend()
 
@@ -96,7 +99,9 @@ class Search:
                 batch = min(2 * batch, _LARGEST_BATCH)
 
     def _descend_on(self, episodes: range) -> None:
-        start, levels, points = self.best, [], []
+        start = self.best
+        levels: list[float] = []
+        points: list[np.ndarray] = []
 
         def objective(strides: np.ndarray) -> tuple[float, np.ndarray]:
             vector = self.parameters(start + _STRIDE * strides)
@@ -112,7 +117,7 @@ class Search:
             points.append(start + _STRIDE * strides)
             if len(points) % _BETWEEN_CHECKS == 0:
                 before = self.score
-                if not self._validate(points[-1], "gradient").beats(before, _MARGIN / 10):
+                if self._validate(points[-1], "gradient") >= before:  # it is fitting the batch
                     raise StopIteration
 
         unit = _MARGIN * abs(self.score.cost) if 0 < abs(self.score.cost) < np.inf else 1.0
@@ -121,9 +126,9 @@ class Search:
         if len(points) % _BETWEEN_CHECKS:
             self._validate(points[-1], "gradient")
 
-    def evolve(self, thorough: bool) -> None:
+    def evolve(self) -> None:
         """CMA-ES from the best point again and again, ever more narrowly and on more episodes."""
-        for stage in _STAGES if thorough else _STAGES[:1]:
+        for stage in _STAGES:
             before = WORST
             while self.score.beats(before, _LEAP):
                 before = self.score

@@ -63,6 +63,11 @@ def _changes(course: Course) -> int:
     return int(np.count_nonzero(np.diff(course))) if isinstance(course, np.ndarray) else 0
 
 
+def limited(plant: Plant, commands: np.ndarray) -> np.ndarray:
+    """Rows of commands, as the actuators would carry them out."""
+    return np.clip(commands, *np.transpose([*plant.limits.values()]))
+
+
 def covering(ranges: Mapping[str, Span], visited: np.ndarray) -> Ranges:
     """Round ranges that also hold the columns of `visited`. One about zero stays so."""
     covered = {}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -27,21 +27,17 @@ from fuzzyctl.learn.least_squares import ridge
 from fuzzyctl.neural.scaling import Scaling
 from fuzzyctl.simulation.plant import Plant
 
-MOST_TERMS = 7
-_LEVELS = ("lowest", "very_low", "low", "medium", "high", "very_high", "highest")
-_SIGNS = (
-    "negative_big",
-    "negative",
-    "negative_small",
-    "zero",
-    "positive_small",
-    "positive",
-    "positive_big",
-)
+#: The names of so many terms: on any range, and on one about zero.
+_NAMES = {
+    2: ("low high", "negative positive"),
+    3: ("low medium high", "negative zero positive"),
+    5: ("very_low low medium high very_high", "very_negative negative zero positive very_positive"),
+    7: ("lowest very_low low medium high very_high highest", "NB NM NS zero PS PM PB"),
+}
+TERM_COUNTS = tuple(_NAMES)
 _DIGITS = 4
 _PULL = 1e-6  # towards the one plane that fits all samples, which rules with few samples follow
 _REFITS = 4
-_WORTH_MORE_RULES = 0.9  # of the error
 _CLOSE_ENOUGH = 0.01  # of the spread of the commands
 
 
@@ -78,24 +74,21 @@ class Table:
         pairs = zip(Y.T, self.plant.inputs, strict=True)
         return max(self._solve(X, y, name)[1] / (y.std() or 1.0) for y, name in pairs)
 
-    def grown(self, X: np.ndarray, Y: np.ndarray, rules: int) -> "Table":
-        """From no terms, add them one input at a time where they help most, up to so many rules."""
-        tables, errors = [self], [math.inf]
-        while errors[-1] > _CLOSE_ENOUGH and (larger := list(tables[-1]._larger(rules))):
-            scored = [(table.error(X, Y), place) for place, table in enumerate(larger)]
-            errors.append(min(scored)[0])
-            tables.append(larger[min(scored)[1]])
-        return next(
-            t for t, e in zip(tables, errors, strict=True) if _WORTH_MORE_RULES * e <= min(errors)
-        )
+    def grown(self, X: np.ndarray, Y: np.ndarray, rules: int) -> list["Table"]:
+        """The first and last of the tables that come from adding terms where they help most."""
+        tables, error = [self], math.inf
+        while error > _CLOSE_ENOUGH and (larger := list(tables[-1]._larger(rules))):
+            errors = [table.error(X, Y) for table in larger]
+            error = min(errors)
+            tables.append(larger[errors.index(error)])
+        return tables[1:2] + tables[2:][-1:]
 
     def _larger(self, rules: int) -> Iterator["Table"]:
         for axis, count in enumerate(self.counts):
-            # Odd counts have a term in the middle, where a controller is most often at work.
-            for more in (count + 1, count + 2):
+            for more in [n for n in TERM_COUNTS if n > count][:2]:
                 counts = (*self.counts[:axis], more, *self.counts[axis + 1 :])
-                if more <= MOST_TERMS and math.prod(counts) <= rules and (more % 2 or count == 1):
-                    yield Table(self.plant, self.ranges, counts, self.linear)
+                if math.prod(counts) <= rules:
+                    yield replace(self, counts=counts)
 
     @property
     def _scaling(self) -> Scaling:
@@ -119,11 +112,9 @@ class Table:
         return numbers, float(np.sqrt(np.mean((np.clip(design @ numbers, low, high) - y) ** 2)))
 
     def _input(self, name: str, count: int) -> Variable:
-        span, half = self.ranges[name], count // 2
-        words = _SIGNS if span[0] == -span[1] else _LEVELS
-        sides = {0: [], 1: [2 if words is _LEVELS else 1], 2: [1, 2], 3: [0, 1, 2]}[half]
-        places = [*sides, *[3] * (count % 2), *[6 - side for side in reversed(sides)]]
-        terms = even_terms("input", span, [(words[i], None) for i in places]) if half else ()
+        span = self.ranges[name]
+        words = _NAMES[count][span[0] == -span[1]].split() if count > 1 else []
+        terms = even_terms("input", span, [(word, None) for word in words]) if words else ()
         return Variable(name, "input", span, terms, self.plant.units.get(name, ""))
 
     def _formula(self, numbers: np.ndarray, size: float) -> Expression:
@@ -132,8 +123,10 @@ class Table:
         centre, spread = self._scaling
         slopes = [_number(x / s, size / s) for x, s in zip(numbers[1:], spread, strict=True)]
         offset = _number(numbers[0] - centre @ [slope.value for slope in slopes], size)
-        products = [Call("*", (x, Name(name))) for x, name in zip(slopes, self.ranges, strict=True)]
-        return with_plain_signs(Call("+", (offset, *products)))
+        pairs = zip(slopes, self.ranges, strict=True)
+        parts: list[Expression] = [Call("*", (x, Name(name))) for x, name in pairs if x.value]
+        parts += [offset] if offset.value or not parts else []
+        return with_plain_signs(Call("+", tuple(parts))) if parts[1:] else parts[0]
 
 
 def _clipped_fit(

@@ -168,12 +168,12 @@ class _Rig:
         starts, numbers = loop.conditions.initial_arrays, episode_numbers(episodes)
         columns = [numbers, *[values.take(episodes, mode="wrap") for values in starts.values()]]
         network = loop.conditions.scenario.network
-        played = network and network.play(loop.timeline, seed, numbers)
+        played = network.play(loop.timeline, seed, numbers) if network else None
         buffers = [*records, *[np.tile(x, (copies, 1)) for x in (played.arrays if played else ())]]
 
         def formula(number: Value, *rest: Value) -> Any:
             initial, given = dict(zip(starts, rest, strict=False)), rest[len(starts) :]
-            schedule = played and played.with_arrays(given[len(records) :])
+            schedule = played.with_arrays(given[len(records) :]) if played else None
             draws = Draws(seed, number)
             return job(lambda x: Episode(loop, draws, initial, x, schedule), *given[: len(records)])
 

@@ -17,6 +17,8 @@ from fuzzyctl.fuzzy.changes import Change, changes
 from fuzzyctl.fuzzy.knobs import KnobModel, Knobs
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
+from fuzzyctl.neural.network import Network
+from fuzzyctl.neural.radial import Radial
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.loop import ClosedLoop, Episode
@@ -31,6 +33,7 @@ _OPERATIONS, _OPERATIONS_OF_A_FAMILY = 3e11, 850
 #: For a loop that calls Python at every step.
 SLOW_BUDGET = 1_000_000
 _FEWEST_VALIDATIONS = 20
+_SHARE_OF_A_WIDTH = 0.2
 _DIGITS = (2, 3, 4, 6)
 _PRICE_OF_ROUNDING = 1e-3  # as a share of the cost
 
@@ -181,6 +184,9 @@ def _scales(model: Model, move: Names | None, frozen: Names) -> np.ndarray:
     sizes = abs(model.parameters)
     usual = sizes[sizes > 0].min() if sizes.any() else 1.0
     scales = getattr(model, "parameter_scales", np.where(sizes > 0, sizes, usual)).copy()
+    if isinstance(model, Network) and isinstance(model.hidden, Radial):
+        sharpness = np.split(sizes[model.weight_count :], 2)[1] + 1e-3
+        scales[model.weight_count :] = _SHARE_OF_A_WIDTH * np.append(1 / sharpness, sharpness)
     names = list(getattr(model, "params", ()))
     if move is None and isinstance(model, PID):  # with no noise, its filter would be tuned away
         move = [name for name in names if name.endswith(("kp", "ki", "kd"))]
