@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fuzzyctl.errors import FuzzyctlError, hint
 
 if TYPE_CHECKING:
-    from fuzzyctl.checking.report import Report
+    from fuzzyctl.checking.report import Monotonic, Report
     from fuzzyctl.control.effort import Progress
     from fuzzyctl.control.tuning import Names, Scenarios, Tuning
     from fuzzyctl.fuzzy.model import FuzzyModel
@@ -155,7 +155,7 @@ def simulate(
 
     plant, scenario = load_plant(plant), Scenario.of(scenario, **keywords)
     loop = ClosedLoop(plant, load_controller(controller, plant, scenario, seed), scenario, wire)
-    run = run_episodes(loop, episodes, seed, record, episode)
+    run = run_episodes(loop, episodes, seed, record, episode, keep_state=True)
     if record and hasattr(plant, "remark_on"):  # an identified plant knows where it was logged
         plant.remark_on(run.signals)
     return run
@@ -218,11 +218,42 @@ def distil(
     return imitation.distil(task, teacher, rules)
 
 
-def check(model: Any, *, time_limit: float = 5.0) -> "Report":
-    """The gaps in a rule base, each with a witness."""
-    from fuzzyctl.checking.report import check_model
+def check(
+    model: Any,
+    plant: "Source | Plant | None" = None,
+    scenario: "Scenario | None" = None,
+    *,
+    monotonic: "Monotonic" = (),
+    symmetry: bool = False,
+    ranges: Mapping[str, Any] | None = None,
+    time_limit: float = 5.0,
+    wire: Mapping[str, str] | None = None,
+    seed: int = 0,
+    **keywords: Any,
+) -> "Report":
+    """A model's gaps and other faults, each with a witness, and what was proved of it.
 
-    return check_model(load(model), {}, time_limit)
+    plant: also analyse the closed loop, as the result's `loop`. Other keywords are `Scenario`'s.
+    monotonic: inputs to check, or input -> "rising" or "falling".
+    symmetry: check that mirroring the inputs about the middles of their ranges mirrors the outputs.
+    ranges: input -> (low, high), in place of its own.
+    time_limit: seconds for each question, after which it is undecided.
+    """
+    from fuzzyctl.checking.report import check_model
+    from fuzzyctl.simulation.scenario import Scenario
+
+    scenario, loop = Scenario.of(scenario, **keywords), None
+    if plant is not None:
+        from fuzzyctl.checking.loop import LoopReport
+
+        plant = load_plant(plant)
+        model = load_controller(model, plant, scenario, seed)
+        loop = LoopReport(plant, model, scenario, wire)
+    elif wire or any(value != {} for value in scenario.given.values()):
+        raise FuzzyctlError("a scenario or a wiring describes a closed loop, so it needs a plant")
+    return check_model(
+        model if loop else load(model), monotonic, symmetry, ranges, time_limit, loop
+    )
 
 
 def to_control(model: Any, dt: float | None = None, name: str | None = None) -> Any:

@@ -13,8 +13,9 @@ Point = dict[str, float]
 class Finding:
     """The verdict is on the claim that all is well, so a gap is "refuted".
 
-    `at` is a witness, and `other` the second point of a jump, a fall or a mirror. `variable` is
-    the one that the finding is about. A gap's `region` is its extent in the tested variables.
+    `at` is a witness, and `other` the second point of a jump, a fall or a mirror. `memory` has
+    the values that the witness assumes for calls such as `derivative(x)`. A gap's `region` is its
+    extent in the variables that the rules test.
     """
 
     kind: str
@@ -24,6 +25,7 @@ class Finding:
     variable: str | None = None
     at: Point | None = None
     other: Point | None = None
+    memory: Point | None = None
     region: dict[str, tuple[float, float]] | None = None
 
     def summary(self) -> dict[str, Any]:
@@ -32,8 +34,10 @@ class Finding:
         return vars(self) | {"place": where}
 
     def __str__(self) -> str:
-        label = self.kind if self.verdict == "refuted" else self.verdict
-        return (f"{self.place!r}: " if self.place else "") + f"{label}: {self.message}"
+        labels = {"refuted": f"{self.kind}:", "undecided": "undecided: whether"}
+        return (
+            f"{self.place!r}: " if self.place else ""
+        ) + f"{labels.get(self.verdict, 'proved:')} {self.message}"
 
 
 def spell(point: Mapping[str, float]) -> str:

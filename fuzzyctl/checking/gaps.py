@@ -55,10 +55,9 @@ class Coverage:
         outcome = True if found or not regions else self._subdivide(regions)
         if isinstance(outcome, np.ndarray):
             found = [self._gap(outcome, None)]
-        place, claim = self.surface.place(self.name), f"some rule always fires for '{self.name}'"
-        if outcome is False:
-            return [Finding("undecided", f"whether {claim}", place, "undecided", self.name)]
-        return found or [Finding("gap", claim, place, "proved", self.name)]
+        claim = f"some rule always fires for '{self.name}'"
+        verdict = "undecided" if outcome is False else "proved"
+        return found or [self.surface.answer("gap", self.name, claim, verdict)]
 
     def _sure_cubes(self) -> Iterator[Cube]:
         engine = self.model.engine
@@ -146,7 +145,10 @@ class Coverage:
         lows, highs = self.surface.lows.copy(), self.surface.highs.copy()
         for row, name in enumerate(self.model.inputs):
             if name in region:
-                lows[row], highs[row] = region[name]
+                # A region at the end of a clamped range takes in all that lies beyond it.
+                (low, high), ends = region[name], self.supports.pieces[name]
+                lows[row] = low if low > ends.min() else lows[row]
+                highs[row] = high if high < ends.max() else highs[row]
         return lows, highs
 
     def _witness(self, region: Region) -> np.ndarray | None:
@@ -211,7 +213,7 @@ class Coverage:
         )
         if variable.default is not None:
             message += "; it takes its default"
-        return Finding("gap", message, variable.place, "refuted", self.name, at, region=region)
+        return self.surface.answer("gap", self.name, message, at=at, region=region)
 
     def _beside(self, name: str, x: float) -> str:
         """The terms that hold at a value, or else the nearest on each side."""

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.checking.surface import Span
+from fuzzyctl.checking.surface import Span, Surface
 from fuzzyctl.compiler.bounds import Bounds
 from fuzzyctl.fuzzy.dependencies import read_by_curves
 from fuzzyctl.fuzzy.model import FuzzyModel
@@ -32,13 +32,23 @@ _MOST_CUBES = 256
 class Supports:
     """Treats the variables as independent, so it covers more cases than can occur."""
 
-    def __init__(self, model: FuzzyModel, ranges: dict[str, Span]) -> None:
+    def __init__(self, model: FuzzyModel, surface: Surface) -> None:
         self.base, self.sets = model.base, model.engine.sets
         #: The lowest and highest point of each piece of each variable, as (2, pieces).
         self.pieces = {}
+        ranges = {name: span for name, span in surface.ranges.items() if name in model.inputs}
+        if model.inner:
+            # Formulas see inputs beyond their ranges too.
+            anywhere = np.full((len(model.inputs), 1), _FAR)
+            bounds = zip(
+                (*model.outputs, *model.inner),
+                surface.bounds.over(-anywhere, anywhere).values,
+                strict=True,
+            )
+            ranges |= {name: (x.low[0], x.high[0]) for name, x in bounds if x.low <= x.high}
         for name, variable in self.base.variable.items():
             span = model.engine.spans[name] or (-_FAR, _FAR)
-            if name in model.inputs and name in ranges:
+            if name in ranges:
                 span = tuple(np.clip(ranges[name], *span))
             knots = [x for shape in self.sets[name].values() for x in shape.knots(*span)]
             self.pieces[name] = _cut(np.unique([*span, *knots]), variable.range or (0, 1))

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.checking.findings import Point
+from fuzzyctl.checking.findings import Finding, Point
+from fuzzyctl.compiler.bounds import Bounds
 from fuzzyctl.compiler.faults import caught, fault_code
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import where
@@ -26,13 +27,14 @@ Span = tuple[float, float]
 UNDECLARED = (-1000.0, 1000.0)  # the range of an input that has none
 _BOXES_AT_ONCE = 2048
 _MOST_BOXES = 500_000
+_LOOP_STEPS = 1000
 
 
 class Surface:
     """Points and boxes are arrays of (inputs, count). `seconds` is allowed for each question."""
 
     def __init__(self, model: Model, ranges: Mapping[str, Span], seconds: float) -> None:
-        self.model, self.seconds, self.given = model, seconds, ranges
+        self.model, self.seconds = model, seconds
         self.ranges = model.ranges | dict(ranges)
         spans = [self.ranges.get(name, UNDECLARED) for name in model.inputs]
         self.lows, self.highs = np.array(spans, dtype=float).reshape(-1, 2).T[:, :, np.newaxis]
@@ -52,11 +54,38 @@ class Surface:
     def _program(self) -> Program:
         return Program(self.formula, len(self.model.inputs))
 
+    @cached_property
+    def bounds(self) -> Bounds:
+        """On the outputs and inner signals, wherever the model gives them."""
+        return Bounds(lambda *x: list(self.model.step((), x, 1.0)[1]), len(self.lows), _LOOP_STEPS)
+
     def named(self, point: np.ndarray) -> Point:
         return dict(zip(self.model.inputs, (point + 0.0).tolist(), strict=True))
 
-    def place(self, name: str) -> Any:
-        return self.model.base.variable[name].place if isinstance(self.model, FuzzyModel) else None
+    def answer(
+        self, kind: str, name: str, message: str, verdict: Any = "refuted", **more: Any
+    ) -> Finding:
+        """A finding at the declaration of a variable."""
+        place = self.model.base.variable[name].place if isinstance(self.model, FuzzyModel) else None
+        return Finding(kind, message, place, verdict, name, **more)
+
+    def spread(self, name: str) -> float:
+        """The size of an output, of which tolerances are shares."""
+        values = self.values(self.samples)[name]
+        values = values[np.isfinite(values)]
+        return float(max(np.ptp(values), 1e-3 * abs(values).max())) if len(values) else 1.0
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        return self.scattered(16_384)
+
+    def steps_along(self, row: int, lines: int) -> tuple[np.ndarray, np.ndarray]:
+        """The ends of short steps up one input, from knot to knot, along some scattered lines."""
+        points, (low,), (high,) = self.scattered(lines), self.lows[row], self.highs[row]
+        xs = np.unique([*self.knots[row], *np.linspace(low, high, 33), *points[row, :32]])
+        left, right = np.repeat([points, points], len(xs) - 1, axis=2)
+        left[row], right[row] = np.tile(xs[:-1], lines), np.tile(xs[1:], lines)
+        return left, right
 
     @cached_property
     def knots(self) -> list[np.ndarray]:
@@ -92,7 +121,10 @@ class Surface:
         refutes: Callable[[np.ndarray], np.ndarray],
         deadline: float,
     ) -> np.ndarray | bool:
-        """Cut boxes until all are settled (True), a point refutes (that point), or time is up."""
+        """Cut boxes until all are settled (True), a point refutes (that point), or time is up.
+
+        Boxes are a queue, which the lower halves of those left open join, and then the upper.
+        """
         while lows.shape[1]:
             low, high = lows[:, :_BOXES_AT_ONCE], highs[:, :_BOXES_AT_ONCE]
             points = np.hstack([(low + high) / 2, low, high])
@@ -141,7 +173,7 @@ def without_memory(model: FuzzyModel) -> FuzzyModel:
             v,
             computed_from=freed(v.computed_from),
             terms=tuple(replace(t, arguments=tuple(map(freed, t.arguments))) for t in v.terms),
-            default=None if v.default == "previous" else v.default,
+            default=v.first_default if v.default == "previous" else v.default,
         )
         for v in model.base.variables
     ]

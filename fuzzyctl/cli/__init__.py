@@ -22,7 +22,9 @@ COMMANDS = {
     "tune": "tune",
     "distil": "distil",
     "compare": "compare",
+    "check": "check",
     "convert": "convert",
+    "studio": "studio",
     "list": "bundled",
     "new": "new",
 }

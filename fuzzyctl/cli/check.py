@@ -1,0 +1,94 @@
+"""`fuzzyctl check`: prove what a rule file does, alone or with a plant."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from fuzzyctl import api
+from fuzzyctl.cli import FINDING
+from fuzzyctl.cli.common import (
+    JsonOption,
+    Pairs,
+    ParamOption,
+    PlotOption,
+    SeedOption,
+    WireOption,
+    load_model,
+    note,
+    pairs_option,
+    print_json,
+    progress,
+)
+from fuzzyctl.cli.scenario import load_loop, scenario_flags
+from fuzzyctl.cli.values import assignments, number_or_range
+from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.simulation.scenario import Scenario
+
+
+@scenario_flags
+def command(
+    source: Annotated[
+        str, Argument(metavar="MODEL", help="A file or a name; with --plant, also a design method.")
+    ],
+    *,
+    monotonic: Annotated[
+        Pairs,
+        pairs_option("--monotonic", "Check an input: NAME, NAME=rising or NAME=falling.", "NAME"),
+    ] = None,
+    symmetry: Annotated[
+        bool, Option("--symmetry", help="Check that mirrored inputs mirror the outputs.")
+    ] = False,
+    ranges: Annotated[
+        Pairs, pairs_option("--range", "Check an input over this range.", "NAME=LOW:HIGH")
+    ] = None,
+    time_limit: Annotated[float, Option(metavar="SECONDS", help="For each question.")] = 5.0,
+    plant_name: Annotated[
+        str | None, Option("--plant", metavar="PLANT", help="Also check the loop with this plant.")
+    ] = None,
+    scenario: Scenario,
+    param: ParamOption = None,
+    wire: WireOption = None,
+    seed: SeedOption = 0,
+    plot: PlotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Prove that a rule file has no gaps or other faults, or show where it has.
+
+    For example: fuzzyctl check braking --monotonic speed
+
+    The exit status is 1 if there is a finding.
+    """
+    if plot:
+        from fuzzyctl.views.style import check_destination, save_figure
+
+        check_destination(plot)
+        if not plant_name:
+            raise FuzzyctlError("--plot draws the closed loop, so it needs --plant")
+    asked = [part for text in monotonic or () for part in text.split(",")]
+    ways = assignments([x if "=" in x else f"{x}=either" for x in asked], "--monotonic", str.lower)
+    # What a plant prints must not mix with the results.
+    with redirect_stdout(sys.stderr), progress(f"Checking {source}"):
+        plant, model = (
+            load_loop(plant_name, source, param)
+            if plant_name
+            else (None, load_model(source, param))
+        )
+        report = api.check(
+            model,
+            plant,
+            scenario,
+            monotonic=ways,
+            symmetry=symmetry,
+            ranges=assignments(ranges, "--range", number_or_range),
+            time_limit=time_limit,
+            wire=assignments(wire, "--wire", str),
+            seed=seed,
+        )
+    print_json(report.summary()) if as_json else print(report)
+    if plot and report.loop:
+        save_figure(report.loop.plot(), plot)
+        note(f"wrote {plot}")
+    if report:
+        raise Exit(FINDING)
