@@ -89,8 +89,8 @@ def command(
     classify = classify or not any(map(table.is_numeric, targets))
     first = api.load(start) if start and start not in ("kmeans", "cmeans", "ols", "lp") else start
     columns = columns or _usual_inputs(table, targets, getattr(first, "inputs", ()))
-    options = {"rules": rules, "terms": terms, "shape": shape, "method": method, "start": first}
-    options["frozen"] = freeze and ",".join(freeze).split(",")
+    options: dict[str, Any] = {"rules": rules, "terms": terms, "shape": shape, "method": method}
+    options |= {"start": first, "frozen": freeze and ",".join(freeze).split(",")}
     asked, estimators = _estimators(model, classify, options, whole(seed, "--seed", 0) % 2**32)
     as_rules = [".rules", ".fis", ".fcl", ".fll"] if asked == ["fuzzy"] else []
     check_writable(path, [*as_rules, ".json", ".c"], source)

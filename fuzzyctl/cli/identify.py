@@ -71,9 +71,11 @@ def command(
     y, u = ({name: table.numbers(name) for name in names} for names in (measured, driving))
     dt = _sample_time(table, clocks, measured + driving) if dt is None else dt
     delays = delay[0] if delay and len(delay) == 1 else delay
-    choices = {"lags": lags, "delay": delays, "size": size, "horizon": horizon, "seed": seed}
+    choices: dict[str, Any] = {"lags": lags, "delay": delays, "size": size, "horizon": horizon}
     with progress("trying lags, delays and sizes"):
-        plant = fuzzyctl.identify(u or None, y, model, training=training, dt=dt, **choices)
+        plant = fuzzyctl.identify(
+            u or None, y, model, training=training, dt=dt, seed=seed, **choices
+        )
     if path:
         plant.save(path)
         note(f"saved the plant as {path}")

@@ -173,7 +173,7 @@ def _rest(model: Model, lags: Lags, log: Log) -> np.ndarray:
     """The model's equilibrium nearest to the log's calmest moment, within the logged ranges."""
     scaled, count, window = log.scaling.apply(log.signals), len(log.outputs), 2 * lags.reach + 8
     motion = np.convolve(abs(np.diff(scaled, axis=0)).sum(axis=1), np.ones(window), "valid")
-    calm = scaled[motion.argmin() + min(window, len(log) - 1 - motion.argmin())]
+    calm = scaled[min(int(motion.argmin()) + window, len(log) - 1)]
     signals = [signal for signal, _ in lags.taps(count)]
 
     def drift(moved: np.ndarray) -> np.ndarray:

@@ -31,12 +31,12 @@ class Search:
         shorter = [tuple(d * share // 2 for d in guess) for share in (0, 1, 2)]
         orders = self._orders[: 4 if log.inputs else None]
         delays = shorter if self.delays is None else [guess]
-        self._climb([Shape(LINEAR, Lags(*lags)) for lags in product(orders, delays)])
+        self._climb([Shape(LINEAR, Lags(*lags)) for lags in product(orders, delays)], guess)
         if family is not LINEAR:
             best, size = self.best(LINEAR).shape.lags, self._sizes(family)[:2][-1]
             lags = [best, *[Lags(order, best.delays) for order in orders[:3]]]
             lags += [Lags(order, guess) for order in orders[:2]]
-            self._climb([Shape(family, each, size) for each in lags])
+            self._climb([Shape(family, each, size) for each in lags], guess)
 
     def best(self, family: Family) -> Candidate:
         """The best of a family. Until one has been tried, the best linear model."""
@@ -55,7 +55,7 @@ class Search:
     def _sizes(self, family: Family) -> tuple[int, ...]:
         return (self.size,) if self.size else family.sizes
 
-    def _climb(self, shapes: list[Shape]) -> None:
+    def _climb(self, shapes: list[Shape], guess: tuple[int, ...]) -> None:
         """Try some shapes, and then the neighbours of the best, until that gains little."""
         family, before = shapes[0].family, float("inf")
         for _ in range(_MOST_MOVES):
@@ -66,9 +66,9 @@ class Search:
             best = self.best(family)
             if best.score >= before * (1 if family is LINEAR else _GAIN):
                 return
-            shapes, before = list(self._neighbours(best)), best.score
+            shapes, before = list(self._neighbours(best, guess)), best.score
 
-    def _neighbours(self, best: Candidate) -> Iterator[Shape]:
+    def _neighbours(self, best: Candidate, guess: tuple[int, ...]) -> Iterator[Shape]:
         family, (order, delays), size = shape = best.shape
         most = min(MOST_PARAMETERS, self.trainer.log.y.size / 3)
         growth = 2 if family.fitted else max(1, most / len(best.parameters))
@@ -81,7 +81,9 @@ class Search:
                 yield shape._replace(lags=Lags(other, delays))
         moves = (-1, 1, -3, 3) if family is LINEAR else (-1, 1)
         for i, move in product(range(len(delays)), moves if self.delays is None else ()):
-            if 0 <= delays[i] + move <= self._longest:
+            # Where zero has beaten the likeliest delay, any other would win only by chance.
+            refuted = guess[i] > 0 and delays[i] == 0
+            if not refuted and 0 <= delays[i] + move <= self._longest:
                 moved = (*delays[:i], delays[i] + move, *delays[i + 1 :])
                 yield shape._replace(lags=Lags(order, moved))
                 if move == 1 and order > orders[0]:  # an idle first lag may stand for dead time

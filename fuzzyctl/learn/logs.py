@@ -56,8 +56,8 @@ def as_log(u: Any, y: Any, time: Any, dt: float | None) -> Log:
     U = as_signals(u, inputs) if inputs else Y[:, :0]
     if twice := [name for name in inputs + outputs if (inputs + outputs).count(name) > 1]:
         raise InputError(f"two signals are called '{twice[0]}'")
-    index = getattr(y, "index", None)
-    if time is None and hasattr(index, "dtype") and len(Y) and is_time(str(index.name), index[0]):  # type: ignore[union-attr,index]
+    index: Any = getattr(y, "index", None)
+    if time is None and hasattr(index, "dtype") and len(Y) and is_time(str(index.name), index[0]):
         time = index
     for what, other in (("the inputs", U), ("the times", Y if time is None else time)):
         if len(other) != len(Y):

@@ -25,6 +25,7 @@ def plot_fit(
 
     `held` marks the rows that it was not trained on.
     """
+    start: Any
     model, start = estimator.model_, getattr(estimator, "start_", None)
     Y = np.asarray(Y).reshape(len(X), -1)
     predicted = estimator.predict(X).reshape(Y.shape)
@@ -73,10 +74,11 @@ def plot_identification(plant: "IdentifiedPlant") -> Figure:
     traces[-1].set_xlabel("time (s)")
     for name in dict.fromkeys(shape.family.name for shape, _ in report.tried):
         own = [(i, e) for i, (shape, e) in enumerate(report.tried, 1) if shape.family.name == name]
-        search.semilogy(*np.maximum(own, 1e-12).T, "o", markersize=4, label=name)
+        search.plot(*np.maximum(own, 1e-12).T, "o", markersize=4, label=name)
     search.set(xlabel="shapes, as they were tried", ylabel="validation error")
     search.margins(x=0.02)
     search.legend()
+    _scale_errors(search)
     return figure
 
 
@@ -110,10 +112,18 @@ def _draw_curve(axes: Any, history: list[Any]) -> None:
     errors = np.maximum(np.reshape(history, (-1, 2)), 1e-16)
     for values, label, color in zip(errors.T, ("training", "validation"), (BLUE, INK), strict=True):
         if np.isfinite(values).any():
-            axes.semilogy(values, ".-", color=color, linewidth=1, markersize=3, label=label)
+            axes.plot(values, ".-", color=color, linewidth=1, markersize=3, label=label)
     axes.set(title="Learning curve", xlabel="step", ylabel="RMSE", xmargin=0.03)
     if axes.lines:
         axes.legend()
+        _scale_errors(axes)
+
+
+def _scale_errors(axes: Any) -> None:
+    """Logarithmic where they span decades. The usual labels need the math text that is off."""
+    if axes.dataLim.ymax > 100 * axes.dataLim.ymin:
+        axes.set_yscale("log", subs=[])
+        axes.yaxis.set_major_formatter("{x:g}")
 
 
 def _draw_spread(axes: Any, name: str, residuals: np.ndarray, held: np.ndarray) -> None:
