@@ -82,4 +82,4 @@ def rows(rng: np.random.Generator) -> Iterator[Row]:
 
     calls: list[None] = []
     job = "One episode, with a controller that runs in Python"
-    yield Row(job, "step", one(untraceable, 20_000), "python-control", theirs)
+    yield Row(job, "step", one(untraceable, 20_000), "python-control", theirs, 2)

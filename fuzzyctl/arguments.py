@@ -1,6 +1,6 @@
 """What a user passes to a model, checked and put in the order of its inputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from fuzzyctl.errors import InputError, hint
 
 
-def match_name(name: Any, valid: Sequence[str]) -> str | None:
+def match_name(name: Any, valid: Collection[str]) -> str | None:
     """The valid name that is meant. Letter case matters only where it tells two apart."""
     if name in valid:
         return name
@@ -58,13 +58,11 @@ def as_numbers(values: Sequence[Any], inputs: Sequence[str]) -> Sequence[np.ndar
 
 def as_columns(table: Any, inputs: Sequence[str]) -> np.ndarray | list[np.ndarray]:
     """One array for each input, from rows, a data frame or a dict of columns."""
-    if not isinstance(table, np.ndarray) or table.dtype.names:
-        if labels := _labels(table):
-            columns = [table[_label_of(name, labels)] for name in inputs]
-            arrays = as_numbers(columns, inputs)
-            if arrays[0].ndim > 1:
-                raise InputError(f"each input needs one column, not shape {arrays[0].shape}")
-            return [array.reshape(-1) for array in arrays]
+    if labels := _labels(table):
+        arrays = as_numbers([table[_label_of(name, labels)] for name in inputs], inputs)
+        if arrays[0].ndim > 1:
+            raise InputError(f"each input needs one column, not shape {arrays[0].shape}")
+        return [array.reshape(-1) for array in arrays]
     rows = _floats(table, "the rows")
     if rows.ndim == 1 and (len(inputs) == 1 or not rows.size):
         rows = rows.reshape(-1, len(inputs))

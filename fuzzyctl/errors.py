@@ -26,6 +26,10 @@ class InputError(FuzzyctlError, ValueError):
     """A model was given an input that is missing, unknown or not a number."""
 
 
+class NotFinite(InputError):
+    """A model was given NaN or infinity."""
+
+
 class NoRuleFires(FuzzyctlError):
     """No rule concludes an output at this input, and the output has no default."""
 

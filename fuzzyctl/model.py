@@ -1,7 +1,8 @@
 """What every model has in common: names, parameters, one formula, and the ways to call it."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,13 +11,15 @@ import numpy as np
 from fuzzyctl.arguments import as_columns, as_numbers, in_order
 from fuzzyctl.compiler.buffers import Buffer
 from fuzzyctl.compiler.faults import RowFault, require
-from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.graph import Untraceable, Value
 from fuzzyctl.compiler.ops import is_finite
-from fuzzyctl.errors import FuzzyctlError, InputError
+from fuzzyctl.errors import FuzzyctlError, NotFinite
 
 if TYPE_CHECKING:
     from fuzzyctl.compiler.program import Program
-    from fuzzyctl.stepper import Stepper
+    from fuzzyctl.stepper import Stepper, Steps
+
+_SAMPLE_TIMES_KEPT = 8
 
 
 class Model:
@@ -75,7 +78,7 @@ class Model:
     ) -> tuple[Any, Sequence[Value]]:
         """The formula, after a check of its inputs."""
         for name, value in zip(self.inputs, inputs, strict=True):
-            require(is_finite(value), f"input '{name}' is not a finite number", InputError)
+            require(is_finite(value), f"input '{name}' is not a finite number", NotFinite)
         return self.formula(
             state, inputs, self.parameters if parameters is None else parameters, dt
         )
@@ -88,6 +91,26 @@ class Model:
     def needs_dt(self) -> bool:
         """Whether the formula reads the sample time."""
         return self.has_state
+
+    def sample_time(self, dt: float | None) -> float:
+        """`dt`, checked. A model that does not read it needs none."""
+        if dt is None and self.needs_dt:
+            raise FuzzyctlError(
+                "this model integrates or differentiates: give the sample time, dt (or --dt)"
+            )
+        if dt is not None and not (isinstance(dt, int | float | np.number) and 0 < dt < math.inf):
+            raise FuzzyctlError(f"the sample time dt must be a positive number, not {dt!r}")
+        return float(dt or 1)
+
+    def first_sample(self, inputs: Sequence[float], dt: float) -> dict[str, float]:
+        """Every signal, by the formula on plain floats: one point does not repay loading LLVM."""
+        try:
+            with np.errstate(all="ignore"):
+                results = self.step(self.initial_state(), inputs, dt)[1]
+        except FuzzyctlError as error:
+            raise self.located(error, inputs) from None
+        names = (*self.inputs, *self.outputs, *self.inner)
+        return dict(zip(names, map(float, [*inputs, *results]), strict=True))
 
     def predict(self, X: Any, dt: float | None = None) -> np.ndarray:
         """Outputs for rows of inputs: (samples,), or (samples, outputs) if there are several.
@@ -124,12 +147,30 @@ class Model:
         at = ", ".join(f"{name}={x:.10g}" for name, x in zip(self.inputs, inputs, strict=True))
         return type(error)(f"{error} at {at}" + ("" if row is None else f" (row {row})"))
 
+    def call_in_trace(self, /, *args: Any, **named: Any) -> Any:
+        """What a call does inside a user's function that is being compiled."""
+        from fuzzyctl.compiler.inlining import inline
+
+        if self.has_state:
+            raise Untraceable("this model keeps state; give it to `simulate` as the controller")
+        outputs = inline(self._outputs, in_order(self.inputs, args, named))
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    @cached_property
+    def compiled_steps(self) -> Callable[[float], "Steps"]:
+        """The programs that steppers with a sample time share."""
+        from fuzzyctl.stepper import Steps
+
+        return lru_cache(_SAMPLE_TIMES_KEPT)(partial(Steps, self))
+
+    def _outputs(self, *inputs: Value) -> Sequence[Value]:
+        return self.step((), inputs, 1.0)[1][: len(self.outputs)]
+
     @cached_property
     def _program(self) -> "Program":
         from fuzzyctl.compiler.program import Program
 
-        count = len(self.outputs)
-        return Program(lambda *inputs: self.step((), inputs, 1.0)[1][:count], len(self.inputs))
+        return Program(self._outputs, len(self.inputs))
 
     def _run(self, columns: Any, numbered: bool = True) -> np.ndarray:
         program = self._program
@@ -174,7 +215,13 @@ class Model:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        self.parameters.flags.writeable = False
         self.__call__ = self._call
+
+    def _repr_html_(self) -> str:
+        from fuzzyctl.views.notebook import model_html
+
+        return model_html(self)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {', '.join(self.inputs)} -> {', '.join(self.outputs)}>"

@@ -39,7 +39,7 @@ def _uncertainty(help: str) -> tuple[Any, Any]:
 _FLAGS = {
     "duration": _single(float, "SECONDS", "The length of an episode."),
     "initial": _named("initial", number_or_range, "A state's start, or LOW:HIGH to draw it."),
-    "reference": _named("reference", profile, "A number, or a profile: 'step(0, 1, at=5)'."),
+    "reference": _named("reference", profile, "A number, 'step(0, 1, at=5)' or log.csv:COLUMN."),
     "disturbance": _named("disturbance", profile, "A number or profile, added to a signal."),
     "params": _named("vary", profile, "A profile for a parameter of the plant."),
     "uncertainty": _uncertainty("Draw a parameter: 0.1 is ±10%. Or 'all'."),

@@ -23,6 +23,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
+_TABLE = re.compile(r"(.+?\.(?:csv|tsv|txt))(?::(.+))?", re.IGNORECASE)
 # A comma that has another NAME= after it, and is outside all brackets.
 _BETWEEN_PAIRS = re.compile(r",(?=[^,=()]+=)(?![^(]*\))")
 
@@ -66,8 +67,12 @@ def number_or_range(text: str) -> float | tuple[float, float]:
 
 
 def profile(text: str) -> Any:
-    """A number, or a function of time such as `step(0, 1, at=5) + sine(0.1, 2)`."""
-    expected = "a number, or a profile such as step(0, 1, at=5)"
+    """A number, a function of time such as `step(0, 1, at=5) + sine(0.1, 2)`, or `log.csv:y`."""
+    if table := _TABLE.fullmatch(text):
+        from fuzzyctl.formats.profile_files import read_profile
+
+        return read_profile(*table.groups())
+    expected = "a number, a profile such as step(0, 1, at=5), or FILE.csv:COLUMN"
     value = _evaluate(text, expected)
     if isinstance(value, list | bool):
         raise FuzzyctlError(f"expected {expected}, not '{text}'")

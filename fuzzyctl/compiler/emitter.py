@@ -147,17 +147,17 @@ class Emitter:
 
     def _callback(self, call: Callback, only_if: Operand, inputs: list[Operand]) -> list[Operand]:
         code = self.code
-        start = self._reserve(max(len(inputs), call.results))
-        places = [code.offset(start, i) for i in range(max(len(inputs), call.results))]
-        for place, value in zip(places, inputs, strict=False):
+        message = [real(len(self.callbacks)), real(len(inputs)), *inputs]
+        length = max(len(message), call.results)
+        start = self._reserve(length)
+        places = [code.offset(start, i) for i in range(length)]
+        for place, value in zip(places, message, strict=False):
             code.put(place, value)
         calling, after = code.name(), code.name()
         wanted = code.binary("and", only_if, code.binary("xor", self.halted(), truth(True)))
         code.branch(wanted, calling, after)
         code.begin(calling)
-        code.write(
-            f"call void {DISPATCH.text}(i64 {len(self.callbacks)}, i64 {len(inputs)}, {start})"
-        )
+        code.write(f"call void {DISPATCH.text}({start})")
         code.jump(after)
         code.begin(after)
         self.callbacks.append(call)

@@ -11,8 +11,8 @@ import llvmlite.binding as llvm
 _OPTIMISED_LINES = 20_000
 _CACHED_MODULES = 32
 
-#: How machine code calls Python: the callback's number, how many values, and where they are.
-DISPATCH = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, ctypes.POINTER(ctypes.c_double))
+#: How machine code calls Python: with the callback's number, a count, and that many values.
+DISPATCH = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_double))
 
 
 class Target(NamedTuple):

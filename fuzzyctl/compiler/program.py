@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fuzzyctl.compiler import native
 from fuzzyctl.compiler.buffers import is_buffer
-from fuzzyctl.compiler.callbacks import Callback
+from fuzzyctl.compiler.callbacks import answer
 from fuzzyctl.compiler.faults import Fault, RowFault, fault_code
 from fuzzyctl.compiler.graph import BUFFER, REAL, Graph, as_node
 from fuzzyctl.compiler.kernel import HALT, Job, Kernel, Trace
@@ -20,6 +21,9 @@ from fuzzyctl.errors import FuzzyctlError
 # In operations. Less work than this is over before a thread could start, or Ctrl-C be missed.
 _WORK_FOR_A_THREAD = 5_000_000
 _SHARES_FOR_A_THREAD = 4
+
+#: The first row with a fault, and its code.
+Failure = tuple[int, int] | None
 
 
 def thread_count() -> int:
@@ -59,53 +63,56 @@ class Program:
         columns: np.ndarray | Sequence[np.ndarray] = (),
         buffers: Sequence[np.ndarray] = (),
         steps: int = 1,
+        lanes: int | None = None,
     ) -> np.ndarray:
         """The reals that the function returns, as an array of (results, rows).
 
         `columns` holds float64 arrays of length `rows`, with any stride. `buffers` holds the
         tables, flat, and then the records, each (rows, size). `steps` tells how many times the
-        main loop runs, if that is not a constant, so that a long job gets threads.
+        main loop runs, if that is not a constant, so that a long job gets threads. Fewer
+        `lanes` than the processor's own compile sooner.
         """
-        kernel = self.plan.kernel(1 if rows == 1 or self.calls_python else native.host().lanes)
-        lanes = kernel.lanes
+        lanes = 1 if self.calls_python else lanes or (1 if rows == 1 else native.host().lanes)
+        kernel = self.plan.kernel(lanes)
         results = np.empty((len(self.plan.trace.outputs), -(-rows // lanes) * lanes))
         job = kernel.job(rows, self.pool, results, columns, buffers)
-        if self.calls_python:
-            faults = [self._run_with_callbacks(kernel, job, rows)]
-        elif rows * steps * self.plan.operations < _WORK_FOR_A_THREAD:
-            faults = [kernel.run(job, 0, rows)]
+        run = partial(_run_with_callbacks, kernel) if self.calls_python else kernel.run
+        is_short = rows * steps * self.plan.operations < _WORK_FOR_A_THREAD
+        if is_short or not all(call.rare for call in kernel.callbacks):
+            faults = [run(job, 0, rows)]
         else:
-            faults = _run_on_threads(kernel, job, rows)
+            threads = 1 if self.calls_python else thread_count()
+            faults = _run_on_threads(run, job, rows, lanes, threads)
         for row, code in filter(None, faults):
             raise RowFault(row, self.faults[code - 1])
         return results[:, :rows]
 
-    def _run_with_callbacks(self, kernel: Kernel, job: Job, rows: int) -> tuple[int, int] | None:
-        errors: list[BaseException] = []
 
-        def dispatch(number: int, count: int, values: Any) -> None:
-            call: Callback = kernel.callbacks[number]
-            try:
-                for position, result in enumerate(call.function(values[:count])[: call.results]):
-                    values[position] = result
-            except BaseException as error:
-                errors.append(error)
-                job[HALT] = 1
+def _run_with_callbacks(kernel: Kernel, job: Job, start: int, stop: int) -> Failure:
+    errors: list[BaseException] = []
 
-        fault = kernel.run(job, 0, rows, native.DISPATCH(dispatch))
-        if errors:
-            raise errors[0]
-        return fault
+    def halt(error: BaseException) -> None:
+        errors.append(error)
+        job[HALT] = 1
+
+    answers = answer(kernel.callbacks, halt)
+    next(answers)
+    with np.errstate(all="ignore"):
+        fault = kernel.run(job, start, stop, native.DISPATCH(answers.send))
+    if errors:
+        raise errors[0]
+    return fault
 
 
-def _run_on_threads(kernel: Kernel, job: Job, rows: int) -> list[tuple[int, int] | None]:
+def _run_on_threads(
+    run: Callable[[Job, int, int], Failure], job: Job, rows: int, lanes: int, threads: int
+) -> list[Failure]:
     """The caller only waits, so that it can take Ctrl-C and halt the others."""
-    threads = thread_count()
     shares = threads * _SHARES_FOR_A_THREAD if threads > 1 else 1
-    share = -(-rows // (shares * kernel.lanes)) * kernel.lanes
+    share = -(-rows // (shares * lanes)) * lanes
     starts = range(0, rows, share)
     with ThreadPoolExecutor(threads) as pool:
         try:
-            return list(pool.map(lambda at: kernel.run(job, at, min(at + share, rows)), starts))
+            return list(pool.map(lambda at: run(job, at, min(at + share, rows)), starts))
         finally:
             job[HALT] = 1

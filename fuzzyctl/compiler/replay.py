@@ -10,7 +10,8 @@ from fuzzyctl.compiler.loops import Loop, fold, when
 
 Rewrites = Mapping[str, Callable[..., Value]]
 
-_STRUCTURAL: dict[str, Callable[..., Value]] = {
+#: How to redo each operation that `apply` does not know, given its data and operands.
+STRUCTURAL: dict[str, Callable[..., Value]] = {
     "constant": lambda value: value,
     "table": lambda table: table,
     "zeros": buffers.zeros,
@@ -21,7 +22,7 @@ _STRUCTURAL: dict[str, Callable[..., Value]] = {
     "load_row": lambda width, table, start: buffers.load_row(table, start, width),
     "store": lambda _, *args: buffers.store(*args),
     "callback": lambda call, only_if, *args: call_python(
-        call.function, args, call.results, only_if
+        call.function, args, call.results, only_if, call.rare
     ),
 }
 
@@ -44,8 +45,8 @@ def replay(
         args = [values[arg.number] for arg in node.args]
         if node.op == "fold":
             value = _replay_loop(node.data, args, values, rewrites)
-        elif node.op in _STRUCTURAL:
-            value = _STRUCTURAL[node.op](node.data, *args)
+        elif node.op in STRUCTURAL:
+            value = STRUCTURAL[node.op](node.data, *args)
         elif node.op in rewrites and any(isinstance(arg, Node) for arg in args):
             value = rewrites[node.op](*args)
         else:

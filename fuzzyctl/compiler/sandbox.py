@@ -8,7 +8,7 @@ import operator
 import sys
 from abc import ABC, ABCMeta
 from collections import OrderedDict, deque, namedtuple
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from enum import Enum, EnumMeta
 from functools import partial
 from types import (
@@ -27,6 +27,7 @@ import numpy as np
 
 from fuzzyctl.compiler.arrays import TracedArray, lifted
 from fuzzyctl.compiler.graph import Node, Untraceable
+from fuzzyctl.compiler.reach import identity
 from fuzzyctl.compiler.source import is_library, refusing
 from fuzzyctl.compiler.stand_ins import HARMLESS, StandIn
 
@@ -42,16 +43,19 @@ _CLASS_MACHINERY = (
 class Globals(dict[str, Any]):
     """A module's names, each copied when it is first read."""
 
-    def __init__(self, original: dict[str, Any], copy: Callable[[Any], Any]) -> None:
+    def __init__(
+        self, original: dict[str, Any], copy: Callable[[Any], Any], read: set[Hashable]
+    ) -> None:
         def import_module(name: str, _globals: Any = None, *args: Any) -> Any:
             if name.partition(".")[0] not in sys.modules:
                 raise Untraceable(f"`{name}` is imported here; move that to the top of the file")
             return copy(__import__(name, original, *args))
 
         super().__init__(__builtins__={"__import__": import_module})
-        self.original, self.copy_of = original, copy
+        self.original, self.copy_of, self.read = original, copy, read
 
     def __missing__(self, name: str) -> Any:
+        self.read.add((id(self.original), name))
         return self.copy_of(self.original[name] if name in self.original else vars(builtins)[name])
 
 
@@ -62,18 +66,17 @@ class Sandbox:
         self._home = None if package in ("fuzzyctl", "numpy") else package
         self._copies: dict[int, tuple[Any, Any]] = {}  # the original is kept, and so its id
         self._watched: list[tuple[Any, list[Any]]] = []
-        self._given: set[int] = set()
-        self._read_a_variable = False
+        self._read: set[Hashable] = set()
 
     def call(self, function: Any, /, *args: Any, **named: Any) -> Any:
         args, named = self.copy(args), {name: self.copy(value) for name, value in named.items()}
-        self._given.update(map(id, [*args, *named.values()]))
         return self.copy(function)(*args, **named)
 
-    def reads_state(self) -> bool:
-        """Whether anything was reached that other code could change, its arguments aside."""
-        data = (copy for copy, _ in self._watched if type(copy) is not FunctionType or vars(copy))
-        return self._read_a_variable or any(id(copy) not in self._given for copy in data)
+    def reads(self) -> set[Hashable]:
+        """What was reached that other code could change, in the terms of `Reach.writable`."""
+        data = {id(c) for c, _ in self._watched if type(c) is not FunctionType or vars(c)}
+        originals = [original for original, copy in self._copies.values() if id(copy) in data]
+        return self._read | set(map(identity, originals))
 
     def changed(self) -> bool:
         """Whether any copy differs from what it was made as."""
@@ -88,9 +91,9 @@ class Sandbox:
             self._keep(value, self._new(value))
         return self._copies[id(value)][1]
 
-    def _read(self, value: Any) -> Any:
-        """Copy one of a module's names."""
-        self._read_a_variable |= not (callable(value) or isinstance(value, ModuleType))
+    def _read_from(self, owner: Any, value: Any) -> Any:
+        """Copy an attribute of a user's module, or of an object that has no copy."""
+        self._read.add(identity(owner))
         return self.copy(value)
 
     def _keep(self, original: Any, copy: Any) -> Any:
@@ -127,7 +130,7 @@ class Sandbox:
         if not isinstance(value, type) and (copy := self._class(kind)):
             return self._instance(value, copy)
         is_constant = kind is ModuleType and self._is_library(vars(value))
-        return StandIn(value, self.copy if is_constant else self._read)
+        return StandIn(value, self.copy if is_constant else partial(self._read_from, value))
 
     def _is_library(self, module: dict[str, Any]) -> bool:
         return is_library(module) and module.get("__name__", "").partition(".")[0] != self._home
@@ -138,7 +141,7 @@ class Sandbox:
         cells = tuple(map(self.copy, function.__closure__ or ()))
         if id(function) in self._copies:  # it was reached through its own cells
             return self.copy(function)
-        names = Globals(function.__globals__, self._read)
+        names = Globals(function.__globals__, self.copy, self._read)
         copy = self._keep(function, FunctionType(function.__code__, names, closure=cells))
         copy.__defaults__ = self.copy(function.__defaults__)
         copy.__kwdefaults__ = self.copy(function.__kwdefaults__)

@@ -35,6 +35,7 @@ class Paths(Graph):
     def __init__(self) -> None:
         super().__init__()
         self.paths = 1
+        self.inlined = False  # a model has been called
         self._begin([])
 
     def _begin(self, script: list[bool]) -> None:

@@ -108,6 +108,8 @@ def _tracing_version(function: Any) -> Callable[..., Any] | None:
         return None
     if id(function) in _VERSIONS:
         return _VERSIONS[id(function)]
+    if hasattr(type(function), "call_in_trace"):  # a model
+        return function.call_in_trace
     if isinstance(function, np.ufunc):
         return partial(traced_ufunc, function, "__call__")
     module, name = getattr(function, "__module__", None), getattr(function, "__name__", "")

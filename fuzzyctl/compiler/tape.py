@@ -24,7 +24,7 @@ from fuzzyctl.compiler.graph import (
 )
 from fuzzyctl.compiler.loops import Loop, fold, when
 from fuzzyctl.compiler.ops import where
-from fuzzyctl.compiler.replay import _STRUCTURAL, replay
+from fuzzyctl.compiler.replay import STRUCTURAL, replay
 from fuzzyctl.errors import FuzzyctlError
 
 _MOST_CELLS = 2**24
@@ -142,8 +142,8 @@ class Tape:
     def _compute(self, node: Node, args: list[Any], reader: Cursor | None) -> Value:
         if reader and node.op in ("load", "store") and args[0] is None:
             return self._read(reader, node) if node.op == "load" else None
-        if node.op in _STRUCTURAL:
-            return _STRUCTURAL[node.op](node.data, *args)
+        if node.op in STRUCTURAL:
+            return STRUCTURAL[node.op](node.data, *args)
         return apply(node.op, *args)
 
     def _run_loop(

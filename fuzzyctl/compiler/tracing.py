@@ -17,11 +17,12 @@ import numpy as np
 from fuzzyctl.compiler.callbacks import call_python
 from fuzzyctl.compiler.graph import BOOL, Node, Untraceable, Value, as_node, convert
 from fuzzyctl.compiler.ops import negate, where
+from fuzzyctl.compiler.reach import Reach
 from fuzzyctl.compiler.replay import replay
 from fuzzyctl.compiler.sandbox import Globals, Sandbox
 from fuzzyctl.compiler.signals import Paths, real, signal
 from fuzzyctl.compiler.source import CHANGES_STATE, Line, cause, definition, is_library, key_hint
-from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning
+from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning, NoRuleFires, NotFinite
 
 Adapter = Callable[[Callable[..., Any], list[Value]], Sequence[Value]]
 
@@ -36,13 +37,21 @@ class UserFunction:
     """`call(function, values)`, which gives `results` values, as a part of any formula.
 
     `probes` has a row of plausible values for each check of the trace against the original.
+    `constants` are whatever else `call` hands to the function.
     """
 
     def __init__(
-        self, function: Callable[..., Any], call: Adapter, results: int, probes: np.ndarray
+        self,
+        function: Callable[..., Any],
+        call: Adapter,
+        results: int,
+        probes: np.ndarray,
+        constants: Any = None,
     ) -> None:
         self.function, self.call, self.results = function, call, results
-        self.traced = self.reads_state = False
+        self.constants = constants
+        self.traced = self.calls_a_model = False
+        self._sandbox = Sandbox(function)
         self._roots: list[Node] = []
         self._note: tuple[str, Line] | None = None
         try:
@@ -66,9 +75,14 @@ class UserFunction:
         raises, *results = self._replay(inputs)
         if isinstance(raises, Node) or raises:
             # The function itself raises the error, so that it is the same, message and all.
-            raised = call_python(self._run, inputs, self.results, convert(raises, BOOL) & only_if)
+            wanted = convert(raises, BOOL) & only_if
+            raised = call_python(self._run, inputs, self.results, wanted, rare=True)
             results = [where(raises, *pair) for pair in zip(raised, results, strict=True)]
         return results
+
+    def reads_any(self, reach: Reach) -> bool:
+        """Whether the trace holds, as a constant, something that may change."""
+        return not reach.writable.isdisjoint({id(self.constants), *self._sandbox.reads()})
 
     def _always_raises(self) -> bool:
         return bool(self._roots) and self._roots[0].op == "constant" and self._roots[0].data
@@ -79,25 +93,25 @@ class UserFunction:
 
     def _run(self, values: list[float]) -> Sequence[float]:
         try:
-            with np.errstate(all="ignore"):
-                results = self.call(self.function, [float(value) for value in values])
-        except FuzzyctlError:
-            raise
+            results = self.call(self.function, values)
         except Exception as error:
-            if not _is_arithmetic(error):
+            if _is_arithmetic(error):
+                results = [math.nan] * self.results
+            elif isinstance(error, FuzzyctlError):
+                raise
+            else:
                 message = cause(error) + key_hint(error)
                 raise FuzzyctlError(self._line_of(error).noted(message)) from error
-            results = [math.nan] * self.results
         if self._note:
             self._warn()
         return results
 
     def _trace(self, inputs: int) -> None:
-        graph, sandbox = Paths(), Sandbox(self.function)
+        graph = Paths()
         with graph.recording(), np.errstate(all="ignore"):
             self._arguments = [graph.argument(slot) for slot in range(inputs)]
-            results = graph.explore(partial(self._follow, graph, sandbox))
-            self.reads_state = sandbox.reads_state()
+            results = graph.explore(partial(self._follow, graph, self._sandbox))
+            self.calls_a_model = graph.inlined
             self._roots = [as_node(value) for value in results]
 
     def _follow(self, graph: Paths, sandbox: Sandbox) -> list[Value]:
@@ -126,7 +140,7 @@ class UserFunction:
             raises, *found = self._replay(probe)
             if raises and not self._always_raises():
                 continue
-            expected = np.array(self._run(probe), dtype=float)
+            expected = np.array(call_python(self._run, probe, self.results), dtype=float)
             scale = np.abs(expected[np.isfinite(expected)]).max(initial=1e-3)
             if not np.allclose(found, expected, rtol=0, atol=_TOLERANCE * scale, equal_nan=True):
                 raise Untraceable("its trace gives other values; use only 64-bit floats in it")
@@ -174,17 +188,23 @@ class UserFunction:
             warnings.warn(message, FuzzyctlWarning, stacklevel=2)
 
 
+def reach_of(functions: Sequence[UserFunction]) -> Reach:
+    return Reach([part for each in functions for part in (each.function, each.constants)])
+
+
 def keep_in_step(functions: Sequence[UserFunction]) -> None:
     """Call this on all the functions of one program, before any of them is used.
 
     One that runs in Python may change a variable that another's trace holds as a constant.
     """
-    if not all(function.traced for function in functions):
-        for function in functions:
-            function.traced &= not function.reads_state
+    reach = reach_of([function for function in functions if not function.traced])
+    for function in functions:
+        function.traced &= not function.reads_any(reach)
 
 
 def _is_arithmetic(error: Exception) -> bool:
+    if isinstance(error, NoRuleFires | NotFinite):
+        return True
     if isinstance(error, ValueError):
         return bool(_OUT_OF_DOMAIN.match(str(error)))
     return isinstance(error, ArithmeticError)

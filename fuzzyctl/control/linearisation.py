@@ -101,6 +101,11 @@ class Equations:
     def __init__(self, plant: Plant) -> None:
         if plant.reset:
             raise FuzzyctlError(f"{plant.name} hides its state, so it cannot be linearised")
+        if plant.jump:
+            raise FuzzyctlError(
+                f"{plant.name} has direct feedthrough, so it cannot be linearised; "
+                "add the lag of the sensor or the actuator"
+            )
         self.plant, self.order = plant, len(plant.states)
         self.names = [*plant.states, *plant.inputs]
         self.scales = spans(plant, self.names)

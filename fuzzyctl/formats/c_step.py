@@ -14,7 +14,7 @@ from fuzzyctl.compiler.program import Program
 from fuzzyctl.compiler.replay import replay
 from fuzzyctl.compiler.single import replay_in_single, single
 from fuzzyctl.model import Model
-from fuzzyctl.stepper import _write
+from fuzzyctl.stepper import read_state, write_state
 
 INPUTS, OUTPUTS, MEMORY = range(3)
 CALLS, _CALLS_IN_A_RUN = 100_000, 200
@@ -37,12 +37,12 @@ class Step:
     def __init__(self, model: Model, dt: float | None) -> None:
         stepper = model.start(dt)
         self.model, self.dt = model, dt
-        self.first_memory = stepper._state[0, :-1]
+        self.first_memory = stepper.memory
         with Graph().recording() as graph:
             self._arrays = [graph.argument(slot, BUFFER) for slot in (INPUTS, OUTPUTS, MEMORY)]
             inputs, outputs, memory = self._arrays
             given = [load(inputs, i) for i in range(len(model.inputs))]
-            state, values = model.step(stepper._read(memory), given, stepper.dt)
+            state, values = model.step(read_state(model, memory), given, stepper.dt)
             #: The meaning of each status, from 1.
             self.reasons = list(dict.fromkeys(fault.reason for fault in graph.faults))
             self.checks = [
@@ -51,7 +51,7 @@ class Step:
             ]
             for position, value in enumerate(values[: len(model.outputs)]):
                 outputs = store(outputs, position, value)
-            self.written = [outputs, _write(state, memory)] if model.has_state else [outputs]
+            self.written = [outputs, write_state(state, memory)] if model.has_state else [outputs]
 
     def float_error(self) -> FloatError:
         """The error of floats throughout or, if that is too great, of floats at the ends alone."""

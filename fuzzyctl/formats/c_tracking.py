@@ -8,11 +8,10 @@ from typing import Any
 from fuzzyctl.compiler.buffers import Buffer
 from fuzzyctl.compiler.faults import caught
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.ops import sign
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.model import Model
 from fuzzyctl.simulation.tracking import Tracker
-from fuzzyctl.simulation.windup import _FAR, Windup
+from fuzzyctl.simulation.windup import Windup
 
 _ERROR = re.compile(r"(?:(.+)_)?(error(?:_rate|_integral)?)", re.IGNORECASE)
 _UNNAMED = "measurement"  # what `error`, with no prefix, is the error of
@@ -76,26 +75,17 @@ class _Tracking(Model):
         known |= self.tracker.step(state[1], known, dt)
         read = [known[signal] for signal in self.reads.values()]
         after, values = self.model.step(state[0], read, dt)
-        held = _OwnLimits(self, dt).holds(known, values[: len(self.outputs)])
+        held = self._windup(dt).holds(known, values[: len(self.outputs)])
         return (after, self.tracker.remember(state[1], known, held)), values
 
+    def _windup(self, dt: Value) -> Windup:
+        """With no plant at hand, the ranges of the outputs stand for its actuators' limits."""
+        model = self.model
 
-class _OwnLimits(Windup):
-    """With no plant at hand, the ranges of the outputs stand for the limits of its actuators."""
-
-    def __init__(self, tracking: _Tracking, dt: Value) -> None:
-        model = tracking.model
-        self._limits = [model.ranges.get(name, (-math.inf, math.inf)) for name in model.outputs]
-
-        def commands(integral: str, value: float) -> Sequence[Value]:
-            read = [
-                value if signal == integral else sum(model.ranges.get(name, (0, 0))) / 2
-                for name, signal in tracking.reads.items()
-            ]
+        def trial(read: Sequence[Value]) -> Sequence[Value]:
             with caught():
                 return model.step(model.initial_state(), read, dt)[1]
 
-        self._effects = {}
-        for h in tracking.tracker.integrals:
-            up, down = (commands(f"{h}_error_integral", value) for value in (_FAR, -_FAR))
-            self._effects[h] = [sign(a - b) for a, b in zip(up, down, strict=True)]
+        limits = [model.ranges.get(name, (-math.inf, math.inf)) for name in model.outputs]
+        reads = [(signal, model.ranges.get(name, (0, 0))) for name, signal in self.reads.items()]
+        return Windup(limits, self.tracker.integrals, reads, trial)

@@ -46,7 +46,7 @@ def to_control(model: Model, dt: float | None, name: str | None) -> Any:
     names = {"inputs": list(model.inputs), "outputs": list(model.outputs), "name": name}
     if not model.has_state:
         return control.nlsys(None, lambda t, x, u, params: step(*u), dt=dt, **names)
-    memory = step._state[0, :-1]
+    memory = step.memory
     first = memory.copy()
     known = np.isfinite(first)  # a memory that starts as NaN shows as zero until it is set
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fuzzyctl.arguments import match_name
 from fuzzyctl.errors import FuzzyctlError, hint
 
 Span = tuple[float, float]
@@ -93,8 +94,11 @@ def by_name(
                 f"{option} must name its {kind}, as in {{'{next(iter(valid), 'name')}': ...}}"
             )
         given = dict.fromkeys(valid, given)
-    known(given, option, kind, valid)
-    return {name: check(value, f"{option} of '{name}'") for name, value in given.items()}
+    values = {match_name(name, valid) or name: value for name, value in given.items()}
+    known(values, option, kind, valid)
+    if len(values) < len(given):
+        raise FuzzyctlError(f"{option}: one {kind} is named twice, among {', '.join(given)}")
+    return {name: check(value, f"{option} of '{name}'") for name, value in values.items()}
 
 
 def fits_in_memory(values: int, what: str, remedy: str) -> None:

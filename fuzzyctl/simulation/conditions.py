@@ -11,6 +11,7 @@ from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.checks import Span, by_name
 from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.simulation.profiles import Logged
 from fuzzyctl.simulation.scenario import Scenario, as_spread
 from fuzzyctl.simulation.timeline import Course, Timeline, in_samples, is_by_sample
 from fuzzyctl.simulation.tracking import tracking_names
@@ -110,12 +111,14 @@ class Conditions:
 
 
 def _duration(scenario: Scenario, plant: Plant) -> float | None:
-    """The duration that a scenario states, or else implies by a profile that is given by sample."""
+    """The duration that a scenario states, or else implies by a profile that has an end."""
     if scenario.duration:
         return scenario.duration
     for option in (scenario.reference, scenario.disturbance, scenario.params):
         profiles: Any = option.values() if isinstance(option, Mapping) else [option]
         for profile in profiles:
+            if isinstance(profile, Logged):
+                return profile.times[-1]
             if is_by_sample(profile) and len(profile) > 1:
                 return (len(profile) - 1) * plant.dt
     return None

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from fuzzyctl.arguments import match_name
 from fuzzyctl.compiler.buffers import Buffer
-from fuzzyctl.compiler.callbacks import call_python
 from fuzzyctl.compiler.faults import caught
-from fuzzyctl.compiler.graph import Untraceable, Value, active
+from fuzzyctl.compiler.graph import Untraceable, Value
 from fuzzyctl.compiler.sandbox import Sandbox
 from fuzzyctl.compiler.tracing import UserFunction
 from fuzzyctl.errors import FuzzyctlError, hint
@@ -19,7 +19,6 @@ from fuzzyctl.model import Model
 from fuzzyctl.simulation.wiring import (
     Catalog,
     NamedFunction,
-    match_name,
     mistake,
     numbers_of,
     parameters_of,
@@ -62,7 +61,7 @@ class WiredModel(Wired):
         _check_wire(wire, [*model.inputs, *model.outputs])
         self.model = model
         self.reads = {name: catalog.resolve(wire.get(name, name), _READER) for name in model.inputs}
-        driving = _drivers(model.outputs, self.plant.inputs, wire)
+        driving = drivers_of(model.outputs, self.plant.inputs, wire)
         given = [*model.outputs, *model.inner]
         self.inner = [name for name in given if name not in driving]
         self._order = [given.index(name) for name in [*driving, *self.inner]]
@@ -89,8 +88,10 @@ class WiredFunction(Wired):
         _check_wire(wire, [*renamed, *[p.name for p in parameters_of(function, _READER)]])
 
         def unpack(returned: Any) -> Vector:
+            if isinstance(returned, float) and len(inputs) == 1:  # in Python, at every sample
+                return [returned]
             if isinstance(returned, Mapping):
-                keys = _drivers(returned, inputs, wire, function)
+                keys = drivers_of(returned, inputs, wire, function)
                 returned = [returned[key] for key in keys]
             elif len(inputs) > 1:
                 example = ", ".join(f"'{name}': ..." for name in inputs)
@@ -100,19 +101,6 @@ class WiredFunction(Wired):
 
         named = NamedFunction(function, _READER, catalog, wire, unpack, len(inputs))
         self.reads, self.user, self.functions = named.reads, named.user, [named.user]
-
-    def start(self) -> Any:
-        """An object that keeps state in Python is told of each new episode, if it has `reset`."""
-        reset = getattr(self.user.function, "reset", None)
-        if self.user.traced or not callable(reset):
-            return ()
-
-        def restart(_: list[float]) -> list[float]:
-            reset()
-            return [0.0]
-
-        # As the state, the call's result keeps the call in the program.
-        return call_python(restart, [], 1) if active() else ()
 
     def step(
         self, state: Any, read: Vector, dt: Value, parameters: Buffer | None, only_if: Value
@@ -154,7 +142,7 @@ def _check_wire(wire: Mapping[str, str], names: Sequence[str]) -> None:
             raise FuzzyctlError(f"wire: {_READER} has no '{name}'; {hint(name, names)}")
 
 
-def _drivers(
+def drivers_of(
     outputs: Collection[str], inputs: Sequence[str], wire: Mapping[str, str], function: Any = None
 ) -> list[str]:
     """The controller's output that drives each input. A model may have more; a `function` not."""

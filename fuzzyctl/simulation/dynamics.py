@@ -31,7 +31,9 @@ class Dynamics:
         self._user: UserFunction | None = None
         if not isinstance(plant.equations, Formula):
             probes = catalog.probes([TIME, *plant.states, *plant.inputs, *self._varying])
-            self._user = UserFunction(plant.equations, self._call, len(plant.states), probes)
+            self._user = UserFunction(
+                plant.equations, self._call, len(plant.states), probes, plant.params
+            )
             self.functions.append(self._user)
 
     def start(self, x: Vector) -> Solution:
@@ -68,6 +70,10 @@ class Dynamics:
             def slope(t: Value, x: Vector) -> Vector:
                 return self._equations([t, *x, *u, *params], length > 0)
 
+            if self.plant.jump:
+                after = self.plant.jump(*self._arguments([t, *solution.x, *u, *params])[1:])
+                x = [where(length > 0, *pair) for pair in zip(after, solution.x, strict=True)]
+                solution = solution._replace(x=x)
             return integrate(slope, t + start * self.plant.dt, length, solution)
 
         later = repeat(cross, pieces.total, now)

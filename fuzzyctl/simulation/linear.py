@@ -1,6 +1,7 @@
 """Linear plants, from state-space matrices or a transfer function."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,10 @@ from fuzzyctl.simulation.plant import Combination, Formula, Plant
 def state_space(
     A: Any, B: Any, C: Any = None, D: Any = None, *, discrete: bool = False, **options: Any
 ) -> Plant:
-    """dx/dt = Ax + gain · Bu, y = Cx; or with `discrete`, the next x. Without C, y is x.
+    """dx/dt = Ax + gain · Bu, y = Cx + gain · Du. Without C, y is x.
+
+    A sensor reads just before its sample's command acts, so D passes on the input that is still
+    held. With `discrete` the first equation gives the next x, and D must be zero.
 
     The options are `Plant`'s, such as `dt` and `dead_time`. Names default to x1, x2, ..., u (or
     u1, u2, ...) and y. The parameter `gain`, 1, is there for scenarios to vary.
@@ -25,15 +29,22 @@ def state_space(
     if a.shape != (order, order) or len(b) != order or (c is not None and c.shape[1] != order):
         shapes = f"A is {a.shape}, B is {b.shape}" + ("" if c is None else f", C is {c.shape}")
         raise FuzzyctlError(f"A must be square, with B's rows and C's columns to match: {shapes}")
-    if D is not None and _matrix(D, "D").any():
+    d = None if D is None or not _matrix(D, "D").any() else _matrix(D, "D")
+    if d is not None and discrete:
         raise FuzzyctlError(
-            "D must be zero: with direct feedthrough, a command would depend on itself. "
-            "Add the lag of the sensor or the actuator"
+            "a discrete plant can have no direct feedthrough (D, or a numerator of the "
+            "denominator's degree), or a command would depend on itself. Delay it by a sample"
         )
+    if d is not None and (c is None or d.shape != (len(c), b.shape[1])):
+        raise FuzzyctlError(f"D must have C's rows and B's columns, but it is {d.shape}")
     if "dt" not in options:
         raise FuzzyctlError("give the plant a sample time, `dt`")
     states = _names(options, "states", [f"x{i + 1}" for i in range(order)])
-    _names(options, "inputs", _numbered("u", b.shape[1]))
+    inputs = _names(options, "inputs", _numbered("u", b.shape[1]))
+    if c is not None and d is not None:  # each input is held in a state, which the outputs read
+        options["states"] = states = [*states, *[f"{name}_held" for name in inputs]]
+        a, b = np.pad(a, (0, len(inputs))), np.pad(b, [(0, len(inputs)), (0, 0)])
+        c = np.hstack([c, d])
     if c is not None:
         outputs = _names(options, "outputs", _numbered("y", len(c)))
         options["outputs"] = {
@@ -41,7 +52,9 @@ def state_space(
             for name, row in zip(outputs, c, strict=True)
         }
     options["params"] = {"gain": 1.0} | options.get("params", {})
-    options["update" if discrete else "derivative"] = Formula(_equations, a.tolist(), b.tolist())
+    equations = Formula(_equations, a.tolist(), b.tolist())
+    equations.jump = None if d is None else partial(_hold, order)
+    options["update" if discrete else "derivative"] = equations
     return Plant(**options)
 
 
@@ -54,20 +67,26 @@ def transfer_function(numerator: Any, denominator: Any, **options: Any) -> Plant
         np.trim_zeros(series(np.atleast_1d(coefficients), what), "f")
         for coefficients, what in ((numerator, "the numerator"), (denominator, "the denominator"))
     )
-    if len(top) >= len(bottom) or len(bottom) < 2:
+    if len(top) > len(bottom) or len(bottom) < 2:
         raise FuzzyctlError(
-            "the numerator's degree must be below the denominator's, or a command would depend "
-            "on itself. Add the lag of the sensor or the actuator"
+            "the denominator's degree must be 1 or more, and no less than the numerator's"
         )
-    # The observable form, whose first state is the output.
+    # The observable form, whose first state is the output, less what passes straight through.
     order = len(bottom) - 1
+    top, bottom = np.pad(top, (order + 1 - len(top), 0)) / bottom[0], bottom / bottom[0]
     a = np.eye(order, k=1)
-    a[:, 0] = -bottom[1:] / bottom[0]
-    b = np.pad(top, (order - len(top), 0))[:, None] / bottom[0]
+    a[:, 0] = -bottom[1:]
+    b = (top - top[0] * bottom)[1:, None]
     (output,) = _names(options, "outputs", ["y"])
+    if top[0]:
+        return state_space(a, b, np.eye(1, order), top[0], **options)
     options.setdefault("states", [output, *[f"x{i + 1}" for i in range(1, order)]])
     options["outputs"] = {output: options["states"][0]}
     return state_space(a, b, **options)
+
+
+def _hold(order: int, x: Any, u: Any, params: dict[str, Any]) -> list[Any]:
+    return [*x[:order], *[params["gain"] * value for value in u]]
 
 
 def _equations(a: Any, b: Any, t: float, x: Any, u: Any, params: dict[str, Any]) -> list[Any]:

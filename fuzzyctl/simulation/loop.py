@@ -14,12 +14,14 @@ from fuzzyctl.compiler.graph import Value, current
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import clip, is_finite, where
 from fuzzyctl.compiler.tracing import keep_in_step
+from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation.actuators import Actuators, ActuatorState
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.controllers import connect
 from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.dynamics import Dynamics
 from fuzzyctl.simulation.guards import all_well, checked_when
+from fuzzyctl.simulation.hidden import HiddenState
 from fuzzyctl.simulation.integrator import Solution
 from fuzzyctl.simulation.latency import latency_at, latency_bounds
 from fuzzyctl.simulation.network import Schedule
@@ -46,6 +48,9 @@ class ClosedLoop:
         scenario: Scenario | None = None,
         wire: Mapping[str, str] | None = None,
     ) -> None:
+        if isinstance(controller, type):
+            name = controller.__name__
+            raise FuzzyctlError(f"the controller is the class {name}; give an object, {name}(...)")
         if hasattr(controller, "for_plant"):
             controller = controller.for_plant(plant)
         self.plant, self.controller = plant, controller
@@ -55,7 +60,9 @@ class ClosedLoop:
         self.catalog = Catalog(conditions, plant.outputs, tracking=True)
         self.wired = connect(controller, self.catalog, wire)
         self.scoring = Scoring(conditions)
-        keep_in_step([*self.dynamics.functions, *self.wired.functions, *self.scoring.functions])
+        functions = [*self.dynamics.functions, *self.wired.functions, *self.scoring.functions]
+        keep_in_step(functions)
+        self.hidden = HiddenState(functions)
 
 
 class State(NamedTuple):
@@ -109,7 +116,12 @@ class Episode:
         self._seen = Tracker(tracked, loop.wired.reads.values())
         self._scored = Tracker(tracked, loop.scoring.reads)
         integrals = {*self._seen.integrals, *self._scored.integrals}
-        self._windup = Windup(loop.wired, loop.catalog, integrals, parameters)
+        self._windup = Windup(
+            list(self.plant.limits.values()),
+            integrals,
+            [(signal, loop.catalog.usual_range(signal)) for signal in loop.wired.reads.values()],
+            lambda read: loop.wired.trial(read, parameters),
+        )
         #: Why an episode can end, once `run` has been traced.
         self.reasons: list[str] = []
 
@@ -119,7 +131,7 @@ class Episode:
             for name in self.plant.states
         ]
         return State(
-            self.loop.dynamics.start(x),
+            self.loop.dynamics.start(self.loop.hidden.begin(x)),
             self.actuators.start(),
             self.loop.wired.start(),
             self._seen.start(),
@@ -215,6 +227,8 @@ class Episode:
     def _control(self, k: Value, state: State, signals: Signals, only_if: Value) -> Any:
         """The controller's next state and tracking memory, what it read, and what it gave."""
         wired, inputs = self.loop.wired, self.plant.inputs
+        calls_a_model = any(function.calls_a_model for function in wired.functions)
+        cause = ", as when no rule fires in a model that it calls" if calls_a_model else ""
         dt = load(self.schedule.elapsed, k) if self.schedule else self.plant.dt
         seen = signals | self.conditions.measure(signals, k, self.draws) | {DT: dt}
 
@@ -223,7 +237,9 @@ class Episode:
             read = {name: known[signal] for name, signal in wired.reads.items()}
             after, values = wired.step(before[0], [*read.values()], dt, self.parameters, only_if)
             for name, value in zip(inputs, values, strict=False):
-                require(is_finite(value), f"the controller's '{name}' is not a finite number")
+                require(
+                    is_finite(value), f"the controller's '{name}' is not a finite number{cause}"
+                )
             memory = self._seen.remember(state.seen, known, self._windup.holds(known, values))
             return after, memory, read, values
 

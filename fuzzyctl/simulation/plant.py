@@ -24,6 +24,10 @@ class Formula(partial[Any]):
     """Equations that are written with the compiler's operations, and so need no tracing of
     Python. They are given `x` and `u` as lists."""
 
+    #: For a continuous plant with direct feedthrough: `f(x, u, params)`, the state at the instant
+    #: when inputs arrive.
+    jump: Function | None = None
+
 
 class Plant:
     """A system to control. It never changes.
@@ -90,6 +94,7 @@ class Plant:
             )
         self.continuous = update is None
         self.equations = _equations(update or derivative)
+        self.jump = self.equations.jump if isinstance(self.equations, Formula) else None
         self.dt = checks.positive(dt, "dt")
         self.states, self.inputs = _names(states, "states"), _names(inputs, "inputs")
         limits = inputs if isinstance(inputs, Mapping) else dict.fromkeys(self.inputs)

@@ -48,6 +48,10 @@ class Points(Profile):
         return np.take(self.values, np.searchsorted(self.times[1:], t * JUST_AFTER, side="right"))
 
 
+class Logged(Points):
+    """A file's column. An episode lasts as long as it does, unless a duration is given."""
+
+
 @dataclass(frozen=True)
 class Sine(Profile):
     amplitude: float

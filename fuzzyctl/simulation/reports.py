@@ -18,7 +18,7 @@ def summary(run: Run) -> dict[str, Any]:
         "episodes": run.episodes,
         "cost_description": run.cost_description,
     }
-    return _plain(common | (_of_one(run) if run.single else _of_many(run)))
+    return plain(common | (_of_one(run) if run.single else _of_many(run)))
 
 
 def _of_one(run: Run) -> dict[str, Any]:
@@ -70,9 +70,9 @@ def _statistics(values: np.ndarray) -> dict[str, Any] | None:
     }
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """JSON has no NaN or infinity, so those become None."""
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not math.isfinite(value) else value

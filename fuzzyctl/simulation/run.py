@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, overload
 
 import numpy as np
 
+from fuzzyctl.arguments import match_name
 from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.simulation.loop import ClosedLoop
@@ -128,8 +129,13 @@ class Run:
         signals = self._field("signals")
         others = {f"{name}_command": values for name, values in self._field("commands").items()}
         others |= {f"{h}_error": signals[f"{h}_reference"] - signals[h] for h in self.tracked}
-        others |= self._field("inner")
+        others |= self.inner
         return signals | {name: values for name, values in others.items() if name not in signals}
+
+    @property
+    def inner(self) -> dict[str, np.ndarray]:
+        """What a model worked out on the way to its commands, by its own names."""
+        return self._field("inner")
 
     @cached_property
     def read(self) -> dict[str, np.ndarray]:
@@ -214,7 +220,7 @@ class Run:
         if key in self._field("signals"):
             return self._field("signals")[key]
         named = {"time": self.time, "t": self.time} | self._tracking | self.signals
-        name = key if key in named else tracking_names(self.tracked).get(key, key)
+        name = match_name(key, named) or tracking_names(self.tracked).get(key, key)
         if name not in named:
             raise UnknownSignal(f"the run has no signal '{key}'; {hint(key, named)}")
         return named[name]
@@ -227,6 +233,11 @@ class Run:
 
     def __iter__(self) -> Iterator["Run"]:
         return map(self._episode, range(self.episodes))
+
+    def _repr_html_(self) -> str:
+        from fuzzyctl.views.notebook import run_html
+
+        return run_html(self)
 
     def __repr__(self) -> str:
         if not self.single:

@@ -25,8 +25,12 @@ def run_episodes(
     seed: int = 0,
     record: bool = True,
     first: int = 0,
+    keep_state: bool = False,
 ) -> Run:
-    """Episodes `first`, `first` + 1, ... If `episodes` is None, one, with no axis for them."""
+    """Episodes `first`, `first` + 1, ... If `episodes` is None, one, with no axis for them.
+
+    Functions that keep state in Python are left as they were found, unless `keep_state`.
+    """
     arrays = loop.conditions.initial_arrays
     count = _count(episodes, arrays)
     seed = checks.whole(seed, "seed", 0) % 2**64
@@ -59,7 +63,11 @@ def run_episodes(
         return outcome.cost, outcome.lasted, outcome.ending, outcome.records, final
 
     program = Program(formula, columns=1 + len(arrays), records=len(buffers))
-    cost, lasted, ending, *reals = program.run(count, [numbers, *arrays.values()], buffers, samples)
+    columns = [numbers, *arrays.values()]
+    try:
+        cost, lasted, ending, *reals = program.run(count, columns, buffers, samples)
+    finally:
+        loop.hidden.end(keep_state)
     cost[ending > 0] = np.inf
     for row in np.flatnonzero(ending) if record else ():
         for table in tables[: len(keys)]:

@@ -5,26 +5,28 @@ the controller is asked, before the episode.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from fuzzyctl.compiler.buffers import Buffer
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import is_finite, sign, where
-from fuzzyctl.simulation.controllers import Wired
-from fuzzyctl.simulation.wiring import Catalog
+from fuzzyctl.simulation.checks import Span
 
 _FAR = 1e6  # far enough to bring a saturated controller off its limit
+
+#: The signal that each of a controller's inputs reads, and its usual range.
+Reads = Sequence[tuple[str, Span]]
+#: What a new controller would first command, given those inputs.
+Trial = Callable[[Sequence[Value]], Sequence[Value]]
 
 
 class Windup:
     def __init__(
-        self, wired: Wired, catalog: Catalog, tracked: Iterable[str], parameters: Buffer | None
+        self, limits: Sequence[Span], tracked: Iterable[str], reads: Reads, trial: Trial
     ) -> None:
-        self._limits = list(catalog.plant.limits.values())
-        limited = any(map(math.isfinite, sum(self._limits, ())))
+        self._limits = limits
+        limited = any(math.isfinite(end) for ends in limits for end in ends)
         self._effects = {
-            h: _effects(wired, catalog, f"{h}_error_integral", parameters)
-            for h in (tracked if limited else ())
+            h: _effects(f"{h}_error_integral", reads, trial) for h in (tracked if limited else ())
         }
 
     def holds(self, signals: Mapping[str, Value], commands: Sequence[Value]) -> dict[str, Value]:
@@ -44,18 +46,12 @@ class Windup:
         return held
 
 
-def _effects(
-    wired: Wired, catalog: Catalog, integral: str, parameters: Buffer | None
-) -> list[Value]:
+def _effects(integral: str, reads: Reads, trial: Trial) -> list[Value]:
     """The sign of each command's change as an integral grows; NaN where that is unknown."""
-    if integral not in wired.reads.values():
-        return [0.0] * len(wired.plant.inputs)
-
-    def commands(value: float) -> Sequence[Value]:
-        read = [
-            value if signal == integral else sum(catalog.usual_range(signal)) / 2
-            for signal in wired.reads.values()
-        ]
-        return wired.trial(read, parameters)
-
-    return [sign(up - down) for up, down in zip(commands(_FAR), commands(-_FAR), strict=True)]
+    if integral not in dict(reads):
+        return []
+    up, down = (
+        trial([far if signal == integral else sum(usual) / 2 for signal, usual in reads])
+        for far in (_FAR, -_FAR)
+    )
+    return [sign(a - b) for a, b in zip(up, down, strict=True)]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fuzzyctl.arguments import match_name
 from fuzzyctl.compiler.arrays import flatten
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.source import definition
@@ -23,12 +24,6 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 class NoReference(FuzzyctlError):
     """A tracking signal is read, but the scenario gives no reference."""
-
-
-def match_name(name: str, valid: Iterable[str]) -> str | None:
-    """The valid name that is meant. Letter case counts only where it tells two apart."""
-    matches = [other for other in valid if other.casefold() == name.casefold()]
-    return name if name in matches else matches[0] if len(matches) == 1 else None
 
 
 class Catalog:
@@ -155,7 +150,7 @@ class NamedFunction:
             return numbers_of(function, returned, 1, f"{reader} must return one value")
 
         probes = catalog.probes(list(self.reads.values()))
-        self.user = UserFunction(function, call, results, probes)
+        self.user = UserFunction(function, call, results, probes, fixed)
 
     def __call__(self, signals: Mapping[str, Value], only_if: Value = True) -> list[Value]:
         return self.user([signals[name] for name in self.reads.values()], only_if)

@@ -30,7 +30,7 @@ def rule_activity(run: Run) -> list[Activity]:
     if not run.single:
         raise FuzzyctlError("rule activity is drawn for one episode; choose one, as in runs[0]")
     # The controller's own names come last, since they may hide the plant's.
-    signals = run.signals | run._field("inner") | run.read
+    signals = run.signals | run.inner | run.read
     table = np.array(list(signals.values()))[:, run.time <= run.lasted]
     batches = np.array_split(table, 1 + table[0].size * len(model.rules) // _MOST_STRENGTHS, axis=1)
 

@@ -241,3 +241,9 @@ def test_the_cost_has_a_gradient_through_the_loop(timing, discrete):
     costs, slopes = Program(cost_and_slope, records=1).run(3, buffers=[gains])
     assert slopes[1] == pytest.approx((costs[2] - costs[0]) / 2e-5, rel=1e-6)
     assert slopes[1] != 0
+
+
+def test_letter_case_does_not_matter_in_a_scenario():
+    assert fz.simulate(integrator(), initial={"X": 3})["X"][0] == 3
+    with pytest.raises(fz.FuzzyctlError, match="named twice"):
+        fz.simulate(integrator(), initial={"X": 3, "x": 1})

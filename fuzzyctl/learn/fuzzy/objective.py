@@ -63,17 +63,13 @@ class Objective:
 
     def linearised(self, vector: np.ndarray, rows: Rows) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The errors of some rows at a time, and their Jacobian, as (knobs, errors)."""
-        program = self._program
-        kernel = program.plan.kernel(_LANES)
         for start in range(0, rows.columns.shape[1], _ROWS_AT_A_TIME):
             columns, targets = (part[:, start : start + _ROWS_AT_A_TIME] for part in rows)
-            count = columns.shape[1]
-            results = np.empty((len(targets) * (1 + len(vector)), count + -count % _LANES))
-            kernel.run(kernel.job(count, program.pool, results, columns, [vector]), 0, count)
+            results = self._program.run(columns.shape[1], columns, [vector], lanes=_LANES)
             for target, found in zip(targets, np.split(results, len(targets)), strict=True):
-                slopes = found[1:, :count]
+                slopes = found[1:]
                 slopes[~np.isfinite(slopes)] = 0.0
-                yield target - found[0, :count], slopes
+                yield target - found[0], slopes
 
     def cost_at(self, vector: np.ndarray, rows: Rows) -> float:
         squares = sum(errors @ errors for errors, _ in self.linearised(vector, rows))
