@@ -8,7 +8,7 @@ from typing import Any
 
 from fuzzyctl.errors import FuzzyctlError, Place, RuleFileError, hint
 from fuzzyctl.formats.foreign_terms import OWN, formula_term, numeric_term, shaped_term
-from fuzzyctl.formats.foreign_variables import Draft
+from fuzzyctl.formats.foreign_variables import Draft, distinct
 from fuzzyctl.formats.importing import BlockDraft, Import, operator, read_source, warn
 from fuzzyctl.formats.rules_names import Spellings
 from fuzzyctl.formats.sentences import NUMBER, Sentence, Words
@@ -22,7 +22,9 @@ _WORD = re.compile(
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
 # fuzzylite signs its files, and ends its rules with no semicolon.
-_BY_FUZZYLITE = re.compile(r"fuzzylite|^[ \t]*RULE \d+ : if [^;\r\n]* then [^;\r\n]*+\r?$", re.M)
+_BY_FUZZYLITE = re.compile(
+    r"(?:generated with|dialect of) \w*fuzzylite|RULE \d+ : if [^;\r\n]*+(?!\s*;)"
+)
 _ROLES = {"VAR_INPUT": "input", "VAR_OUTPUT": "output", "VAR": "signal"}
 _OPERATORS = {"AND": "conjunction", "OR": "disjunction", "ACT": "implication"}
 _USUAL = {"conjunction": "minimum", "disjunction": "maximum", "implication": "minimum"}
@@ -80,7 +82,8 @@ class _FunctionBlock:
             elif role == "signal" and value is not None and not draft.terms:
                 found.parameters.append(Parameter(name, value, place=draft.place))
             else:
-                draft.role = role
+                # Of terms with one name, fuzzylite 6 means the first, and jFuzzyLogic the last.
+                draft.role, draft.terms = role, distinct(draft.terms, not self.by_fuzzylite)
                 draft.default = value if draft.holds and value is not None else draft.default
                 found.drafts.append(draft)
         chosen: dict[str, str] = {}
@@ -123,7 +126,8 @@ class _FunctionBlock:
                 drafts.append(self._new_draft(words.name(), place))
                 if drafts[-1].name in self.declared:
                     raise RuleFileError.at(place, f"'{drafts[-1].name}' is declared twice")
-            words.expect(":")
+            if words.next != "REAL":  # FFLL has no colon
+                words.expect(":")
             words.name()
             value = words.number() if words.accept(":=") else None
             self._end()
@@ -143,11 +147,17 @@ class _FunctionBlock:
     def _variable(self, section: str) -> None:
         words, place = self.words, self.words.place
         draft = self._draft(words.name(), place)
+        seen = {term.name for term in draft.terms}
+        self._end()
         keys = ["TERM", "RANGE", "LOCK", "ENABLED"]
         keys += ["METHOD", "ACCU", "DEFAULT"] if section == "DEFUZZIFY" else []
         while (key := words.expect(*keys, f"END_{section}")) in keys:
             if key == "TERM":
-                draft.terms.append(self._term(section == "FUZZIFY"))
+                term = self._term(section == "FUZZIFY")
+                if term.name in seen and not self.by_fuzzylite:
+                    warn(term.place, f"'{term.name}' is defined twice; rules mean the last")
+                seen.add(term.name)
+                draft.terms.append(term)
             elif key == "RANGE":
                 draft.range = self._range()
             else:
@@ -212,7 +222,7 @@ class _FunctionBlock:
         return numeric_term(name, "points", [n for corner in corners for n in corner], place)
 
     def _rule_block(self) -> None:
-        words, keys = self.words, (*_OPERATORS, "ACCU", "ENABLED", "RULE")
+        words, keys = self.words, (*_OPERATORS, "ACCU", "ACCUM", "ENABLED", "RULE")
         block = BlockDraft(self._title(*keys, "END_RULEBLOCK"), words.place)
         named: dict[str, tuple[str, Place]] = {}
         while (key := words.expect(*keys, "END_RULEBLOCK")) in keys:
@@ -221,7 +231,7 @@ class _FunctionBlock:
             else:
                 words.expect(":", ":=", "=")
                 place = words.place
-                named[key] = words.name(), place
+                named["ACCU" if key == "ACCUM" else key] = words.name(), place
             self._end()
         block.operators = self._operators(named)
         if "ACCU" in named:
@@ -254,7 +264,7 @@ class _FunctionBlock:
     def _rule(self, block: BlockDraft) -> None:
         if self.words.next != ":":
             self.words.name()
-        self.words.expect(":")
+        self.words.accept(":")
         sentence = Sentence(self.words)
         if sentence.is_mixed and not self.by_fuzzylite:
             message = "AND binds before OR, as IEC says; jFuzzyLogic reads from left to right"

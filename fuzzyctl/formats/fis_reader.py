@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from fuzzyctl.errors import Place, RuleFileError, Source, hint
 from fuzzyctl.formats.foreign_terms import formula_term, shaped_term
-from fuzzyctl.formats.foreign_variables import Draft, unique
+from fuzzyctl.formats.foreign_variables import Draft, distinct, unique
 from fuzzyctl.formats.importing import (
     ANY,
     BlockDraft,
@@ -25,18 +25,11 @@ from fuzzyctl.fuzzy.rulebase import And, Conclusion, Hedge, Is, Number, Or, Rule
 
 _CODE = r"(?:[^'%#\r\n]|'[^'\r\n]*'|')*+"
 _HEADER = re.compile(r"\[\s*(system|rules|(?:input|output)\s*\d+)\s*\]", re.IGNORECASE)
-_QUOTED = r"""'(?:[^']|'')*'|"[^"]*\""""
-_TERM = re.compile(rf"({_QUOTED})\s*:\s*({_QUOTED})\s*,\s*\[([^\]]*)\]\s*(,\s*\[.*)?;?")
+_QUOTED = r"""'.*'|".*\""""  # MATLAB leaves an apostrophe within a name as it is
+# fuzzylite 6 forgets the quotation mark after `binarymf`.
+_TERM = re.compile(rf"""({_QUOTED})\s*:\s*['"]\s*(\w+)['"\s]*,\s*\[([^\]]*+)\]\s*(,\s*\[.*)?;?""")
 _RULE = re.compile(r"([-+\d.,\s]*+)\(([^()]*+)\)\s*:\s*([12])(?:\.0*)?;?", re.ASCII)
-_TYPES = (
-    "mamdani",
-    "sugeno",
-    "takagi-sugeno",
-    "tsukamoto",
-    "inverse tsukamoto",
-    "larsen",
-    "hybrid",
-)
+_TYPES = ("mamdani", "sugeno", "tsukamoto", "larsen", "hybrid", "takagi-sugeno")
 _METHODS = {"conjunction": "AndMethod", "disjunction": "OrMethod", "implication": "ImpMethod"}
 #: By the hundredths of a term's index. Any other fraction is a tenth of a power.
 _HEDGES: dict[int, tuple[Hedge, ...]] = {
@@ -68,7 +61,7 @@ class _Section:
         return _unquote(text)
 
     def check_count(self, key: str, found: int, what: str) -> None:
-        if _numbers(self[key]) != [found]:
+        if key.lower() in self.keys and _numbers(self[key]) != [found]:
             message = f"{key} is {self[key].text}, but the file has {found} {what}"
             raise RuleFileError.at(self[key], message)
 
@@ -77,7 +70,7 @@ def read_fis(path: str | os.PathLike[str]) -> RuleBase:
     found = Import(source := read_source(path))
     sections = _sections(source, found)
     system = sections["system"]
-    if (kind := system.word("Type").lower()) not in _TYPES:
+    if (kind := system.word("Type").lower().removeprefix("inverse ")) not in _TYPES:
         message = _TYPE_2 if "2" in kind else f"unknown type '{kind}'; {hint(kind, _TYPES)}"
         raise RuleFileError.at(system["Type"], message)
     by_fuzzylite = "version" in system.keys and system.word("Version")[:1] in ("6", "7", "8")
@@ -86,7 +79,7 @@ def read_fis(path: str | os.PathLike[str]) -> RuleBase:
         system.check_count(key, count, f"[{role.title()}] sections")
         for name in (f"{role}{number + 1}" for number in range(count)):
             if name not in sections:
-                raise RuleFileError.at(system[key], f"there is no section [{name.title()}]")
+                raise RuleFileError.at(system.header, f"there is no section [{name.title()}]")
             with found.gathering():
                 found.drafts.append(_variable(name, sections[name], found))
     found.problems.raise_any()
@@ -154,18 +147,18 @@ def _numbers(place: Place) -> list[float]:
 
 
 def _variable(heading: str, section: _Section, found: Import) -> Draft:
-    role, span = "input" if heading.startswith("input") else "output", _numbers(section["Range"])
+    span = _numbers(section["Range"])
     if len(span) != 2 or not section["Range"].text.rstrip(";").endswith("]"):
         raise RuleFileError.at(section["Range"], "expected [low high]")
     name = section.word("Name").strip() or heading
-    draft = Draft(name, role, section["Name"], (span[0], span[1]), default=sum(span) / 2)  # type: ignore[arg-type]
+    draft = Draft(name, "input" if heading.startswith("input") else "output", section["Name"])
+    draft.range, draft.default = (span[0], span[1]), sum(span) / 2
     terms = []
     for row in section.rows:
         with found.gathering():
             terms.append(_term(row))
     section.check_count("NumMFs", len(section.rows), f"terms in {section.header.text}")
-    names = unique([term.name or "term" for term in terms])
-    draft.terms = [replace(term, name=name) for term, name in zip(terms, names, strict=True)]
+    draft.terms = distinct(terms)
     return draft
 
 
@@ -175,7 +168,7 @@ def _term(place: Place) -> Term:
         raise RuleFileError.at(place, "expected 'name':'shape',[numbers]")
     if match[4]:
         raise RuleFileError.at(place, _TYPE_2)
-    name, shape = _unquote(match[1]).strip(), _unquote(match[2]).strip()
+    name, shape = _unquote(match[1]).strip(), match[2]
     inside = Place(place.source, *match.span(3))
     if shape == "function":
         return formula_term(name, inside, place)

@@ -1,12 +1,12 @@
 """Reads fuzzylite's language, FLL."""
 
+import math
 import os
 import re
-from dataclasses import replace
 
 from fuzzyctl.errors import Place, RuleFileError, hint
 from fuzzyctl.formats.foreign_terms import formula_term, shaped_term
-from fuzzyctl.formats.foreign_variables import Draft, unique
+from fuzzyctl.formats.foreign_variables import Draft, distinct
 from fuzzyctl.formats.importing import BlockDraft, Import, end_of, lines, operator, read_source
 from fuzzyctl.formats.sentences import Sentence, Words
 from fuzzyctl.formats.vocabulary import COMPARISONS
@@ -25,16 +25,7 @@ _KEYS = {
     ),
 }
 _OLD_KEYS = {"accumulation": "aggregation", "lock-valid": "lock-previous"}
-_ACTIVATIONS = (
-    "GENERAL",
-    "FIRST",
-    "LAST",
-    "HIGHEST",
-    "LOWEST",
-    "THRESHOLD",
-    "PROPORTIONAL",
-    "NONE",
-)
+_ACTIVATIONS = ("GENERAL", "FIRST", "LAST", "HIGHEST", "LOWEST", "THRESHOLD", "PROPORTIONAL")
 
 Entries = list[tuple[str, Place]]
 
@@ -75,21 +66,17 @@ def _entry(line: Place) -> tuple[str, Place]:
 
 
 def _read_variable(found: Import, kind: str, name: Place, entries: Entries) -> None:
-    draft = Draft(name.text, "input" if kind == "inputvariable" else "output", name, method="")
-    draft.aggregate = ""
+    draft = Draft(name.text, "input" if kind == "inputvariable" else "output", name)
     for key, value in entries:
         with found.gathering():
             _read_property(draft, key, value)
-    # Of terms with one name, pyfuzzylite means the last.
-    names = unique([term.name for term in reversed(draft.terms)])[::-1]
-    draft.terms = [replace(term, name=name) for term, name in zip(draft.terms, names, strict=True)]
-    if draft.role == "output" and not (draft.method and (draft.aggregate or draft.is_weighted)):
-        missing = "aggregation" if draft.method else "defuzzifier"
-        found.problems.add(name, f"output '{draft.name}' names no {missing}")
-    forced = any(key == "defuzzifier" and "Sugeno" in value.text for key, value in entries)
-    if forced and any(term.shape in SHAPES for term in draft.terms):
+    draft.terms = distinct(draft.terms, keep_last=True)  # as pyfuzzylite does
+    named = {key: value.text for key, value in entries if value.text.lower() not in ("", "none")}
+    needed = ["defuzzifier"] + ["aggregation"] * (not draft.is_weighted)
+    if draft.role == "output" and (missing := [key for key in needed if key not in named]):
+        found.problems.add(name, f"output '{draft.name}' names no {missing[0]}")
+    if "Sugeno" in named.get("defuzzifier", "") and any(t.shape in SHAPES for t in draft.terms):
         found.problems.add(name, f"'{draft.name}' has sets, which TakagiSugeno cannot average")
-    draft.aggregate = draft.aggregate or "sum"
     found.drafts.append(draft)
 
 
@@ -107,8 +94,8 @@ def _read_property(draft: Draft, key: str, value: Place) -> None:
         case "range":
             draft.range = words.number(), words.number()
         case "default":
-            draft.default = words.number()
-        case "aggregation" | "defuzzifier" if words.accept("NONE"):
+            draft.default = math.nan if words.accept("NONE") else words.number()
+        case "aggregation" | "defuzzifier" if words.accept("NONE") or not words.next:
             pass
         case "aggregation":
             draft.aggregate = operator("aggregate", words.name(), value, "fll")
@@ -142,7 +129,7 @@ def _read_block(found: Import, name: Place, entries: Entries) -> None:
                 block.operators["implication"] = operator("implication", words.name(), value, "fll")
             elif key == "activation":
                 block.activation = _activation(words, value)
-            elif not words.accept("NONE", "") and words.next:
+            elif words.next and not words.accept("NONE"):
                 block.operators[key] = operator(key, words.name(), value, "fll")
             _finish(words)
     if enabled:
@@ -161,7 +148,7 @@ def _read_rule(words: Words, block: BlockDraft) -> None:
 
 
 def _activation(words: Words, place: Place) -> Call | None:
-    method = words.expect(*_ACTIVATIONS).lower()
+    method = words.expect(*_ACTIVATIONS, "NONE").lower() if words.next else "none"
     if method == "threshold":
         method = COMPARISONS[words.expect(*COMPARISONS)]
     usual = {"first": [1.0, 0.0], "last": [1.0, 0.0], "highest": [1.0], "lowest": [1.0]}

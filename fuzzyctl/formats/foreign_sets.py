@@ -2,7 +2,6 @@
 
 import math
 import re
-from dataclasses import replace
 
 import numpy as np
 
@@ -30,11 +29,11 @@ def complement(term: Term) -> Term | None:
     name, numbers = f"not_{term.name}", numbers_of(term)
     if line := polyline(term):
         flat = [number for x, y in line.corners for number in (x, 1 - term.height * y)]
-        return numeric_term(name, "points", flat, None)
+        return numeric_term(name, "points", flat)
     if term.height != 1 or term.shape not in ("s_curve", "sigmoid"):
         return None
     reverse = numbers[::-1] if term.shape == "s_curve" else [numbers[0], -numbers[1]]
-    return numeric_term(name, term.shape, reverse, None)
+    return numeric_term(name, term.shape, reverse)
 
 
 def level_outside(term: Term, span: tuple[float, float]) -> Term | None:
@@ -54,9 +53,7 @@ def level_outside(term: Term, span: tuple[float, float]) -> Term | None:
     start = [corner for corner in line.corners if corner[0] == low][-1:]
     end = [corner for corner in line.corners if corner[0] == high][:1]
     corners = Polyline.through(first, *start, *inner, *end, last).corners
-    return replace(
-        numeric_term(term.name, "points", np.ravel(corners).tolist(), None), height=term.height
-    )
+    return numeric_term(term.name, "points", np.ravel(corners).tolist(), height=term.height)
 
 
 def as_trapezoid(term: Term, span: tuple[float, float]) -> Term | None:
@@ -71,7 +68,7 @@ def as_trapezoid(term: Term, span: tuple[float, float]) -> Term | None:
     xs, (first, last) = [x for x, _ in line.corners], match.span(2)
     left = xs[first - 1 : first + 1] if match[1] else [-2 * far, -far]
     right = xs[last - 1 : last + 1] if match[3] else [far, 2 * far]
-    return replace(numeric_term(term.name, "trapezoid", [*left, *right], None), height=term.height)
+    return numeric_term(term.name, "trapezoid", [*left, *right], height=term.height)
 
 
 def spelt_shape(term: Term, dialect: Dialect) -> tuple[str, list[float]] | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from functools import cache
 
 from fuzzyctl.errors import Place, RuleFileError, Source, hint
 from fuzzyctl.formats.rules_parser import parse
@@ -15,21 +15,35 @@ OWN = Name("")
 _WIDTHS = {"gaussian": [1], "gaussian_product": [1, 3], "bell": [1], "cosine": [1], "spike": [1]}
 #: Shapes that are a step if their two numbers are out of order, and which way each goes.
 _STEPS = {"smf": 1, "linsmf": 1, "SShape": 1, "zmf": -1, "linzmf": -1, "ZShape": -1}
-# Formulas of x and of the arguments, for what no shape of ours says.
-_INVERTED_BELL = "1 - 1/(1 + abs((x - {0})/{1})^(-2*{2}))"
-_CLIPPED_DIFFERENCE = "1/(1 + exp(-{1}*(x - {0}))) - 1/(1 + exp(-{3}*(x - {2})))"
-_ONE_HALF = "exp(-(lt(x, {0})*((x - {0})/{1})^2 + ge(x, {0})*((x - {2})/{3})^2)/2)"
+#: The shapes that we lack, as formulas of x and of their arguments.
+CURVES = {
+    "inverted_bell": "1 - 1/(1 + abs((x - a)/b)^(-2*c))",
+    "clipped_difference": "1/(1 + exp(-b*(x - a))) - 1/(1 + exp(-d*(x - c)))",
+    "gaussian_halves": "exp(-(lt(x, a)*((x - a)/b)^2 + ge(x, a)*((x - c)/d)^2)/2)",
+}
 
 
 def numeric_term(
-    name: str, shape: str | None, numbers: Sequence[float], place: Place | None
+    name: str,
+    shape: str | None,
+    numbers: Sequence[float],
+    place: Place | None = None,
+    height: float = 1.0,
 ) -> Term:
-    return Term(name, shape, tuple(Number(number, place) for number in numbers), place)
+    return Term(name, shape, tuple([Number(number, place) for number in numbers]), place, height)
 
 
 def formula_term(name: str, formula: Place, place: Place, dialect: Dialect = "fll") -> Term:
-    """Its variable decides whether it is a conclusion, or a curve of `x`."""
-    return Term(name, "function", (renamed(parse("property", formula), FUNCTIONS[dialect]),), place)
+    """Its variable decides whether it is a conclusion or a curve: in fuzzylite, one of `x`."""
+    shape = "function" if dialect == "fll" else None
+    return Term(name, shape, (renamed(parse("property", formula), FUNCTIONS[dialect]),), place)
+
+
+def curve_of(term: Term) -> Expression:
+    """The degree in a shape of `CURVES`."""
+    text = CURVES[str(term.shape)]
+    formula = parse("property", Place(Source(term.name, text), 0, len(text)))
+    return renamed(formula, {"x": OWN, **dict(zip("abcd", term.arguments, strict=False))})
 
 
 def renamed(formula: Expression, names: Mapping[str, Expression | str]) -> Expression:
@@ -46,8 +60,8 @@ def renamed(formula: Expression, names: Mapping[str, Expression | str]) -> Expre
 def shaped_term(
     name: str, word: str, numbers: Sequence[float], place: Place, *dialects: Dialect
 ) -> Term:
-    """The term that one of some dialects means. Its shape may be "linear", for now."""
-    rows = {row.theirs: row for dialect in dialects for row in SHAPES[dialect]}
+    """The term that one of some dialects means. For now, it may be "linear" or of `CURVES`."""
+    rows = _rows(dialects)
     row = rows.get(word) or {known.lower(): row for known, row in rows.items()}.get(word.lower())
     if row is None:
         raise RuleFileError.at(place.find(word), f"unknown shape '{word}'; {hint(word, rows)}")
@@ -57,23 +71,21 @@ def shaped_term(
     extra, height = list(numbers[count:]), 1.0
     if "fis" in dialects and not any(extra):  # MATLAB pads with zeros
         extra = []
-    elif row in SHAPES["fll"] and len(extra) == 1 and row.ours != "constant":
+    elif len(extra) == 1 and row in SHAPES["fll"] and row.ours != "constant":
         height = extra.pop()
     if extra or len(numbers) < count:
         raise RuleFileError.at(place, f"{word} takes {count} numbers, not {len(numbers)}")
     ours = row.read(numbers) if row.their_letters else list(numbers[:count])
     shape, found = _mended(row, ours)
-    if isinstance(found, str):
-        if not all(map(math.isfinite, ours)):
-            raise RuleFileError.at(place, f"the numbers of {word} must be finite")
-        formula = found.format(*[f"({number!r})" for number in ours])
-        parsed = parse("property", Place(Source(word, formula), 0, len(formula)))
-        return Term(name, "curve", (renamed(parsed, {"x": OWN}),), place, height)
-    return replace(numeric_term(name, shape, found, place), height=height)
+    return numeric_term(name, shape, found, place, height)
 
 
-def _mended(row: Shape, numbers: list[float]) -> tuple[str | None, Sequence[float] | str]:
-    """Our shape, and its numbers or else its formula."""
+@cache
+def _rows(dialects: tuple[Dialect, ...]) -> dict[str, Shape]:
+    return {row.theirs: row for dialect in dialects for row in SHAPES[dialect]}
+
+
+def _mended(row: Shape, numbers: list[float]) -> tuple[str | None, Sequence[float]]:
     for index in _WIDTHS.get(row.ours, ()):
         numbers[index] = abs(numbers[index]) * (2 if row.theirs == "COSINE" else 1)
     shape, word = row.ours, row.theirs
@@ -88,16 +100,16 @@ def _mended(row: Shape, numbers: list[float]) -> tuple[str | None, Sequence[floa
         return shape, sorted(numbers)
     if shape == "sigmoid" and numbers[1] == 0:
         return "points", (numbers[0], 0.5)
-    return None if shape == "constant" else shape, _formula(word, shape, numbers) or numbers
+    return None if shape == "constant" else _curve(word, shape, numbers) or shape, numbers
 
 
-def _formula(word: str, shape: str, numbers: Sequence[float]) -> str | None:
+def _curve(word: str, shape: str, numbers: Sequence[float]) -> str | None:
     if shape == "bell" and numbers[2] <= 0:
-        return _INVERTED_BELL
+        return "inverted_bell"
     if word == "GAUSS2" and numbers[0] > numbers[2]:
-        return _ONE_HALF
+        return "gaussian_halves"
     if word == "DSIGM" and (numbers[1] != numbers[3] or numbers[1] * (numbers[0] - numbers[2]) > 0):
-        return _CLIPPED_DIFFERENCE
+        return "clipped_difference"
     return None
 
 
@@ -118,9 +130,9 @@ def _extent(term: Term) -> Sequence[float]:
     match term.shape:
         case "points":
             return centers
-        case "gaussian" | "gaussian_product":
+        case "gaussian" | "gaussian_product" | "gaussian_halves":
             reaches = [4 * sigma for sigma in sizes]
-        case "sigmoid" | "sigmoid_difference" | "sigmoid_product":
+        case "sigmoid" | "sigmoid_difference" | "sigmoid_product" | "clipped_difference":
             reaches = [9 / slope if slope else 0 for slope in sizes]
         case "bell":
             reaches = [sizes[0] * 999 ** min(0.5 / numbers[2], 50)]

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from fuzzyctl.errors import Place, RuleFileError
-from fuzzyctl.formats.foreign_terms import OWN, hull, numeric_term, renamed
+from fuzzyctl.formats.foreign_terms import CURVES, OWN, curve_of, hull, numeric_term, renamed
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Term, Variable
+
+_FAR = 1e15  # where a lock ends, if its range is open on that side
 
 
 @dataclass
@@ -31,6 +33,14 @@ class Draft:
         return self.range is not None and 0 < self.range[1] - self.range[0] < math.inf
 
     @property
+    def limits(self) -> tuple[float, float] | None:
+        """What it is clamped to, if anything."""
+        if not (self.locked and self.range and any(map(math.isfinite, self.range))):
+            return None
+        low, high = (math.copysign(_FAR, end) if math.isinf(end) else end for end in self.range)
+        return (low, high) if low < high else None
+
+    @property
     def is_weighted(self) -> bool:
         """Whether each rule concludes a point, so that nothing is integrated."""
         return self.role != "input" and (
@@ -39,19 +49,19 @@ class Draft:
 
     def reading(self) -> Expression:
         """What a formula sees of it."""
-        if not (self.locked and self.range and self.has_range):
-            return Name(self.name)
-        return Call("clip", (Name(self.name), *map(Number, self.range)))
+        own = Name(self.name)
+        return Call("clip", (own, *map(Number, self.limits))) if self.limits else own
 
     def variable(self, inputs: Mapping[str, Expression]) -> Variable:
         """`inputs` has the reading of each input, in order."""
         if self.range and self.range[0] > self.range[1]:
             raise RuleFileError.at(self.place, f"the range of '{self.name}' runs from high to low")
-        span = self.range if self.has_range else hull(self.terms)
-        assert span is not None
-        weighted = self.is_weighted
+        weighted, unbounded = self.is_weighted, not self.limits
+        stated = self.range if self.has_range else None
+        if weighted or self.role == "input":
+            stated = self.limits or stated
+        span = stated or hull(self.terms)
         terms = tuple(self._term(term, inputs, span, weighted) for term in self.terms)
-        unbounded = not (self.locked and self.has_range)
         if self.role == "input":
             return Variable(self.name, "input", span, terms, unbounded=unbounded, place=self.place)
         default = self.default
@@ -60,7 +70,7 @@ class Draft:
         return Variable(
             self.name,
             self.role,
-            span if self.has_range or any(term.shape for term in terms) else None,
+            span if stated or any(term.shape for term in terms) else None,
             terms,
             unbounded=unbounded and weighted,
             default="previous" if self.holds else default,
@@ -77,7 +87,10 @@ class Draft:
     ) -> Term:
         if term.shape == "linear":
             term = replace(term, shape=None, arguments=(_linear(term, list(inputs)),))
-        if weighted and (_is_point(term) or term.shape == "function"):
+        if term.shape in CURVES:
+            term = replace(term, shape="curve", arguments=(curve_of(term),))
+        is_lone_point = term.shape == "points" and len(term.arguments) == 2
+        if weighted and (_is_point(term) or is_lone_point or term.shape == "function"):
             return Term(term.name, None, (renamed(term.arguments[0], inputs),), term.place)
         if self.role != "input" and _is_point(term):  # a set of no width has no area
             empty = numeric_term(term.name, "points", (span[0], 0, span[1], 0), term.place)
@@ -85,7 +98,8 @@ class Draft:
         if term.shape not in (None, "function", "curve"):
             return term
         own = Name(self.name)
-        formula = renamed(term.arguments[0], {"x": own, **inputs, self.name: own, OWN.name: own})
+        aliases = [self.name, OWN.name, *["x"] * (term.shape == "function")]
+        formula = renamed(term.arguments[0], {**inputs, **dict.fromkeys(aliases, own)})
         return replace(term, shape="curve", arguments=(formula,))
 
 
@@ -107,6 +121,14 @@ def _linear(term: Term, inputs: Sequence[str]) -> Expression:
     addends: list[Expression] = [Call("*", (k, Name(name))) for k, name in pairs if k != Number(0)]
     addends += [k for k in numbers[count : count + 1] if k != Number(0)]
     return Call("+", tuple(addends)) if len(addends) > 1 else [*addends, Number(0.0)][0]
+
+
+def distinct(terms: Sequence[Term], keep_last: bool = False) -> list[Term]:
+    """Of terms with one name, only the first or the last keeps it."""
+    order = -1 if keep_last else 1
+    names = unique([term.name or "term" for term in terms[::order]])[::order]
+    pairs = zip(terms, names, strict=True)
+    return [term if name == term.name else replace(term, name=name) for term, name in pairs]
 
 
 def unique(names: Sequence[str]) -> list[str]:

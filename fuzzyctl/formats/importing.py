@@ -29,6 +29,7 @@ from fuzzyctl.fuzzy.rulebase import (
     RuleBase,
     Variable,
 )
+from fuzzyctl.fuzzy.terms import INVERSES
 from fuzzyctl.fuzzy.validation import validate
 
 
@@ -43,7 +44,7 @@ ANY, BARE = "any", "true"
 
 
 def read_source(path: str | os.PathLike[str]) -> Source:
-    return Source(str(path), read_text(path, errors="fuzzyctl.latin1").removeprefix("\ufeff"))
+    return Source(str(path), read_text(path, errors="fuzzyctl.latin1").strip("\ufeff\x1a"))
 
 
 def lines(source: Source, code: str) -> Iterator[Place]:
@@ -67,9 +68,10 @@ def operator(field: str, word: str, place: Place, *dialects: Dialect) -> str:
     known = {w: ours for dialect in dialects for w, ours in OPERATORS[dialect, field].items()}
     if ours := {w.lower(): ours for w, ours in known.items()}.get(word.lower()):
         return ours
-    raise RuleFileError.at(
-        place.find(word), f"unknown {field} method '{word}'; {hint(word, known)}"
-    )
+    message = f"unknown {field} method '{word}'; {hint(word, known)}"
+    if field != "defuzzify" and re.match("nilpotent|nip|nm", word, re.IGNORECASE):
+        message = f"a nilpotent norm, such as '{word}', serves only as its own AND or OR"
+    raise RuleFileError.at(place.find(word), message)
 
 
 @dataclass
@@ -169,7 +171,10 @@ class Import:
                 if implication is None:
                     raise RuleFileError.at(rule.place, "this rule's block names no implication")
                 settings["implication"] = implication
-        elif any(term.shape for term in variable.terms):
+        elif shapes := {term.shape for term in variable.terms if term.shape}:
+            if shapes.isdisjoint(INVERSES):
+                message = f"'{draft.name}' has sets, but its method is one for singletons"
+                raise RuleFileError.at(draft.place, message)
             settings["implication"] = "inverse"
         elif found and draft.method == "centroid":
             warn(draft.place, f"'{draft.name}' has no sets to integrate; its points are averaged")

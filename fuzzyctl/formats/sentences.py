@@ -201,7 +201,10 @@ class Sentence:
         parts: list[_Part] = []
         hedges: tuple[Hedge, ...] = ()
         while not parts or words.accept(",", "AND"):
+            is_enclosed = words.accept("(")
             clause = self._clause()
+            if is_enclosed:
+                words.expect(")")
             hedges = clause.hedges + hedges  # in fuzzylite, they carry over to later conclusions
             weight = words.value() if words.accept("WITH") else None
             parts.append(_Part((Conclusion(clause.variable, clause.term, hedges),), weight))

@@ -60,7 +60,7 @@ _DEFUZZIFIERS = """
 centroid           | Centroid          | centroid centroid_integral | COG
 bisector           | Bisector          | bisector                   | COA
 first_of_maxima    | SmallestOfMaximum |                            | LM
-mean_of_maxima     | MeanOfMaximum     | mom                        | MM
+mean_of_maxima     | MeanOfMaximum     | mom                        | MM MOM
 last_of_maxima     | LargestOfMaximum  |                            | RM
 smallest_of_maxima |                   | som                        |
 largest_of_maxima  |                   | lom                        |

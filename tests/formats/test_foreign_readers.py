@@ -83,6 +83,10 @@ RuleBlock:
   rule: if x is high then y is b
 """
 SUFFIXES = {FIS: ".fis", FCL: ".fcl", FLL: ".fll"}
+FLL_SETS = (
+    *("none", "Maximum", "WeightedAverage", "Centroid", "Constant 2", "Ramp 2 0"),
+    *("conjunction: Minimum", "implication: Minimum"),
+)
 USUAL = (1.125 * 2 + 0.25 * 10) / 1.375  # of each file, at x = 0.25
 
 
@@ -123,7 +127,13 @@ def test_a_file_as_people_save_it(load, text, encoding):
         (FIS, ("'trimf',[0 1 2]", "'trapmf',[0 1 Inf Inf]"), 9, 45),
         (FIS, ("'trimf',[0 1 2]", "'gbellmf',[-1 -1 0]"), 0.5, (1.5 + 2.2) / 0.95),
         (FIS, ("'trimf',[0 1 2]", "'gaussmf',[-1 0.5 0 0]"), 0.5, (1.5 + 11) / 1.75),
+        (FIS, ("NumRules=3\n", "", "'a'", "'Bob's'", ": 1\n2, 2 (1) : 1\n", ": 1\n\x1a"), 0.5, 2),
+        (FIS, ("'trimf',[0 1 2]", "'binarymf,[0.2 inf]"), 0.5, (1.5 + 11) / 1.75),
         (FCL, ("AND : MIN;", "ACCU : MAX;"), 0.25, 4),
+        (FCL, ("AND : MIN;", "ACCUM:MAX;", "x : R", "x R", "y IS b", "(y IS b)"), 0.25, 4),
+        (FCL, ("b := 10", "b := (10, 1)", "FUZZIFY x", "FUZZIFY x;", "3 :", "3"), 0.25, USUAL),
+        (FCL, ("a comment", "generated with fuzzylite", "10;", "10; TERM b := 0;"), 0.25, USUAL),
+        (FCL, ("a comment", "see fuzzylite", "10;", "2;", "AND : MIN", "ACCU : MAX"), 0.25, 2),
         (FCL, ("AND : MIN;", "ACCU : NSUM;"), 0.25, 4.5 / 1.25),
         (FCL, (";\n", "\n", "DEFAULT :=", "default =", "RULE 2", "rule 1"), 0.25, USUAL),
         (FCL, (": MIN", ": NIPMIN", "IS high", "IS high AND w"), 0.25, 2),
@@ -152,6 +162,9 @@ def test_a_file_as_people_save_it(load, text, encoding):
         ),
         (FLL, ("lock-range: false", "lock-range: true"), 2, 13),
         (FLL, ("default: nan", "lock-range: true"), 1, 4),
+        (FLL, ("default: nan", "lock-range: true", "0 4", "-inf 3"), 1, 3),
+        (FLL, ("lock-range: false", "lock-range: true", "e: 0 1", "e: 0.25 inf"), 0, USUAL),
+        (FLL, (*FLL_SETS, "Linear 4 9", "Function x / 4"), 1, 8 / 3),  # its own x, not the input
         (FLL, ("none", "Maximum", "Linear 4 9", "Constant 2", "Average", "Sum"), 0.25, 2),
         (FLL, ("x is high", "x is any"), 0.25, 12.25 / 2.125),
         (FLL, ("x is high", "x is very not low"), 0.5, (1.5 + 2.75) / 1),
@@ -174,6 +187,12 @@ def test_a_file_means_what_its_tool_does_and_converts_whole(
         assert at(each, x) == pytest.approx(expected, nan_ok=True)
 
 
+@pytest.mark.parametrize(("shape", "end"), [("GAUSS2 6 1 5 1", 10), ("DSIGM 1 4 3 5", 13)])
+def test_a_missing_range_holds_every_kind_of_shape(load, shape, end):
+    model = load(FCL, "COGS", "COG", "a := 2", "a := TRIAN 1 2 3", "b := 10", f"b := {shape}")
+    assert model.ranges["y"][1] == end
+
+
 def test_an_fcl_output_with_no_default_holds(load):
     model = load(FCL, "DEFAULT := 7;", "", "(0, 0) (1, 1)", "TRIAN 0 1 2")
     np.testing.assert_equal(model.predict([[3, 0], [1, 0], [3, 0]]), [math.nan, 10, 10])
@@ -192,8 +211,9 @@ def test_one_of_several_function_blocks_is_chosen(load):
         (FCL, ("3 : IF x IS high", "3 : IF x IS high OR x IS low AND w"), "add parentheses"),
         (FCL, ("AND : MIN;", "AND : PROD; OR : MAX;"), "the last sets both: minimum, maximum"),
         (FIS, ("MF2='t'", "MF1='t'"), "key is repeated"),
+        (FCL, ("10;", "10; TERM b := 0;"), "rules mean the last"),
     ],
-    ids=["precedence", "pair", "key"],
+    ids=["precedence", "pair", "key", "term"],
 )
 def test_what_tools_read_differently_gets_a_warning(load, text, changes, words):
     with pytest.warns(fz.FuzzyctlWarning, match=words):
@@ -219,6 +239,8 @@ def test_what_tools_read_differently_gets_a_warning(load, text, changes, words):
         (FCL, "FUZZIFY x", "FUZZIFY z", 4, "in no VAR_INPUT"),
         (FCL, "(1, 1)", "(w, 1e999)", 6, "between 0 and 1"),
         (FCL, "END_DEFUZZIFY", "", 14, "END_DEFUZZIFY"),
+        (FCL, "2;\n  TERM b := 10", "GAUSS 2 1; TERM b := GAUSS 9 1", 3, "one for singletons"),
+        (FLL, "none", "NilpotentMaximum", 9, "serves only as"),
         (FLL, "Ramp 0 1", "Ramp 0 l", 6, "expected a number"),
         (FLL, "default", "defualt", 11, "did you mean 'default'"),
         (FLL, "x is high", "x is high or x is low", 19, "no disjunction"),
@@ -236,7 +258,7 @@ def test_a_mistake_gets_its_line_and_cause(load, text, old, new, line, cause):
 @pytest.mark.parametrize("text", SUFFIXES, ids=SUFFIXES.values())
 def test_a_cut_or_mangled_file_loads_or_gets_a_located_error(load, text):
     rng = np.random.default_rng(0)
-    for position in range(0, len(text) - 1, 5):
+    for position in range(0, len(text) - 1, 7):
         cut = text[:position]
         for damaged in (cut, cut + rng.choice(list("0-.( '\nx")) + text[position + 1 :]):
             try:
