@@ -1,6 +1,8 @@
 """Single precision, played in double, to measure what `float` costs with no C compiler at hand."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,21 @@ from fuzzyctl.compiler.replay import replay
 _LEAST, _MOST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
 _SPLIT = 2.0**29 + 1  # Veltkamp's factor, which leaves 24 bits of 53
 _COARSE = 1.5 * 2.0 ** (52 - 149)  # next to this, doubles are as far apart as subnormal floats
+_for_floats = ContextVar("for_floats", default=False)
+
+
+@contextmanager
+def tracing_for(precision: str) -> Iterator[None]:
+    token = _for_floats.set(precision == "float")
+    try:
+        yield
+    finally:
+        _for_floats.reset(token)
+
+
+def margin(in_double: float, in_float: float) -> float:
+    """An allowance for rounding, in the precision that the formula is being traced for."""
+    return in_float if _for_floats.get() else in_double
 
 
 def single(constants: Any) -> Any:

@@ -47,7 +47,7 @@ def save_c(
     if header.is_file() and _ORIGIN not in read_text(header):
         raise FuzzyctlError(f"{header} was not written by fuzzyctl; move it, or use another name")
     step = Step(with_tracking(model, dt, tracks), dt)
-    error = step.float_error() if precision == "float" else None
+    step, error = step.in_floats() if precision == "float" else (step, None)
     units = {v.name: v.unit for v in model.base.variables} if isinstance(model, FuzzyModel) else {}
     export = _Export(step, function_name(path.stem), units, error)
     for target, text in ((header, export.header()), (path, export.source(header.name))):
@@ -63,7 +63,7 @@ class _Export:
     ) -> None:
         self.step, self.model, self.name = step, step.model, name
         self.units, self.error = units, error
-        self.real = "float" if error and not error.works_in_double else "double"
+        self.real = step.precision
         passed = "float" if error else "double"
         arrays = f"const {passed} *inputs, {passed} *outputs"
         self.init = f"void {name}_init({name}_state *state)"

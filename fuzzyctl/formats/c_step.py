@@ -12,7 +12,7 @@ from fuzzyctl.compiler.graph import BUFFER, Graph, Value, as_node
 from fuzzyctl.compiler.ops import where
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.compiler.replay import replay
-from fuzzyctl.compiler.single import replay_in_single, single
+from fuzzyctl.compiler.single import replay_in_single, single, tracing_for
 from fuzzyctl.model import Model
 from fuzzyctl.stepper import read_state, write_state
 
@@ -34,11 +34,11 @@ class FloatError(NamedTuple):
 class Step:
     """Reads the inputs and the memory, makes every check, and only then writes."""
 
-    def __init__(self, model: Model, dt: float | None) -> None:
+    def __init__(self, model: Model, dt: float | None, precision: str = "double") -> None:
         stepper = model.start(dt)
-        self.model, self.dt = model, dt
+        self.model, self.dt, self.precision = model, dt, precision
         self.first_memory = stepper.memory
-        with Graph().recording() as graph:
+        with Graph().recording() as graph, tracing_for(precision):
             self._arrays = [graph.argument(slot, BUFFER) for slot in (INPUTS, OUTPUTS, MEMORY)]
             inputs, outputs, memory = self._arrays
             given = [load(inputs, i) for i in range(len(model.inputs))]
@@ -53,10 +53,11 @@ class Step:
                 outputs = store(outputs, position, value)
             self.written = [outputs, write_state(state, memory)] if model.has_state else [outputs]
 
-    def float_error(self) -> FloatError:
-        """The error of floats throughout or, if that is too great, of floats at the ends alone."""
+    def in_floats(self) -> tuple["Step", FloatError]:
+        """One in floats throughout or, if its error is too great, this with floats at the ends."""
+        step = Step(self.model, self.dt, "float")
         exact = self._trial(replay, self.first_memory)
-        rough = self._trial(replay_in_single, single(self.first_memory))
+        rough = step._trial(replay_in_single, single(self.first_memory))
         answered = exact.statuses == 0
         agreed = rough.statuses == exact.statuses
         errors = _largest_errors(exact.outputs, rough.outputs, answered & agreed)
@@ -65,10 +66,10 @@ class Step:
         holds = agreed.mean() >= 1 - _MOST_REFUSALS and np.all(
             errors <= _MOST_ERROR * spans + 4 * rounding
         )
-        largest = dict(
-            zip(self.model.outputs, (errors if holds else rounding).tolist(), strict=True)
-        )
-        return FloatError(largest, int((~agreed).sum()) if holds else 0, works_in_double=not holds)
+        if not holds:
+            step, errors = self, rounding
+        largest = dict(zip(self.model.outputs, errors.tolist(), strict=True))
+        return step, FloatError(largest, int((~agreed).sum()) if holds else 0, not holds)
 
     def _trial(self, evaluate: Callable[..., Any], first_memory: np.ndarray) -> "_Trial":
         """Always the same inputs, from their ranges: in runs, if the model has state."""

@@ -24,13 +24,15 @@ from fuzzyctl.compiler.ops import (
     sqrt,
     where,
 )
+from fuzzyctl.compiler.single import margin
 from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.fuzzy.layers import Layer, Layers, imply
 
 _LINEAR_IMPLICATIONS = ("minimum", "product", "lukasiewicz", "drastic")
 _LINEAR_AGGREGATES = ("maximum", "sum", "lukasiewicz", "drastic")
-_ROUNDING = 1e-14
-_SHORTEST_HALVED = 1e-9
+# Margins, in double and in float.
+_ROUNDING = 1e-14, 1e-6
+_SHORTEST_HALVED = 1e-9, 1e-5
 
 
 class Quadrature(NamedTuple):
@@ -96,6 +98,7 @@ class March:
             and inference.aggregate in _LINEAR_AGGREGATES
         )
         self.rule = _GAUSS if self.is_exact else _LOBATTO
+        self._blind = max(self.rule.blind, margin(0.0, 1e-4))
         self._allowance = tolerance * layers.fired.each(self._larger_area, 0.0)
 
     def moments(self) -> tuple[Value, Value]:
@@ -117,7 +120,7 @@ class March:
 
         total, before = fold(add_cell, self.cells.count, (0.0, zeros(self.cells.count + 1)))
         # A little short of half and a little past it lie on either side of a gap, if there is one.
-        slack = 1e-6 if self.cells.logarithmic else 1e-10
+        slack = 1e-6 if self.cells.logarithmic else margin(1e-10, 1e-6)
         targets = [total * (0.5 - slack), total * (0.5 + slack)]
 
         def count_passed(cell: Value, counts: list[Value]) -> list[Value]:
@@ -166,12 +169,12 @@ class March:
         if self.layers.inference.aggregate == "lukasiewicz":  # its ceiling would hide a dip
             views.append(self.layers.aggregate(cell, places, "sum"))
         roughness = sum(abs(_dot(rule, view)) for rule in _NULL_RULES for view in views)
-        return roughness - 1e-9 * degrees[2]  # rounding is no reason to halve a step
+        return roughness - margin(1e-9, 1e-6) * degrees[2]  # rounding is no reason to halve a step
 
     def _judge(self, start: Value, end: Value, reach: Value, error: Value) -> tuple[Value, Value]:
         """How far a step gets, and how far the next may reach."""
         length = end - start
-        fails = (error > self._allowance) & (length > _SHORTEST_HALVED)
+        fails = (error > self._allowance) & (length > margin(*_SHORTEST_HALVED))
         longer = where(32 * error <= self._allowance, maximum(reach, 2 * length), reach)
         return where(fails, start, end), where(fails, length / 2, longer)
 
@@ -189,8 +192,8 @@ class March:
             share = _catching_up(*either(total.value < 1, (total, ceiling), (ceiling, total)))
         else:
             return end
-        crossing = multiply_add(share + self.rule.blind, end - start, start)
-        return minimum(maximum(crossing, start + _ROUNDING), end)
+        crossing = multiply_add(share + self._blind, end - start, start)
+        return minimum(maximum(crossing, start + margin(*_ROUNDING)), end)
 
     def _overtaking(self, cell: Value, places: list[Value]) -> Value:
         """The share of a step after which its highest layer is overtaken."""
@@ -210,7 +213,7 @@ class March:
     def _chord(self, values: list[Value]) -> Line:
         first, last = self.rule.nodes[0], self.rule.nodes[-1]
         slope = (values[1] - values[0]) * (1 / (last - first))
-        return Line(multiply_add(slope, self.rule.blind - first, values[0]), slope)
+        return Line(multiply_add(slope, self._blind - first, values[0]), slope)
 
     def _between(self, targets: list[Value], first: Value, last: Value, before: Value) -> Value:
         """Midway between the places, in some cells, that have two areas to their left."""
@@ -255,7 +258,8 @@ def _places(start: Value, end: Value, nodes: Sequence[float]) -> list[Value]:
 def _catching_up(line: Line, lead: Line) -> Value:
     """The share of a step after which a line passes a higher one. Rounding alone does not count."""
     gap, gain = lead.value - line.value, line.slope - lead.slope
-    return where(gain > multiply_add(abs(lead.value), _ROUNDING, gap), divide(gap, gain), 1.0)
+    passes = gain > multiply_add(abs(lead.value), margin(*_ROUNDING), gap)
+    return where(passes, divide(gap, gain), 1.0)
 
 
 def _share(ratio: Value) -> Value:
