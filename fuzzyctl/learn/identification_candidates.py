@@ -70,6 +70,9 @@ class Trainer:
         """The candidate after more training on all of a log, unless that unsettles it."""
         shape, code, start = candidate[:3]
         runs = self._runs(shape, log, hold=False) if self.parallel else Runs.of(log, shape.lags, 1)
+        if self.parallel and shape.family is not LINEAR:
+            for more in (2, 3):  # upsets that the search has not learnt by heart
+                runs = runs.followed_by(self._upsets(shape.lags, self.seed + more))
         if self._trainable(shape, code) and (self.parallel or shape.family is not LINEAR):
             parameters = train(runs, code, start, _FINAL_STEPS, shape.family is not LINEAR)
         else:
