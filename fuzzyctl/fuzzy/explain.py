@@ -44,6 +44,11 @@ class Explanation:
         rules = [{**vars(fired), "rule": str(fired.rule)} for fired in self.rules]
         return {**vars(self), "rules": rules}
 
+    def _repr_html_(self) -> str:
+        from fuzzyctl.views.notebook import explanation_html
+
+        return explanation_html(self)
+
     def __repr__(self) -> str:
         lines = []
         for name, value in {**self.inputs, **self.signals}.items():
