@@ -25,8 +25,9 @@ class Document:
     def save(self, text: str, version: str) -> dict[str, str]:
         """`version` is that of the file from which this text was edited."""
         with self._saving:
-            present = read_text(self.path) if self.path.exists() else ""
-            if present and _for_page(present)["version"] != version:
+            exists = self.path.exists()  # if it was deleted, a save brings it back
+            present = read_text(self.path) if exists else ""
+            if exists and _for_page(present)["version"] != version:
                 raise FuzzyctlError(f"not saved: {self.path.name} has a newer change on disk")
             line_end = _LINE_END.search(present)
             text = text.replace("\n", line_end[0]) if line_end else text

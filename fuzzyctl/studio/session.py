@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from fuzzyctl import api
 from fuzzyctl.errors import FuzzyctlError, RuleFileError
 from fuzzyctl.formats.rules_reader import parse_rules
 from fuzzyctl.fuzzy.model import FuzzyModel
@@ -15,7 +16,7 @@ from fuzzyctl.studio.tables import rule_tables, with_cell
 from fuzzyctl.studio.terms import dragged, term_plots
 
 _TEXTS_KEPT = 4
-_USUAL_DT = 0.01
+_SECONDS_OF_PROOF = 0.5  # for each question, since edits wait for the same interpreter
 
 
 class Session:
@@ -24,8 +25,9 @@ class Session:
     def __init__(self, document: Document, loop: Loop | None) -> None:
         self._document, self._loop = document, loop
         self._tuner: Tuner | None = None
+        plant = loop.plant if loop else None
         self._model = lru_cache(_TEXTS_KEPT)(self._parse)
-        self._stages = lru_cache(_TEXTS_KEPT)(lambda text: Stages(self._model(text)))
+        self._stages = lru_cache(_TEXTS_KEPT)(lambda text: Stages(self._model(text), plant))
         self._run = lru_cache(_TEXTS_KEPT)(self._simulate)
 
     def read(self, known: str | None = None) -> Data:
@@ -59,14 +61,14 @@ class Session:
     def surfaces(
         self, text: str, at: Mapping[str, float], axes: Mapping[str, Sequence[str]]
     ) -> list[Data]:
-        dt = self._loop.plant.dt if self._loop else _USUAL_DT
-        return list(self._stages(text).surfaces(at, axes, dt))
+        return list(self._stages(text).surfaces(at, axes))
 
     def probe(self, text: str, at: Mapping[str, float]) -> Data:
         return self._stages(text).probe(at)
 
     def check(self, text: str) -> list[Data]:
-        return []
+        findings = api.check(self._model(text), time_limit=_SECONDS_OF_PROOF)
+        return [self._stages(text).located(finding) for finding in findings]
 
     def drag(self, text: str, variable: str, term: str, index: int, to: float, alone: bool) -> Data:
         return {"text": dragged(self._model(text).engine, variable, term, index, to, alone)}

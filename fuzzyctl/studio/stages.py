@@ -7,29 +7,34 @@ even in a cascade, or behind a derivative.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from fuzzyctl.checking.findings import Finding
 from fuzzyctl.errors import FuzzyctlError, NoRuleFires
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.studio.page_data import Data, numbers, span
+from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.studio.page_data import Data, numbers, remark, span
 from fuzzyctl.views.responses import _UNKNOWN_RANGE, Response, _usual, responses
 
 _MAP_POINTS, _CURVE_POINTS = 81, 401
 _MOST_FIRED = 100
+_USUAL_DT = 0.01
 
 
 class Stages:
-    def __init__(self, model: FuzzyModel) -> None:
-        self.model = model
-        every = len(model.inputs) + len(model.inner)
-        self._stages = responses(model, [], None, {}, every) if model.rules else []
+    def __init__(self, model: FuzzyModel, plant: Plant | None) -> None:
+        self.model, self._dt = model, plant.dt if plant else _USUAL_DT
+        usual = {name: plant.usual_range(name) for name in plant.signals} if plant else {}
+        self._stages = _split(model)
         #: The range of each variable that a slider holds.
         self.ranges = {
-            name: model.ranges.get(name, _UNKNOWN_RANGE)
+            name: (usual | model.ranges).get(name, _UNKNOWN_RANGE)
             for stage in self._stages
             for name in stage.model.inputs
         }
 
     def surfaces(
-        self, at: Mapping[str, float], axes: Mapping[str, Sequence[str]], dt: float
+        self, at: Mapping[str, float], axes: Mapping[str, Sequence[str]]
     ) -> Iterator[Data]:
         """`axes` has those chosen for each output. What is no axis is held as `at` says."""
         for stage in self._stages:
@@ -37,7 +42,7 @@ class Stages:
             asked = [name for name in axes.get(stage.output, ()) if name in names]
             chosen = list(dict.fromkeys([*asked, *names]))[:2]
             swept = replace(stage, axes={n: self.ranges[n] for n in chosen}, held=self._point(at))
-            x, *_, z = swept.sample(_MAP_POINTS if len(chosen) == 2 else _CURVE_POINTS, dt)
+            x, *_, z = swept.sample(_MAP_POINTS if len(chosen) == 2 else _CURVE_POINTS, self._dt)
             yield {
                 "output": stage.output,
                 "names": names,
@@ -51,8 +56,25 @@ class Stages:
         point = self._point(at)
         return {"at": point, "stages": [_firing(stage, point) for stage in self._stages]}
 
+    def located(self, finding: Finding) -> Data:
+        """A finding, with its extent among the sliders' variables, and a point for the sliders."""
+        found = finding.region or {name: (x, x) for name, x in (finding.at or {}).items()}
+        region = {n: np.clip(found[n], *self.ranges[n]) for n in found if n in self.ranges}
+        return remark(str(replace(finding, place=None)), finding.place) | {
+            "gap": finding.variable if finding.kind == "gap" else None,
+            "region": {name: numbers(ends) for name, ends in region.items()},
+            "at": {name: ends.mean() for name, ends in region.items()},
+        }
+
     def _point(self, at: Mapping[str, float]) -> dict[str, float]:
         return {name: float(at.get(name, _usual(self.model, name))) for name in self.ranges}
+
+
+def _split(model: FuzzyModel) -> list[Response]:
+    """Rules that heed more than their own premises cannot be parted from the whole model."""
+    if model.engine.special or not model.rules:
+        return [Response(model, name, {}, {}) for name in model.engine.verdicts if model.inputs]
+    return responses(model, [], None, {}, dimensions=len(model.inputs) + len(model.inner))
 
 
 def _firing(stage: Response, point: Mapping[str, float]) -> Data:

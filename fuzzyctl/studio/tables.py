@@ -6,6 +6,7 @@ from fuzzyctl.errors import FuzzyctlError, Place, RuleFileError, Source
 from fuzzyctl.formats.rules_lexer import Statement, names_in, statements, tokens
 from fuzzyctl.formats.rules_names import fold
 from fuzzyctl.formats.rules_patching import _realigned
+from fuzzyctl.formats.rules_phrases import format_name
 from fuzzyctl.formats.rules_reader import parse_rules
 from fuzzyctl.formats.rules_tables import RULING, inner_cells
 from fuzzyctl.fuzzy.rulebase import RuleBase
@@ -19,7 +20,7 @@ def rule_tables(base: RuleBase) -> Iterator[Data]:
     if base.source is None or len(base.rules) > _MOST_RULES:
         return
     found = list(statements(base.source))
-    terms = {fold(v.name): [term.name for term in v.terms] for v in base.variables}
+    terms = {fold(v.name): [format_name(term.name) for term in v.terms] for v in base.variables}
     for table in (statement for statement in found if statement.kind == "table"):
         output = names_in(table.body.text)[0]
         yield {"title": output, "terms": terms[fold(output)], "rows": _grid(table, output)}

@@ -1,6 +1,6 @@
 // The rule text: its colours, the marks on it, and the list of remarks below it.
 
-import { $, element } from "./page.js";
+import { $, element, Refusal } from "./page.js";
 
 const { Mode } = ace.require("ace/mode/text");
 const { TextHighlightRules } = ace.require("ace/mode/text_highlight_rules");
@@ -40,6 +40,12 @@ export function setText(text, merge = false) {
   session.markUndoGroup();
   session.mergeUndoDeltas = merge;
   session.replace(ace.Range.fromPoints(...ends), text.slice(start, text.length - kept));
+}
+
+/** `text` is that from which a change was worked out. */
+export function requireEditable(text = editor.getValue()) {
+  if (editor.getReadOnly()) throw new Refusal("accept or drop the tuning first");
+  if (text !== editor.getValue()) throw new Refusal("the plots and tables are stale; mend the text first");
 }
 
 export function mark(kind, spans) {

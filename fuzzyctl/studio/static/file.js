@@ -1,6 +1,6 @@
 // Keeps the editor and the file on disk in step, and lets neither overwrite the other's change.
 
-import { editor, setText } from "./editor.js";
+import { editor, requireEditable, setText } from "./editor.js";
 import { $, ask, latest, notify } from "./page.js";
 
 const POLL = 250; // ms
@@ -8,7 +8,7 @@ const POLL = 250; // ms
 /** The version on disk from which the editor's text was made. */
 export let saved = { text: "", version: null };
 let newer = null;
-let saves = 0;
+let saves = 0; // counts each start and each end, so it is odd during one
 
 const isEdited = () => editor.getValue() !== saved.text;
 
@@ -22,6 +22,7 @@ function showState() {
 export function followFile(changed) {
   function adopt(file) {
     [saved, newer] = [file, null];
+    notify("");
     showState();
     changed();
   }
@@ -31,7 +32,7 @@ export function followFile(changed) {
     adopt(file);
   }
   const save = latest(async () => {
-    if (editor.getReadOnly()) return notify("accept or drop the tuning first");
+    requireEditable();
     saves++;
     adopt(await ask("save", { text: editor.getValue(), version: saved.version }).finally(() => saves++));
   });
@@ -47,7 +48,10 @@ export function followFile(changed) {
   }
   editor.on("change", showState);
   $("save").onclick = save;
-  $("reload").onclick = () => (editor.getReadOnly() ? notify("accept or drop the tuning first") : load(newer));
+  $("reload").onclick = async () => {
+    requireEditable();
+    load(newer);
+  };
   addEventListener("keydown", (event) => {
     if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();

@@ -1,6 +1,6 @@
 // Joins the panels. Every change is a change of the text, and all else is redrawn from that.
 
-import { editor, mark, setText, showRemarks } from "./editor.js";
+import { editor, mark, requireEditable, setText, showRemarks } from "./editor.js";
 import { followFile, saved } from "./file.js";
 import { $, ask, latest, notify } from "./page.js";
 import { responsePanel } from "./response.js";
@@ -11,6 +11,7 @@ import { tune } from "./tuning.js";
 
 const PAUSE_BEFORE_CHECK = 600; // ms; a proof would slow the next keystroke
 
+let asked = null;
 let shown = null; // the last good text, which the panels show
 let followsRun = true; // or else the sliders were moved last
 let checkTimer = null;
@@ -22,7 +23,6 @@ const showTables = tablesPanel(rewriteCell);
 const surfaces = surfacesPanel(marks, { slide, chooseAxes });
 const response = responsePanel((point) => slide(point, true));
 
-let asked = null;
 const redraw = latest(async () => {
   const text = editor.getValue();
   if (asked?.text === text && asked.saved === saved.text) return;
@@ -60,8 +60,8 @@ const check = latest(async () => {
   const text = shown;
   const findings = await ask("check", { text });
   if (text !== editor.getValue() || $("remarks").querySelector(".error")) return;
-  showRemarks("warning", findings, ({ at }) => at && slide(at));
-  marks.gaps = findings.filter(({ kind, at }) => kind === "gap" && at).map(({ at }) => at);
+  showRemarks("warning", findings, ({ at }) => slide(at));
+  marks.gaps = findings.filter(({ gap }) => gap);
   surfaces.redraw();
 });
 
@@ -74,11 +74,6 @@ function slide(point, fromRun = false) {
 function chooseAxes(output, names) {
   axes[output] = names;
   resample();
-}
-
-function requireEditable(text) {
-  if (editor.getReadOnly()) throw new Error("accept or drop the tuning first");
-  if (text !== editor.getValue()) throw new Error("the text has changed since this was drawn");
 }
 
 /** Each step is made from the text as the drag found it, so points that pass do not stick together. */

@@ -15,14 +15,21 @@ export function notify(message) {
   $("notice").textContent = message;
 }
 
-addEventListener("unhandledrejection", (event) => notify(event.reason.message));
+/** What a user should be told, as opposed to a fault in this page. */
+export class Refusal extends Error {}
+
+addEventListener("unhandledrejection", (event) => {
+  notify(event.reason.message);
+  if (event.reason instanceof Refusal) event.preventDefault();
+});
 
 export async function ask(question, details) {
   const headers = { "Content-Type": "application/json" };
   const reply = await fetch(question, { method: "POST", headers, body: JSON.stringify(details) })
-    .catch(() => Promise.reject(new Error("the studio has stopped; copy any text that is not saved")));
+    .catch(() => Promise.reject(new Refusal("the studio has stopped; copy any text that is not saved")));
   if (reply.ok) return reply.json();
-  throw new Error(reply.status === 422 ? (await reply.json()).refusal : `${question}: ${reply.statusText}`);
+  if (reply.status === 422) throw new Refusal((await reply.json()).refusal);
+  throw new Error(`${question} failed (${reply.statusText}); the terminal may say why`);
 }
 
 /** Runs a job one call at a time. Of the calls made meanwhile, only the last is kept. */

@@ -31,7 +31,7 @@ export function responsePanel(slide) {
 
 function signalPart({ label, held }, index, all) {
   const isLast = index === all.length - 1;
-  const look = { points: { show: false }, ...(held && { paths: uPlot.paths.stepped({ align: 1 }) }) };
+  const look = { points: { show: false }, pxAlign: 0, ...(held && { paths: uPlot.paths.stepped({ align: 1 }) }) };
   const chart = newChart({
     data: [[], [], [], []],
     padding: [3, 12, isLast ? 0 : 3, 0],

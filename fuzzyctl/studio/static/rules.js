@@ -10,13 +10,17 @@ export function tablesPanel(rewrite) {
 }
 
 function tablePart({ title, terms, rows }, listId, rewrite) {
+  const offered = terms.length ? [...terms, "-"] : [];
+  const choices = element("datalist", { id: listId }, ...offered.map((term) => new Option(term)));
   const boxes = rows.map((row) => row.map(({ text, ends }) => {
     if (!ends) return element("th", {}, text);
     const input = element("input", { size: 4, spellcheck: false, ariaLabel: row[0].text });
     input.setAttribute("list", listId);
+    // A browser offers only the choices that match what is typed, so a term gives way to them.
+    input.onfocus = () => offered.includes(input.value) && (input.value = "");
+    input.onblur = () => (input.value ||= input.defaultValue);
     return element("td", {}, input);
   }));
-  const choices = element("datalist", { id: listId }, ...terms.map((term) => new Option(term)));
   const lines = boxes.map((row) => element("tr", {}, ...row));
   const update = ({ rows }) => rows.forEach((row, i) => row.forEach((cell, j) => {
     if (cell.rule !== undefined) boxes[i][j].dataset.rule = cell.rule;
@@ -26,7 +30,7 @@ function tablePart({ title, terms, rows }, listId, rewrite) {
 }
 
 function fill(input, { text, ends }, rewrite) {
-  if (input.defaultValue !== text) input.value = input.defaultValue = text;
+  if (input.defaultValue !== text) input.value = input.defaultValue = input.placeholder = text;
   input.onchange = () => rewrite(ends, input.value).finally(() => (input.value = input.defaultValue));
 }
 
