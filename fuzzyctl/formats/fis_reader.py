@@ -80,7 +80,7 @@ def read_fis(path: str | os.PathLike[str]) -> RuleBase:
         for name in (f"{role}{number + 1}" for number in range(count)):
             if name not in sections:
                 raise RuleFileError.at(system.header, f"there is no section [{name.title()}]")
-            with found.gathering():
+            with found.problems:
                 found.drafts.append(_variable(name, sections[name], found))
     found.problems.raise_any()
     for draft, name in zip(found.drafts, unique([d.name for d in found.drafts]), strict=True):
@@ -95,9 +95,9 @@ def read_fis(path: str | os.PathLike[str]) -> RuleBase:
             block.operators[name] = operator(name, system.word(key), system[key], "fis")
     rules = _Rules(found.drafts, by_fuzzylite)
     for row in rows:
-        with found.gathering():
+        with found.problems:
             block.add(rules.read(row))
-    with found.gathering():
+    with found.problems:
         system.check_count("NumRules", len(rows), "rules")
     found.blocks.append(block)
     return found.rule_base()
@@ -108,7 +108,10 @@ def _sections(source: Source, found: Import) -> dict[str, _Section]:
     name = ""
     for line in lines(source, _CODE):
         key, equals, value = line.text.partition("=")
-        key, place = key.strip().lower(), line._replace(start=line.end - len(value.lstrip()))
+        key, place = (
+            key.strip().lower(),
+            Place(line.source, line.end - len(value.lstrip()), line.end),
+        )
         if header := _HEADER.fullmatch(line.text):
             name = "".join(header[1].lower().split())
             if sections.setdefault(name, _Section(line)).header is not line:
@@ -155,7 +158,7 @@ def _variable(heading: str, section: _Section, found: Import) -> Draft:
     draft.range, draft.default = (span[0], span[1]), sum(span) / 2
     terms = []
     for row in section.rows:
-        with found.gathering():
+        with found.problems:
             terms.append(_term(row))
     section.check_count("NumMFs", len(section.rows), f"terms in {section.header.text}")
     draft.terms = distinct(terms)

@@ -41,9 +41,9 @@ def _names(names: Sequence[str]) -> dict[str, str]:
 def _system(export: Export) -> Iterator[str]:
     blocks = {rule.block for rule in export.rules} or {None}
     inferences = {export.base.inference_of(block) for block in blocks}
-    if len(inferences) > 1 or any(block and block.activation for block in blocks):
-        name = min(block.name for block in blocks if block)
-        export.refuse(f"block '{name}'", "it has one AND and one OR, and every rule fires")
+    for block in filter(None, dict.fromkeys(rule.block for rule in export.rules)):
+        if len(inferences) > 1 or block.activation or "implication" in dict(block.settings):
+            export.refuse(f"block '{block.name}'", "all rules fire, and with the same operators")
     first, *others = [_methods(export, output) for output in export.outputs]
     for output, methods in zip(export.outputs[1:], others, strict=True):
         if methods != first:

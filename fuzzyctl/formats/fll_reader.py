@@ -35,7 +35,7 @@ def read_fll(path: str | os.PathLike[str]) -> RuleBase:
     found = Import(source, hedges="strength", merge="terms")
     sections: list[tuple[str, Place, Entries]] = []
     for line in lines(source, r"[^#\r\n]*"):
-        with found.gathering():
+        with found.problems:
             key, value = _entry(line)
             valid = _KEYS[sections[-1][0]] if sections else ()
             if key in _KEYS:
@@ -62,13 +62,13 @@ def _entry(line: Place) -> tuple[str, Place]:
     if not colon:
         raise RuleFileError.at(line, "expected 'key: value'")
     key = key.strip().lower()
-    return _OLD_KEYS.get(key, key), line._replace(start=line.end - len(value.lstrip()))
+    return _OLD_KEYS.get(key, key), Place(line.source, line.end - len(value.lstrip()), line.end)
 
 
 def _read_variable(found: Import, kind: str, name: Place, entries: Entries) -> None:
     draft = Draft(name.text, "input" if kind == "inputvariable" else "output", name)
     for key, value in entries:
-        with found.gathering():
+        with found.problems:
             _read_property(draft, key, value)
     draft.terms = distinct(draft.terms, keep_last=True)  # as pyfuzzylite does
     named = {key: value.text for key, value in entries if value.text.lower() not in ("", "none")}
@@ -118,7 +118,7 @@ def _read_block(found: Import, name: Place, entries: Entries) -> None:
     block, enabled = BlockDraft(name.text, name), True
     for key, value in sorted(entries, key=lambda entry: entry[0] == "rule"):
         words = Words(value, _WORD)
-        with found.gathering():
+        with found.problems:
             if key == "rule":
                 _read_rule(words, block)
             elif key == "enabled":

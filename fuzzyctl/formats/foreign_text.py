@@ -50,10 +50,7 @@ class Text:
         )
         self.names = identifiers([v.name for v in variables], ["x"] if has_formulas else [])
         self.terms = {v.name: identifiers([term.name for term in v.terms]) for v in variables}
-        self._implications = {
-            v.name: "minimum" if export.is_weighted(v) else export.base.inference_of(v).implication
-            for v in export.outputs
-        }
+        self._with_sets = {v.name: v for v in export.outputs if not export.is_weighted(v)}
 
     def term(self, variable: Variable, term: Term) -> str:
         """What follows its name."""
@@ -97,11 +94,16 @@ class Text:
             )
 
     def _kind(self, rule: Rule) -> tuple[Block | None, str]:
-        return rule.block, self._implications[rule.conclusions[0].variable]
+        return rule.block, self._implication(rule, rule.conclusions[0].variable)
+
+    def _implication(self, rule: Rule, name: str) -> str:
+        if name not in self._with_sets:
+            return "minimum"
+        return self.export.base.inference_of(self._with_sets[name], rule.block).implication
 
     def _pieces(self, index: int, rule: Rule) -> list[Rule]:
         """Conclusions stand apart if a hedge would carry over, or if their implications differ."""
-        implications = {self._implications[c.variable] for c in rule.conclusions}
+        implications = {self._implication(rule, c.variable) for c in rule.conclusions}
         if len(implications) == 1 and not any(c.hedges for c in rule.conclusions[:-1]):
             return [rule]
         if rule.block and rule.block.activation:

@@ -5,8 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fuzzyctl.errors import FuzzyctlWarning, Place, Problem, Problems, RuleFileError, Source, hint
@@ -83,6 +82,7 @@ class BlockDraft:
     operators: dict[str, str] = field(default_factory=dict)
     activation: Call | None = None
     rules: list[Rule] = field(default_factory=list)
+    implies_apart: bool = False  # from an earlier block about the same output
 
     def add(self, rule: Rule) -> None:
         if len(self.rules) == MOST_RULES:
@@ -90,6 +90,18 @@ class BlockDraft:
                 rule.place, f"there are more rules than the limit of {MOST_RULES:,}"
             )
         self.rules.append(rule)
+
+
+class Gathering(Problems):
+    """`with` it, a mistake is noted, and reading goes on after that part."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if isinstance(error, RuleFileError):
+            self.include(error)
+        return isinstance(error, RuleFileError)
 
 
 @dataclass
@@ -102,15 +114,7 @@ class Import:
     drafts: list[Draft] = field(default_factory=list)
     blocks: list[BlockDraft] = field(default_factory=list)
     parameters: list[Parameter] = field(default_factory=list)
-    problems: Problems = field(default_factory=Problems)
-
-    @contextmanager
-    def gathering(self) -> Iterator[None]:
-        """Note a mistake, and carry on after this part."""
-        try:
-            yield
-        except RuleFileError as error:
-            self.problems.include(error)
+    problems: Gathering = field(default_factory=Gathering)
 
     def rule_base(self) -> RuleBase:
         self.problems.raise_any()
@@ -145,7 +149,7 @@ class Import:
         inputs = {draft.name: draft.reading() for draft in self.drafts if draft.role == "input"}
         variables = []
         for draft in self.drafts:
-            with self.gathering():
+            with self.problems:
                 variables.append((draft, draft.variable(inputs)))
         self.problems.raise_any()
         return variables
@@ -153,7 +157,7 @@ class Import:
     def _settings(self, draft: Draft, variable: Variable) -> dict[str, Any]:
         """The fields of `Inference` that make a difference to an output."""
         found = [
-            (block.operators.get("implication"), rule, conclusion)
+            (block, rule, conclusion)
             for block in self.blocks
             for rule in block.rules
             for conclusion in rule.conclusions
@@ -164,13 +168,11 @@ class Import:
         if not draft.is_weighted:
             if any(conclusion.hedges for _, _, conclusion in found):
                 settings["hedges"] = self.hedges
-            for implication, rule, _ in found:
-                if implication != found[0][0]:
-                    message = f"the blocks that conclude '{draft.name}' must have one implication"
-                    raise RuleFileError.at(rule.place, message)
-                if implication is None:
+            for block, rule, _ in found:
+                if (implication := block.operators.get("implication")) is None:
                     raise RuleFileError.at(rule.place, "this rule's block names no implication")
-                settings["implication"] = implication
+                settings["implication"] = found[0][0].operators["implication"]
+                block.implies_apart |= implication != settings["implication"]
         elif shapes := {term.shape for term in variable.terms if term.shape}:
             if shapes.isdisjoint(INVERSES):
                 message = f"'{draft.name}' has sets, but its method is one for singletons"
@@ -185,15 +187,16 @@ class Import:
     def _rules(self, inference: Inference) -> Iterator[Rule]:
         names = unique([block.name.strip() or "rules" for block in self.blocks])
         for name, draft in zip(names, self.blocks, strict=True):
-            own = {k: v for k, v in draft.operators.items() if k != "implication"}
-            block = Block(name, _unlike(inference, own), draft.activation)
+            own = _unlike(inference, draft.operators | {"implication": inference.implication})
+            if draft.implies_apart:
+                own += (("implication", draft.operators["implication"]),)
+            block = Block(name, own, draft.activation)
             is_plain = block == Block(name)
             yield from draft.rules if is_plain else (replace(r, block=block) for r in draft.rules)
 
 
 def _unlike(inference: Inference, settings: dict[str, Any]) -> tuple[tuple[str, Any], ...]:
-    usual = asdict(inference)
-    return tuple((name, value) for name, value in settings.items() if value != usual[name])
+    return tuple(pair for pair in settings.items() if pair[1] != getattr(inference, pair[0]))
 
 
 class _Binder:

@@ -18,7 +18,7 @@ OUTPUT_SETTINGS = {
     name: name for name in ("implication", "aggregate", "defuzzify", "samples", "hedges", "merge")
 }
 SETTINGS = _CONNECTIVES | OUTPUT_SETTINGS
-_BLOCK_SETTINGS = _CONNECTIVES | {"activation": "activation"}
+_BLOCK_SETTINGS = _CONNECTIVES | {name: name for name in ("implication", "activation")}
 
 _FAMILIES = [name for name in T_NORMS if name in T_CONORMS]
 _T_NORM_ALIASES = {

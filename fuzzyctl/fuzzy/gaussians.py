@@ -27,6 +27,7 @@ from fuzzyctl.compiler.ops import (
     sqrt,
     where,
 )
+from fuzzyctl.compiler.single import margin
 from fuzzyctl.fuzzy.layers import buffer_of, repeat
 from fuzzyctl.fuzzy.marching import either
 from fuzzyctl.fuzzy.shapes import FuzzySet, Gaussian
@@ -98,7 +99,7 @@ class Union:
             drops = [sqrt(clip(drop, 0.0, 1600.0)) for drop in drops]
         self.heights, self.drops = buffer_of(heights), buffer_of(drops)
         # An arc is chosen this far past its start, where the last one has clearly given way.
-        self.nudge = 1e-6 * min(1.0, float(table[1::3].min()))
+        self.nudge = max(1e-6 * min(1.0, float(table[1::3].min())), margin(0.0, 1e-5))
         self.most_arcs = 8 * self.count
 
     def moments(self) -> tuple[Value, Value]:
@@ -131,9 +132,10 @@ class Union:
             return place, arc.bump.height * where(arc.is_level, 1.0, _density(arc.bump.z(place)))
 
         # A little short of half and a little past it lie on either side of a gap, if there is one.
-        place, degree = place_after(0.5 - 1e-9)
+        slack = margin(1e-9, 1e-6)
+        place, degree = place_after(0.5 - slack)
         may_be_gap = degree < 1e-3 * total
-        return when(may_be_gap, lambda near: (near + place_after(0.5 + 1e-9)[0]) / 2, place), total
+        return when(may_be_gap, lambda near: (near + place_after(0.5 + slack)[0]) / 2, place), total
 
     def _across(self, visit: Callable[[Value, Arc, Any], Any], initial: Any) -> Any:
         def step(number: Value, carry: Any) -> Any:
@@ -176,13 +178,13 @@ class Union:
 
 def _passes_line(bump: Bump, x: Value, depth: Value, slope: Value) -> Value:
     """How far past x a clipped set passes the lead, whose depth is a line."""
-    z, depth = bump.z(x), depth - 1e-12  # so that the lead does not pass itself
+    z, depth = bump.z(x), depth - margin(1e-12, 1e-5)  # so that the lead does not pass itself
     by_level = (bump.drop - depth) * (1 / maximum(slope, 1e-100))
     # Only the side that x is on can be above the line there.
     side = where(z < 0, -bump.per_sigma, bump.per_sigma)
     length = maximum(by_level, (abs(z) - depth) / maximum(slope - side, 1e-100))
     there = maximum(abs(multiply_add(length, bump.per_sigma, z)), bump.drop)
-    return where(there < multiply_add(length, slope, depth + 1e-7), length, 1.0)
+    return where(there < multiply_add(length, slope, depth + margin(1e-7, 3e-5)), length, 1.0)
 
 
 def _passes_parabola(bump: Bump, x: Value, depth: Value, slope: Value, lead: Bump) -> Value:

@@ -2,6 +2,7 @@
 
 from collections import ChainMap, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from fuzzyctl.errors import NoRuleFires
 from fuzzyctl.fuzzy.conclusions import Conclusions, slot
 from fuzzyctl.fuzzy.dependencies import evaluation_order, read_by_curves
 from fuzzyctl.fuzzy.formulas import CONSTANTS, evaluate
+from fuzzyctl.fuzzy.layers import Mixed
 from fuzzyctl.fuzzy.memory import Memory, Recall, first_memories
 from fuzzyctl.fuzzy.rulebase import (
     Conclusion,
@@ -88,16 +90,27 @@ class Engine:
         inference = self.inferences[conclusion.variable]
         if inference.implication == "inverse" and inference.aggregate == "sum":
             return f"{conclusion.value}\n{index}"  # each rule has a place of its own
-        if conclusion.hedges and not hedges_strength(self.base, conclusion):
-            return f"{conclusion.value}\n{conclusion.hedges}"
+        hedges = () if hedges_strength(self.base, conclusion) else conclusion.hedges
+        implication = self._implication(index, conclusion)
+        if hedges or implication != inference.implication:
+            return f"{conclusion.value}\n{hedges}\n{implication}"
         return conclusion.value
+
+    def _implication(self, index: int, conclusion: Conclusion) -> str:
+        """Only to a set can that of a block make a difference."""
+        name = conclusion.variable
+        shape = self.sets[name].get(conclusion.value) if index in self.special else None
+        if shape is None or shape.singleton is not None:
+            return self.inferences[name].implication
+        base = self.base
+        return base.inference_of(base.variable[name], base.rules[index].block).implication
 
     def _verdict(self, name: str, found: list[tuple[int, Conclusion]]) -> Verdict:
         variable, inference = self.base.variable[name], self.inferences[name]
         terms = {term.name: term for term in variable.terms}
         sets: dict[Any, Any] = dict(self.sets[name])
         stand_ins = {pair: clause for clause, pair in self._given[name].items()}
-        rules = []
+        rules, implications = [], {}
         for index, conclusion in found:
             stated, premise = self.stated(index, conclusion), self.base.rules[index].premise
             if inference.implication == "inverse":
@@ -105,10 +118,15 @@ class Engine:
             elif stated is not conclusion.value:
                 # A sample may fall on a vertical edge, where a polyline would take its top value.
                 modify = Modified if inference.samples else modified
-                sets[stated] = modify(sets[conclusion.value], conclusion.hedges, 1.0)
+                hedges = () if hedges_strength(self.base, conclusion) else conclusion.hedges
+                sets[stated] = modify(sets[conclusion.value], hedges, 1.0)
+            implications[stated] = self._implication(index, conclusion)
             if index in self.special:
                 premise = stand_ins[index, conclusion]
             rules.append((premise, stated, self.weights[index]))
+        if len(set(implications.values())) > 1:
+            fields = asdict(inference) | {"implication": "mixed"}
+            inference = Mixed(**fields, implications=tuple(implications.values()))
         conclusions = Conclusions(variable, [r[1] for r in rules], sets, self.constants, inference)
         return Verdict(rules, conclusions, self.sets, self.spans)
 

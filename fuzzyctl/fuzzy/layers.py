@@ -1,7 +1,10 @@
 """The fired sets of an output, stacked cell by cell, and the aggregate that they make."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
 from fuzzyctl.compiler.graph import Value
@@ -30,8 +33,31 @@ def buffer_of(values: Sequence[Value]) -> Buffer:
     return buffer
 
 
-def imply(inference: Inference, height: Value, degree: Value) -> Value:
-    """What a rule leaves of a degree. Most norms are defined only up to 1."""
+@dataclass(frozen=True, slots=True)
+class Mixed(Inference):
+    """That of an output whose blocks differ in their implication, which each set then has."""
+
+    implications: tuple[str, ...] = ()
+
+
+def for_set(inference: Inference, term: Value, job: Callable[[Inference], Value]) -> Value:
+    """The result of a job under the implication of one set."""
+    if not isinstance(inference, Mixed):
+        return job(inference)
+    result: Value = 0.0
+    for name in dict.fromkeys(inference.implications):
+        has_it = load(np.array([float(own == name) for own in inference.implications]), term) > 0
+        result = where(has_it, job(replace(inference, implication=name)), result)
+    return result
+
+
+def imply(inference: Inference, term: Value, height: Value, degree: Value) -> Value:
+    """What a rule leaves of a set's degree."""
+    return for_set(inference, term, lambda own: _imply(own, height, degree))
+
+
+def _imply(inference: Inference, height: Value, degree: Value) -> Value:
+    """Most norms are defined only up to 1."""
     if inference.implication not in ("minimum", "product"):
         height = minimum(height, 1.0)
     implied = T_NORMS[inference.implication](height, degree)
@@ -105,18 +131,21 @@ class Layers:
         if self.in_logs:
             is_clipped = self.inference.implication == "minimum"
             return minimum(value, layer.height) if is_clipped else value + layer.height
-        return imply(self.inference, layer.height, self.degree(value))
+        return imply(self.inference, layer.term, layer.height, self.degree(value))
 
     def degree(self, level: Value) -> Value:
         return exp(minimum(level, 0.0)) if self.cells.logarithmic else level
 
     def kink(self, layer: Layer) -> Value:
         """Where the implication puts a corner in a layer, or else an end of the cell."""
-        if self.inference.implication == "minimum":
+        return for_set(self.inference, layer.term, lambda own: self._kink(own, layer))
+
+    def _kink(self, inference: Inference, layer: Layer) -> Value:
+        if inference.implication == "minimum":
             level = layer.height if self.in_logs else self.cells.level(layer.height)
-        elif self.inference.implication == "lukasiewicz":
+        elif inference.implication == "lukasiewicz":
             level = self.cells.level(1 - layer.height)
-        elif _is_capped(self.inference):
+        elif _is_capped(inference):
             level = self.cells.level(1 / where(layer.height > 1, layer.height, 1.0))
         else:
             return 1.0

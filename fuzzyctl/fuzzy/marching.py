@@ -139,7 +139,7 @@ class March:
 
     def _larger_area(self, term: Value, height: Value, area: Value) -> Value:
         peak = self.layers.degree(load(self.cells.peaks, term))
-        top = imply(self.layers.inference, height, peak)
+        top = imply(self.layers.inference, term, height, peak)
         breadth = load(self.cells.breadths, term)
         if self.layers.inference.implication == "lukasiewicz":  # it leaves only the tip
             breadth = breadth * top

@@ -8,7 +8,7 @@ from fuzzyctl.compiler.buffers import Buffer, load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import clip, divide, maximum, minimum, negate, where
-from fuzzyctl.fuzzy.layers import Layer, Layers, buffer_of, imply
+from fuzzyctl.fuzzy.layers import Layer, Layers, buffer_of, for_set, imply
 from fuzzyctl.fuzzy.marching import March, Piece, either
 
 _TIE = 1 - 1e-12  # a degree this near to the top differs from it by rounding alone
@@ -96,8 +96,9 @@ def _tallest(layers: Layers) -> tuple[Value, Buffer]:
     cells, tops, levels = layers.cells, [], []
     for term, peak in enumerate(cells.peaks.tolist()):
         height, highest = load(layers.fired.heights, term), layers.degree(peak)
-        is_clipped = layers.inference.implication == "minimum" and height < highest * _TIE
-        tops.append(imply(layers.inference, height, highest))
+        clips = for_set(layers.inference, term, lambda own: float(own.implication == "minimum"))
+        is_clipped = clips > 0 and height < highest * _TIE
+        tops.append(imply(layers.inference, term, height, highest))
         levels.append(where(is_clipped, cells.level(height), peak))
     top = reduce(maximum, tops)
     pairs = zip(tops, levels, strict=True)

@@ -65,6 +65,6 @@ class Samples:
         degrees = buffer_of([shape.degree(x) for shape in self.sets])
 
         def add(term: Value, height: Value, total: Value) -> Value:
-            return combine(total, imply(self.inference, height, load(degrees, term)))
+            return combine(total, imply(self.inference, term, height, load(degrees, term)))
 
         return self.fired.each(add, 0.0)

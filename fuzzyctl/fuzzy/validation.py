@@ -236,6 +236,9 @@ class _Validator:
         ):
             message = f"Tsukamoto's method needs one of these shapes: {', '.join(INVERSES)}"
             self.problems.add(term.place if term else rule.place, message)
+        implication = dict(rule.block.settings).get("implication") if rule.block else None
+        if implication and (name in self.inverted or implication == "inverse"):
+            self.problems.add(rule.place, "Tsukamoto's method takes no implication from a block")
         if not isinstance(value, str):
             self.formulas.formula(value)
             if name in self.with_sets:

@@ -193,6 +193,17 @@ def test_a_missing_range_holds_every_kind_of_shape(load, shape, end):
     assert model.ranges["y"][1] == end
 
 
+@pytest.mark.parametrize(("norm", "aggregate"), [("Maximum", np.maximum), ("UnboundedSum", np.add)])
+def test_each_block_has_its_own_implication(load, norm, aggregate, tmp_path):
+    second = "RuleBlock:\n implication: AlgebraicProduct\n rule: if x is low then y is a with"
+    changes = ["rule: if x is low then y is a with", second, "Linear 4 9", "Ramp 1 4"]
+    load(FLL, *FLL_SETS, "Maximum", norm, *changes).save(tmp_path / "blocks.rules")
+    y = (np.arange(40_000) + 0.5) / 10_000
+    a, b = np.interp(y, [0, 2], [1, 0]), np.interp(y, [1, 4], [0, 1])
+    union = aggregate(aggregate(np.minimum(a, 0.25), 0.125 * a), 0.75 * b)
+    assert fz.load(tmp_path / "blocks.rules")(0.75) == pytest.approx(y @ union / union.sum())
+
+
 def test_an_fcl_output_with_no_default_holds(load):
     model = load(FCL, "DEFAULT := 7;", "", "(0, 0) (1, 1)", "TRIAN 0 1 2")
     np.testing.assert_equal(model.predict([[3, 0], [1, 0], [3, 0]]), [math.nan, 10, 10])
