@@ -25,6 +25,7 @@ PANEL_INCHES = 3.7, 2.5
 # Good controllers often draw the same line, so each has its own dashes.
 _DASHES = ((), (6, 2), (3, 3), (1, 2), (5, 2, 1, 2), (9, 3), (2, 5))
 _MOST_SIGNALS = 9
+_VISIBLE = 0.01  # a smaller rate of failure lies on the axis
 
 
 class Panel(NamedTuple):
@@ -124,7 +125,8 @@ def _differences(study: Study) -> Iterator[Panel]:
         axes.axvline(0, color=INK, linewidth=0.8)
         _list_rows(axes, others)
         if is_relative:
-            axes.set_xscale("symlog", linthresh=0.01, linscale=1.5)
+            is_crowded = axes.dataLim.x0 < -0.05  # there is room for every other power of ten
+            axes.set_xscale("symlog", linthresh=0.01, linscale=1.5, base=100 if is_crowded else 10)
             axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
             axes.update_datalim([(-0.01, 0), (0.01, 0)])
             axes.autoscale(axis="x")
@@ -178,7 +180,8 @@ def _sweeps(study: Study) -> Iterator[Panel]:
 
     for sweep in study.plan.sweeps:
         yield Panel(f"{sweep.name}: median cost", partial(draw_costs, sweep))
-        if any(np.isinf(row.swept[sweep.name]).any() for row in study.ranking.rows):
+        failing = [np.isinf(row.swept[sweep.name]).mean((0, 2)) for row in study.ranking.rows]
+        if np.max(failing) >= _VISIBLE:
             yield Panel(f"{sweep.name}: failures", partial(draw_failures, sweep))
 
 
