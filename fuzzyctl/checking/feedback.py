@@ -10,13 +10,16 @@ from scipy.optimize import least_squares
 from fuzzyctl.checking.findings import Point
 from fuzzyctl.checking.margins import LinearLoop
 from fuzzyctl.compiler.buffers import is_buffer
+from fuzzyctl.compiler.faults import caught, fault_code
 from fuzzyctl.compiler.graph import BOOL, Value, kind_of
+from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.program import Program
 from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.control.linearisation import Differentiated, Equations, spans
 from fuzzyctl.control.operating_point import usual_delay
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation.draws import Draws
-from fuzzyctl.simulation.loop import ClosedLoop, Episode
+from fuzzyctl.simulation.loop import ClosedLoop, Episode, State
 
 _AT_REST = 1e-9  # the most that an equilibrium may miss by, as a share of each span
 _STEP_ASIDE = 1e-9  # of each span
@@ -32,92 +35,104 @@ class Feedback:
     """
 
     def __init__(self, loop: ClosedLoop, ideal: ClosedLoop) -> None:
-        self.conditions, self.ideal, self.plant = loop.conditions, ideal, loop.plant
+        self.loop, self.ideal = loop, ideal
+        self.conditions, self.plant = loop.conditions, loop.plant
         self.equations = Equations(loop.plant)
         self.order, self.size = self.equations.order, len(self.equations.names)
         pushes: Any = self.conditions.disturbances
         self.pushes = np.array([0.0] * self.order + [pushes.get(n, 0.0) for n in self.plant.inputs])
-        memory = leaves((ideal.wired.start(), Episode(ideal, Draws(0, 0)).start().seen))
-        if any(map(is_buffer, memory)):
+        start = Episode(ideal, Draws(0, 0)).start()
+        if any(map(is_buffer, leaves(start.controller))):
             raise FuzzyctlError("the controller learns as it runs, so it has no fixed linear model")
-        self.memory = np.nan_to_num([x for x in memory if kind_of(x) is not BOOL])
-        self.scales = np.append(self.equations.scales, np.ones(len(self.memory)))
-        self.controller = Differentiated(self._formula, self.scales)
-        self._outputs = Differentiated(lambda *point: self._sample(point)[1], self.scales)
+        self.scales = np.append(self.equations.scales, np.ones(len(_memory(start))))
+        self.controller = Differentiated(lambda *point: self._sample(point)[0], self.scales)
+        self._outputs = Program(lambda *point: self._sample(point)[1], len(self.scales))
+        self._after = Program(self._run, 1 + self.order)
 
     def _sample(self, point: Any) -> tuple[list[Value], list[Value]]:
         """The commands and the next memory; and the outputs. A flag says that a run has begun."""
         episode = Episode(self.ideal, Draws(0, 0))
         start, given = episode.start(), iter(point[self.size :])
         memory = start.controller, start.seen
-        controller, seen = refill(
-            memory, [True if kind_of(x) is BOOL else next(given) for x in leaves(memory)]
-        )
-        state = start._replace(
-            plant=self.ideal.dynamics.start(point[: self.order]),
-            actuators=start.actuators._replace(values=point[self.order : self.size]),
-            controller=controller,
-            seen=seen,
-        )
-        after, sample = episode.step(0, state)
-        kept = zip(leaves(memory), leaves((after.controller, after.seen)), strict=True)
-        remembered = [new for old, new in kept if kind_of(old) is not BOOL]
-        return [*sample.commands.values(), *remembered], [
-            sample.signals[n] for n in self.plant.outputs
-        ]
+        filled = [kind_of(x) is BOOL or next(given) for x in leaves(memory)]
+        controller, seen = refill(memory, filled)
+        plant = self.ideal.dynamics.start(point[: self.order])
+        actuators = start.actuators._replace(values=point[self.order : self.size])
+        with caught():
+            after, sample = episode.step(0, State(plant, actuators, controller, seen, start.scored))
+        outputs = [sample.signals[name] for name in self.plant.outputs]
+        return [*sample.commands.values(), *_memory(after)], outputs
 
-    def _formula(self, *point: Value) -> list[Value]:
-        return self._sample(point)[0]
+    def _run(self, samples: Value, *x: Value) -> list[Value]:
+        """The point that the loop has come to after so many samples, or when it fails."""
+        episode = Episode(self.loop, Draws(0, 0), dict(zip(self.plant.states, x, strict=True)))
+
+        def step(k: Value, so_far: tuple[State, Value]) -> tuple[State, Value]:
+            with caught() as faults:
+                state, _ = episode.step(k, so_far[0])
+            return state, fault_code(faults)
+
+        state, _ = fold(step, samples, (episode.start(), 0.0), until=lambda now: now[1] > 0)
+        return [*state.plant.x, *state.actuators.values, *_memory(state)]
 
     def signals(self, point: np.ndarray) -> Point:
         names = [*self.equations.names, *self.plant.outputs]
-        values = np.append(point[: self.size], self._outputs(point)[0])
+        values = np.append(point[: self.size], self._outputs.run(1, point[:, None]))
         values[abs(values) < 1e-12 * spans(self.plant, names)] = 0.0
         found = dict(zip(names, values.tolist(), strict=True))
         return {name: found[name] for name in self.plant.signals}
 
-    def equilibrium(self, references: Point, settled: Point) -> np.ndarray:
-        """The one nearest to the references, or else to where a run has `settled`."""
-        names, rest = self.equations.names, self.plant.rest
-        starts = [np.array([known[name] for name in names]) for known in (rest, rest | settled)]
+    def equilibrium(self, references: Point) -> np.ndarray:
+        """The one nearest to the references, or else to where a run from there settles."""
+        home = np.array([self.plant.rest[name] for name in self.equations.names])
         with suppress(FuzzyctlError):
-            starts.insert(0, self.equations.equilibrium(references) - self.pushes)
-        for start in starts:
-            point = np.append(start, self.memory)
-            once = self.controller(point)[0]
-            if not np.array_equal(once, self.controller(point)[0], equal_nan=True):
-                raise FuzzyctlError("the controller keeps its state in Python, out of sight")
-            remembered = np.append(start, once[self.size - self.order :])
-            for guess in (point, remembered):
-                if abs(self._misses(found := self._settle(guess))[0]).max() < _AT_REST:
-                    return found
+            home = self.equations.equilibrium(references) - self.pushes
+        starts = [[samples, *home[: self.order]] for samples in (1, self.loop.timeline.steps)]
+        begun, settled = self._after.run(2, np.array(starts, float).T.copy()).T
+        begun[: self.size] = home
+        self._require_no_hidden_state(begun)
+        # The memory is fitted first, since a step in all at once may saturate the controller.
+        fitted = self._settle(np.nan_to_num(begun), first=self.size)
+        for start in (fitted, settled):
+            if abs(self._misses(found := self._settle(start))[0]).max() < _AT_REST:
+                return found
         raise FuzzyctlError("found no point where the loop stands still")
 
-    def _settle(self, start: np.ndarray) -> np.ndarray:
-        misses = self._misses(start)[0]
-        if not np.isfinite(misses).all() or abs(misses).max() < 1e-14:
+    def _require_no_hidden_state(self, point: np.ndarray) -> None:
+        first, _, again = (self.controller(point + x * self.scales)[0] for x in (1e-4, -3e-4, 1e-4))
+        if not np.array_equal(first, again, equal_nan=True):
+            raise FuzzyctlError("the controller keeps its state in Python, out of sight")
+
+    def _settle(self, start: np.ndarray, first: int = 0) -> np.ndarray:
+        """Moves a point, from its place `first` on. Memory that never changes is left alone."""
+        misses, slopes = self._misses(start)
+        free = slopes.any(axis=1) | (misses != 0)
+        free[: self.size], free[:first] = True, False
+        if not (free.any() and np.isfinite(misses).all() and abs(misses).max() > 1e-14):
             return start
-        return least_squares(
-            lambda point: self._misses(point)[0],
-            start,
-            lambda point: np.nan_to_num(self._misses(point)[1], posinf=0, neginf=0),
+
+        def moved(values: np.ndarray) -> np.ndarray:
+            point = start.copy()
+            point[free] = values
+            return point
+
+        solution = least_squares(
+            lambda values: self._misses(moved(values))[0],
+            start[free],
+            lambda values: np.nan_to_num(self._misses(moved(values))[1][:, free]),
             method="lm",
-            xtol=1e-15,
-            ftol=1e-15,
-            gtol=1e-15,
             max_nfev=300,
-        ).x
+            **dict.fromkeys(("xtol", "ftol", "gtol"), 1e-15),
+        )
+        return moved(solution.x)
 
     def _misses(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         moves, slopes = self.equations.misses(point[: self.size] + self.pushes, {})
         values, gains = self.controller(point)
         scales, own = self.scales[self.order :], np.eye(len(point))[self.order :]
-        return (
-            np.append(moves, (values - point[self.order :]) / scales),
-            np.vstack(
-                [np.pad(slopes, [(0, 0), (0, len(self.memory))]), (gains - own) / scales[:, None]]
-            ),
-        )
+        slopes = np.pad(slopes, [(0, 0), (0, len(point) - self.size)])
+        misses = np.append(moves, (values - point[self.order :]) / scales)
+        return misses, np.vstack([slopes, (gains - own) / scales[:, None]])
 
     def sides(self, point: np.ndarray) -> list[LinearLoop]:
         """One linear loop where the controller is smooth, and one for each side of a corner."""
@@ -131,7 +146,7 @@ class Feedback:
                 raise FuzzyctlError(
                     "the controller jumps or fails at the equilibrium, so has no slope"
                 )
-            slack = _SAME_SLOPES * abs(gains * weights).max(axis=1, keepdims=True) + 1e-6
+            slack = _SAME_SLOPES * abs(gains * weights).max(axis=1, keepdims=True) + 1e-5
             alike = (g for g in groups if (abs(g[0] - gains) * weights <= slack).all())
             group = next(alike, [])
             if not group:
@@ -145,12 +160,14 @@ class Feedback:
         A, B, late, delay = plant.sampled(usual_delay(self.conditions))
         last = 1 + math.ceil(self.conditions.delay)  # the age of the input that was last applied
         order, inputs = B.shape
-        first = order + len(self.memory)
+        first = len(point) - inputs
         size = first + inputs * max(delay + 1, last)
         if size > _MOST_STATES:
             raise FuzzyctlError(
                 f"the delays make {size:,} states, over the limit of {_MOST_STATES}"
             )
+        # Memory that never changes, such as an integral with no gain, would add a pole at 1.
+        gains[inputs:] *= (gains[inputs:] != np.eye(len(point))[self.size :]).any(axis=1)[:, None]
         picks = np.eye(size + inputs)  # of the state, and then of the newest command
         sent = [picks[size:], *np.split(picks[first:size], (size - first) // inputs)]
         commands, memory = np.split(
@@ -160,3 +177,7 @@ class Feedback:
             [A @ picks[:order] + B @ sent[delay] + late @ sent[delay + 1], memory, *sent[:-1]]
         )
         return LinearLoop(moves[:, :size], moves[:, size:], commands[:, :size], self.plant.dt)
+
+
+def _memory(state: State) -> list[Value]:
+    return [x for x in leaves((state.controller, state.seen)) if kind_of(x) is not BOOL]

@@ -6,15 +6,14 @@ The supports prove most of the space covered. What they leave is put to the mode
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, cached_property
-from itertools import groupby
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fuzzyctl.checking.findings import Finding, spell
-from fuzzyctl.checking.supports import Cube, Supports
-from fuzzyctl.checking.surface import Span, Surface
+from fuzzyctl.checking.supports import Cube, Region, Supports
+from fuzzyctl.checking.surface import Surface
 from fuzzyctl.compiler.bounds import Bounds
 from fuzzyctl.compiler.faults import caught, fault_code
 from fuzzyctl.compiler.graph import Value
@@ -24,10 +23,7 @@ from fuzzyctl.errors import MOST_PROBLEMS, NoRuleFires
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.rulebase import clauses
 
-#: The first and the last piece, for each tested variable.
-Block = tuple[tuple[int, int], ...]
-Region = dict[str, Span]
-
+_GENTLE_IMPLICATIONS = ("minimum", "product", "einstein", "hamacher")  # these leave some area
 _STARTS, _NEWTON_STEPS = 64, 12
 
 
@@ -46,7 +42,7 @@ class Coverage:
         self.deadline = time.monotonic() + surface.seconds
 
     def findings(self) -> list[Finding]:
-        regions = self._uncovered([*self._sure_cubes()])
+        regions = self.supports.uncovered([*self._sure_cubes()], self.tested, self.deadline)
         found = [
             self._gap(point, region)
             for region in regions[:MOST_PROBLEMS]
@@ -65,54 +61,15 @@ class Coverage:
             conclusions = engine.verdicts[self.name].conclusions
             stated = [engine.stated(index, c) for c in rule.conclusions if c.variable == self.name]
             has_area = any(conclusions.masses[conclusions.number[s]][0] > 0 for s in stated)
-            keeps_area = conclusions.inference.implication in (
-                "minimum",
-                "product",
-                "einstein",
-                "hamacher",
-            )
+            keeps_area = conclusions.inference.implication in _GENTLE_IMPLICATIONS
             is_plain = index not in engine.special and engine.weights[index] > 0
             if is_plain and has_area and (keeps_area or not conclusions.are_sets):
                 yield from self.supports.cubes(rule, surely=True)
 
-    def _uncovered(self, cubes: list[Cube]) -> list[Region]:
-        """Regions that hold every point that is in no cube."""
-        holding = [self.supports.holding(cubes, name) for name in self.tested]
-        whole = tuple((0, len(pieces) - 1) for pieces in holding)
-
-        @cache
-        def left(depth: int, alive: int) -> list[Block]:
-            """What the cubes that are still alive leave of the variables from `depth` on."""
-            if alive and depth == len(holding):
-                return []
-            if not alive or time.monotonic() > self.deadline:
-                return [whole[depth:]]
-            runs: dict[Block, list[tuple[int, int]]] = {}
-            for members, run in groupby(range(len(holding[depth])), holding[depth].__getitem__):
-                pieces = list(run)
-                for rest in left(depth + 1, alive & members):
-                    found = runs.setdefault(rest, [])
-                    joins = found and found[-1][1] == pieces[0] - 1
-                    found.append((found.pop()[0] if joins else pieces[0], pieces[-1]))
-                if len(runs) > MOST_PROBLEMS:
-                    return [*_blocks(runs)[:MOST_PROBLEMS], whole[depth:]]
-            return _blocks(runs)
-
-        ends = [self.supports.pieces[name].tolist() for name in self.tested]
-        return [
-            {
-                name: (low[a], high[b])
-                for name, (low, high), (a, b) in zip(self.tested, ends, block, strict=True)
-            }
-            for block in left(0, (1 << len(cubes)) - 1)
-        ]
-
     def _formula(self, *inputs: Value) -> list[Value]:
         """1 at a gap and else 0, and then the tested variables, where their degrees are taken."""
         with caught() as faults:
-            values = self._engine.step((), dict(zip(self.model.inputs, inputs, strict=True)), 1.0)[
-                1
-            ]
+            _, values = self._engine.step((), dict(zip(self.model.inputs, inputs, strict=True)), 1)
         gap: Value = False
         for position, fault in enumerate(faults):
             if fault.error is NoRuleFires and fault.reason.endswith(f" '{self.name}'"):
@@ -171,32 +128,21 @@ class Coverage:
         for _ in range(_NEWTON_STEPS):
             now = self._at(points)[1:]
             slopes = np.array([self._at(points + nudge)[1:] - now for nudge in nudges]).T / 1e-7
-            misses = np.where(
-                (low <= now) & (now <= high), 0, np.clip(now, low + inset, high - inset) - now
-            )
-            steps = (
-                np.linalg.pinv(np.nan_to_num(slopes, posinf=0, neginf=0))
-                @ misses.T[:, :, np.newaxis]
-            )
-            points = np.clip(points + np.nan_to_num(steps[:, :, 0].T), lows, highs)
+            aims = np.where((low <= now) & (now <= high), now, now.clip(low + inset, high - inset))
+            inverses = np.linalg.pinv(np.nan_to_num(slopes, posinf=0, neginf=0))
+            steps = np.einsum("pit,tp->ip", inverses, np.nan_to_num(aims - now))
+            points = np.clip(points + steps, lows, highs)
         return points
 
     def _subdivide(self, regions: list[Region]) -> np.ndarray | bool:
         surface, bounds = self.surface, Bounds(self._formula, len(self.model.inputs))
+        ends = np.array([[*region.values()] for region in regions]).reshape(len(regions), -1, 2, 1)
 
         def settled(lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
             gap, *tested = bounds.over(lows, highs).values
-            meets = [
-                np.all(
-                    [
-                        x.nan | ((x.low <= b) & (a <= x.high))
-                        for x, (a, b) in zip(tested, region.values(), strict=True)
-                    ],
-                    axis=0,
-                )
-                for region in regions
-            ]
-            return ~(gap.possibly & np.any(meets, axis=0))
+            low, high, nan = np.reshape(tested, (-1, 3, lows.shape[1])).swapaxes(0, 1)
+            meets = (nan > 0) | ((low <= ends[:, :, 1]) & (ends[:, :, 0] <= high))
+            return ~(gap.possibly & meets.all(axis=1).any(axis=0))
 
         points = surface.scattered(4096)
         if (found := self._at(points)[0] > 0).any():
@@ -207,29 +153,8 @@ class Coverage:
     def _gap(self, point: np.ndarray, region: Region | None) -> Finding:
         at, variable = self.surface.named(point), self.model.base.variable[self.name]
         tested = dict(zip(self.tested, self._at(point[:, np.newaxis])[1:, 0], strict=True))
-        beside = ", ".join(self._beside(name, x) for name, x in tested.items())
-        message = f"no rule fires for '{self.name}' at {spell(at)}" + (
-            beside and f", where {beside}"
-        )
-        if variable.default is not None:
-            message += "; it takes its default"
+        beside = ", ".join(self.supports.beside(name, x) for name, x in tested.items())
+        message = f"no rule fires for '{self.name}' at {spell(at)}"
+        message += f", where {beside}" * bool(beside)
+        message += "; it takes its default" * (variable.default is not None)
         return self.surface.answer("gap", self.name, message, at=at, region=region)
-
-    def _beside(self, name: str, x: float) -> str:
-        """The terms that hold at a value, or else the nearest on each side."""
-        sets = self.supports.sets[name]
-        with np.errstate(all="ignore"):
-            degrees = {term: float(shape.degree(x)) for term, shape in sets.items()}
-        if held := [
-            term for term, degree in degrees.items() if degree > max(degrees.values()) / 100
-        ]:
-            return f"{name} is {' and '.join(held)}"
-        below = {shape.support[1]: term for term, shape in sets.items() if shape.support[1] <= x}
-        above = {shape.support[0]: term for term, shape in sets.items() if shape.support[0] >= x}
-        sides = [f"above {below[max(below)]}"] if below else []
-        sides += [f"below {above[min(above)]}"] if above else []
-        return f"{name} is {' and '.join(sides) or 'in no term'}"
-
-
-def _blocks(runs: dict[Block, list[tuple[int, int]]]) -> list[Block]:
-    return [(run, *rest) for rest, found in runs.items() for run in found]

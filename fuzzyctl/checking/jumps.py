@@ -6,6 +6,7 @@ from dataclasses import astuple
 import numpy as np
 
 from fuzzyctl.checking.findings import Finding, spell
+from fuzzyctl.checking.supports import ABRUPT_NORMS
 from fuzzyctl.checking.surface import Span, Surface
 from fuzzyctl.fuzzy.formulas import COMPARISONS
 from fuzzyctl.fuzzy.model import FuzzyModel
@@ -38,7 +39,7 @@ def is_continuous(model: FuzzyModel) -> bool:
     return not (
         any(block and block.activation for block in blocks)
         or any(i.defuzzify not in ("centroid", "weighted_sum") for i in inferences)
-        or any({"drastic", "nilpotent"}.intersection(astuple(i)) for i in inferences)
+        or any(norm in astuple(i) for i in inferences for norm in ABRUPT_NORMS)
         or any(_may_jump(part, model) for formula in formulas for part in parts(formula))
         or any(_has_edge(shape, span) for shape, span in _tested_sets(model))
     )

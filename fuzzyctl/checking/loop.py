@@ -31,7 +31,7 @@ class Side(NamedTuple):
     margins: dict[str, Margins]
 
     def __str__(self) -> str:
-        upper = [z for z in self.poles if z.imag >= 0]
+        upper = [z for z in self.poles if z.imag >= 0 and abs(z) > 1e-3]
         poles = [f"{z.real:.4g}" + f" ± {z.imag:.4g}j" * bool(z.imag) for z in upper]
         shown = poles if len(poles) <= _POLES_SHOWN else [*poles[:_POLES_SHOWN], "..."]
         margins = [
@@ -73,14 +73,14 @@ class LoopReport:
         self.recovery = recovery(runs, axes, targets)
 
     def _linearise(self, loop: ClosedLoop, ideal: ClosedLoop) -> None:
-        feedback, run = Feedback(loop, ideal), run_episodes(loop)
-        settled = {} if run.failed else {name: run[name][-1] for name in self.plant.signals}
-        point = feedback.equilibrium(self.references, settled)
+        feedback = Feedback(loop, ideal)
+        point = feedback.equilibrium(self.references)
         self.equilibrium = feedback.signals(point)
         if not (feedback.controller.exact and all(f.traced for f in loop.dynamics.functions)):
             self.method = "by finite differences"
         sides = [self._side(linear) for linear in feedback.sides(point)]
-        self.sides = sorted(sides, key=lambda side: -abs(side.poles).max(initial=0))
+        distinct = {str(side): side for side in sides}  # a corner may lie outside the loop
+        self.sides = sorted(distinct.values(), key=lambda side: -abs(side.poles).max(initial=0))
 
     def _side(self, linear: LinearLoop) -> Side:
         margins = {name: linear.margins(column) for column, name in enumerate(self.plant.inputs)}

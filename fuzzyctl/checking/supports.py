@@ -5,15 +5,18 @@ union of cubes, and a cube is a set of pieces for each variable, kept as the bit
 """
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import reduce
+from functools import cache, reduce
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from fuzzyctl.checking.surface import Span, Surface
 from fuzzyctl.compiler.bounds import Bounds
+from fuzzyctl.errors import MOST_PROBLEMS
 from fuzzyctl.fuzzy.dependencies import read_by_curves
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.premises import LogDegrees
@@ -21,8 +24,11 @@ from fuzzyctl.fuzzy.rulebase import And, Inference, Is, Not, Premise, Rule, clau
 from fuzzyctl.fuzzy.shapes import Polyline
 
 Cube = dict[str, int]
+Region = dict[str, Span]
+#: The first and the last piece, for each of some variables.
+Block = tuple[tuple[int, int], ...]
 
-_ABRUPT_NORMS = ("lukasiewicz", "drastic", "nilpotent")  # these make 0 or 1 of degrees between
+ABRUPT_NORMS = ("lukasiewicz", "drastic", "nilpotent")  # these make 0 or 1 of degrees between
 _ROUNDING = 2.0**-44  # of a range: how far a stretch keeps from its knots
 _LOG_OF_ZERO = -1e300
 _FAR = 1e100
@@ -74,7 +80,7 @@ class Supports:
         norm = norms.conjunction if isinstance(premise, And) else norms.disjunction
         # Under NOT, the tails of curves combine into what rounds to exactly 0.
         rounds = nots and norm not in ("minimum", "maximum") and self._is_curved(premise)
-        if (surely and (norm in _ABRUPT_NORMS or rounds)) or math.prod(
+        if (surely and (norm in ABRUPT_NORMS or rounds)) or math.prod(
             map(len, parts)
         ) > _MOST_CUBES:
             return unknown
@@ -98,12 +104,41 @@ class Supports:
                 Bounds(log_degree, 1).over(*self.pieces[clause.variable][:, None]).values
             )
             self._known[clause, nots] = (
-                bits((high > _LOG_OF_ZERO) | nan),
-                bits((low > _LOG_OF_ZERO) & ~nan),
+                _bits((high > _LOG_OF_ZERO) | nan),
+                _bits((low > _LOG_OF_ZERO) & ~nan),
             )
         return self._known[clause, nots]
 
-    def holding(self, cubes: list[Cube], name: str) -> list[int]:
+    def uncovered(self, cubes: list[Cube], names: list[str], deadline: float) -> list[Region]:
+        """Regions that hold every point that is in no cube."""
+        holding = [self._holding(cubes, name) for name in names]
+        whole = tuple((0, len(pieces) - 1) for pieces in holding)
+
+        @cache
+        def left(depth: int, alive: int) -> list[Block]:
+            """What the cubes that are still alive leave of the variables from `depth` on."""
+            if alive and depth == len(holding):
+                return []
+            if not alive or time.monotonic() > deadline:
+                return [whole[depth:]]
+            runs: dict[Block, list[tuple[int, int]]] = {}
+            for members, run in groupby(range(len(holding[depth])), holding[depth].__getitem__):
+                pieces = list(run)
+                for rest in left(depth + 1, alive & members):
+                    found = runs.setdefault(rest, [])
+                    joins = found and found[-1][1] == pieces[0] - 1
+                    found.append((found.pop()[0] if joins else pieces[0], pieces[-1]))
+                if len(runs) > MOST_PROBLEMS:
+                    return [*_blocks(runs)[:MOST_PROBLEMS], whole[depth:]]
+            return _blocks(runs)
+
+        def span(name: str, run: tuple[int, int]) -> Span:
+            return self.pieces[name].item(0, run[0]), self.pieces[name].item(1, run[1])
+
+        blocks = left(0, (1 << len(cubes)) - 1)
+        return [dict(zip(names, map(span, names, block), strict=True)) for block in blocks]
+
+    def _holding(self, cubes: list[Cube], name: str) -> list[int]:
         """For each piece of a variable, the cubes that include it, as bits."""
         by_pieces: dict[int, int] = defaultdict(int)
         for number, cube in enumerate(cubes):
@@ -113,8 +148,26 @@ class Supports:
             for piece in range(self.pieces[name].shape[1])
         ]
 
+    def beside(self, name: str, x: float) -> str:
+        """The terms that hold at a value, or else the nearest on each side."""
+        sets = self.sets[name]
+        with np.errstate(all="ignore"):
+            degrees = {term: float(shape.degree(x)) for term, shape in sets.items()}
+        faint = max(degrees.values(), default=0) / 100
+        if held := [term for term, degree in degrees.items() if degree > faint]:
+            return f"{name} is {' and '.join(held)}"
+        below = {shape.support[1]: term for term, shape in sets.items() if shape.support[1] <= x}
+        above = {shape.support[0]: term for term, shape in sets.items() if shape.support[0] >= x}
+        sides = [f"above {below[max(below)]}"] if below else []
+        sides += [f"below {above[min(above)]}"] if above else []
+        return f"{name} is {' and '.join(sides) or 'in no term'}"
 
-def bits(flags: np.ndarray) -> int:
+
+def _blocks(runs: dict[Block, list[tuple[int, int]]]) -> list[Block]:
+    return [(run, *rest) for rest, found in runs.items() for run in found]
+
+
+def _bits(flags: np.ndarray) -> int:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 

@@ -38,6 +38,7 @@ def plot_stability(report: LoopReport) -> Figure:
         poles = np.concatenate([side.poles for side in report.sides])
         plane.add_patch(Circle((0, 0), 1, fill=False, color=GREY))
         plane.scatter(poles.real, poles.imag, marker="x", c=np.where(abs(poles) > 1, RED, BLUE))
+        plane.locator_params(nbins=5)
         sides = f", on {len(report.sides)} sides" * (len(report.sides) > 1)
         plane.set(title=f"Poles in z ({report.method}{sides})", xlabel="real", ylabel="imaginary")
         plane.set(aspect="equal", xmargin=0.05)

@@ -108,3 +108,10 @@ def test_the_command_checks_and_draws_a_loop(tmp_path, capsys):
     assert (loop["linear"]["method"], loop["recovery"]["method"]) == ("exact", "simulated")
     assert loop["linear"]["errors"] == pytest.approx({"level": 0}, abs=1e-9)
     assert "recovers" in picture.read_text()
+
+
+@pytest.mark.parametrize(("ki", "error"), [(0, 0.5), (1, 0)])
+def test_memory_that_never_changes_is_no_integrator(ki, error):
+    loop = fz.check(fz.PID(0.5, ki, b=0.5), first_order(0.5), reference=1).loop
+    assert loop.errors == pytest.approx({"x": error}, abs=1e-9)
+    assert loop.sides[0].stability == "stable"
