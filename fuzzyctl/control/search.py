@@ -20,8 +20,8 @@ _ITERATIONS, _BETWEEN_CHECKS = 60, 10
 
 #: The stages of evolution: episodes for each candidate, and the first spread of the candidates.
 _FIRST_STAGE = (8, 0.4)
-_STAGES = ((8, 1.0), (32, 0.2), (128, 0.1), (256, 0.05))
-_GENERATIONS_BETWEEN_CHECKS, _PATIENCE, _PATIENCE_OF_A_GLANCE = 5, 12, 3
+_STAGES = ((8, 1.0), (32, 0.3), (64, 0.15), (128, 0.08), (256, 0.04))
+_GENERATIONS_BETWEEN_CHECKS, _PATIENCE, _SHORT_PATIENCE = 5, 12, 3
 #: The share of the cost that is charged for straying. Without it, numbers that hardly matter, such
 #: as those beyond a limit, wander off and take the spread of all the others with them.
 _TETHER = 0.002
@@ -55,12 +55,12 @@ class Search:
 
     def _choose(self, thorough: bool) -> None:
         if not self.is_smooth():
-            self._evolve_on(*_FIRST_STAGE, until_safe=self.score.failure_rate > 0)
+            self._evolve_on(*_FIRST_STAGE, margin=_LEAP)
         while self.is_smooth():
             self.descend()
             # From the bottom of a smooth valley, a glance at the others is enough.
             before = self.score
-            self._evolve_on(*_FIRST_STAGE, glance=True)
+            self._evolve_on(*_FIRST_STAGE, margin=_LEAP, record=before)
             if not self.score.beats(before, _LEAP) and self.is_smooth():
                 return
         if thorough or self.score.failure_rate:
@@ -130,14 +130,14 @@ class Search:
         """CMA-ES from the best point again and again, ever more narrowly and on more episodes."""
         for stage in _STAGES:
             before = WORST
-            while self.score.beats(before, _LEAP):
+            while self.score.beats(before, _MARGIN):
                 before = self.score
                 self._evolve_on(*stage)
 
     def _evolve_on(
-        self, episodes: int, spread: float, until_safe: bool = False, glance: bool = False
+        self, episodes: int, spread: float, margin: float = _MARGIN, record: Score = WORST
     ) -> None:
-        """Goes on while its own mean improves; a `glance` only while that is the best of all."""
+        """Goes on while its mean keeps beating its own `record` by a margin."""
         from cmaes import CMA, SepCMA
 
         origin, size = self.best, len(self.best)
@@ -146,15 +146,15 @@ class Search:
         kind = CMA if size <= _LARGEST_COVARIANCE else SepCMA
         seed = self.task.random.integers(2**31)
         strategy = kind(np.zeros(max(size, 2)), spread, seed=seed, population_size=population)
-        record, stalls = self.score if glance else WORST, 0
-        while stalls < (_PATIENCE_OF_A_GLANCE if glance else _PATIENCE):
+        stalls = 0
+        while stalls < (_PATIENCE if margin < _LEAP or record.failure_rate else _SHORT_PATIENCE):
             for _ in range(_GENERATIONS_BETWEEN_CHECKS):
                 moves = np.array([strategy.ask() for _ in range(population)])
                 ranks = self._ranks(origin, moves[:, :size], self.task.batch(episodes))
                 strategy.tell(list(zip(moves, ranks, strict=True)))
             score = self._validate(origin + strategy.mean[:size], "evolution")
-            record, stalls = (score, 0) if score.beats(record, _MARGIN) else (record, stalls + 1)
-            if strategy.should_stop() or (until_safe and not score.failure_rate):
+            record, stalls = (score, 0) if score.beats(record, margin) else (record, stalls + 1)
+            if strategy.should_stop():
                 return
 
     def _ranks(self, origin: np.ndarray, moves: np.ndarray, episodes: range) -> list[int]:
