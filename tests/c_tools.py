@@ -24,7 +24,7 @@ class Exported:
 
     def __init__(self, path, outputs=1, dtype=np.float64):
         shared = path.with_suffix(".so")
-        flags = [*STRICT, "-std=c99", "-O2", "-shared", "-fPIC"]
+        flags = [*STRICT, "-std=c99", "-O1", "-shared", "-fPIC"]
         run_tool("gcc", *flags, path, "-o", shared, "-lm")
         library = ctypes.CDLL(str(shared))
         self.outputs, self.dtype, self.state = outputs, dtype, []

@@ -75,16 +75,6 @@ def fuzzylite(path, rows):
     finer, data = path.with_suffix(".finer.fll"), path.with_suffix(".fld")
     finer.write_text(re.sub(r"(defuzzifier: \w+) \d+", rf"\1 {RESOLUTION}", text))
     np.savetxt(data, rows)
-    options = [
-        "-of",
-        "fld",
-        "-d",
-        data,
-        "-dheader",
-        "false",
-        "-dinputs",
-        "false",
-        "-decimals",
-        "12",
-    ]
+    options = ["-of", "fld", "-d", data, "-decimals", "12"]
+    options += ["-dheader", "false", "-dinputs", "false"]
     return np.loadtxt(_run(program, "-i", finer, *options).splitlines(), ndmin=2)

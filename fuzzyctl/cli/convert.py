@@ -19,9 +19,18 @@ def command(
     block: Annotated[
         str | None, Option(metavar="NAME", help="Which function block of an .fcl file to read.")
     ] = None,
+    dialect: Annotated[
+        str | None, Option(metavar="TOOL", help="Write .fcl for fuzzylite or jfuzzylogic.")
+    ] = None,
+    dt: Annotated[float | None, Option(help="The sample time of C code with state.")] = None,
+    precision: Annotated[
+        str | None, Option(metavar="TYPE", help="Write C in double or float.")
+    ] = None,
 ) -> None:
     """Write a model in the format that the file's extension names.
 
     For example: fuzzyctl convert tipper.fis tipper.rules
     """
-    load_model(source, param, samples=samples, block=block).save(target)
+    options = {"dialect": dialect, "dt": dt, "precision": precision}
+    model = load_model(source, param, samples=samples, block=block)
+    model.save(target, **{name: value for name, value in options.items() if value is not None})

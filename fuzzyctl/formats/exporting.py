@@ -10,7 +10,7 @@ import numpy as np
 
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.foreign_formulas import coefficients, folded
-from fuzzyctl.formats.foreign_sets import as_trapezoid, complement, level_outside, polyline
+from fuzzyctl.formats.foreign_sets import as_trapezoid, complement, humps, level_outside, polyline
 from fuzzyctl.formats.foreign_terms import hull, numeric_term
 from fuzzyctl.formats.foreign_variables import unique
 from fuzzyctl.formats.importing import warn
@@ -134,7 +134,7 @@ class Export:
             term = replace(term, arguments=tuple(map(self._formula, term.arguments)))
             line = polyline(term)
             if variable.role != "input" and line and line.singleton is not None:
-                term = numeric_term(term.name, None, [line.singleton], None)
+                term = numeric_term(term.name, None, [line.singleton])
             if term.shape is None and by_value:
                 first = self._names.setdefault((variable.name, term.arguments[0]), term.name)
                 self._names[variable.name, term.name] = first
@@ -166,7 +166,7 @@ class Export:
         weight = rule.weight and folded(rule.weight, self._constants)
         if isinstance(weight, Name | Call):
             self.refuse_rule(index, "a weight must be a number")
-        conclusions = tuple(self._conclusion(index, c) for c in rule.conclusions)
+        conclusions = tuple(new for c in rule.conclusions for new in self._conclusions(index, c))
         premise = self._premise(index, rule.premise, negated=False)
         return replace(rule, premise=premise, conclusions=conclusions, weight=weight)
 
@@ -182,26 +182,25 @@ class Export:
         operands = tuple(self._premise(index, x, negated) for x in premise.operands)
         return And(operands) if isinstance(premise, And) != negated else Or(operands)
 
-    def _conclusion(self, index: int, conclusion: Conclusion) -> Conclusion:
+    def _conclusions(self, index: int, conclusion: Conclusion) -> list[Conclusion]:
         name, value = conclusion.variable, conclusion.value
         if not isinstance(value, str):
             term = Term(f"rule{index + 1}", None, (self._formula(value),))
-            return Conclusion(name, self._shared(name, term.arguments[0], term))
+            return [Conclusion(name, self._shared(name, term.arguments[0], term))]
         term, inference = self._terms[name][value], self.base.inference_of(self.base.variable[name])
         if (inference.implication, inference.aggregate) == ("inverse", "sum"):
             # pyfuzzylite adds up the rules on a term before it inverts, so each gets its own copy.
             if (name, value) in self._inverted:
                 copy = replace(term, name=f"{value}_rule{index + 1}")
-                return replace(conclusion, value=self._shared(name, index, copy))
+                return [replace(conclusion, value=self._shared(name, index, copy))]
             self._inverted.add((name, value))
         elif conclusion.hedges and not hedges_strength(self.base, conclusion):
             opposite = complement(term) if conclusion.hedges == ("not",) else None
-            if opposite and (self.dialect != "fis" or _suits_matlab(opposite)):
-                return Conclusion(name, self._shared(name, opposite, opposite))
-            if self.dialect != "fis":
-                self.refuse_rule(index, "a hedge there would change the strength, not the set")
-            warn(None, f"rule {index + 1} negates a set, which MATLAB reads but fuzzylite misreads")
-        return replace(conclusion, value=self._names.get((name, value), value))
+            if opposite is None:
+                self.refuse_rule(index, "fuzzylite would change the rule's strength, not its set")
+            parts = humps(opposite) if self.dialect == "fis" else [opposite]
+            return [Conclusion(name, self._shared(name, part, part)) for part in parts]
+        return [replace(conclusion, value=self._names.get((name, value), value))]
 
     def _shared(self, variable: str, key: Hashable, term: Term) -> str:
         """The name of the term that has a key. It is declared if it is the first."""
@@ -233,13 +232,9 @@ class Export:
         return tuple(new or old for new, old in zip(held, terms, strict=True))
 
 
-def _suits_matlab(term: Term) -> bool:
-    return term.shape != "points" or as_trapezoid(term, (0, 1)) is not None
-
-
 def identifiers(names: Sequence[str], reserved: Sequence[str] = ()) -> dict[str, str]:
     """For each name, one of letters and digits that fuzzylite takes for no word of its own."""
     plain = [re.sub(r"\W+", "_", name, flags=re.ASCII) for name in names]
     plain = [f"_{name}" if name[0].isdigit() else name for name in plain]
-    plain = [f"{name}_" if name in _RESERVED or name in reserved else name for name in plain]
+    plain = [name + "_" * (name in _RESERVED or name.lower() in reserved) for name in plain]
     return dict(zip(names, unique(plain), strict=True))

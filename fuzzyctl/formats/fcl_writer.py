@@ -4,64 +4,62 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.formats.exporting import Export
 from fuzzyctl.formats.foreign_formulas import decimal
-from fuzzyctl.formats.foreign_sets import polyline
-from fuzzyctl.formats.foreign_text import Text
-from fuzzyctl.formats.importing import warn
+from fuzzyctl.formats.foreign_text import Text, function_block, point_list, section
+from fuzzyctl.formats.jfuzzy_writer import format_for_jfuzzylogic
 from fuzzyctl.fuzzy.rulebase import Conclusion, Or, Rule, RuleBase, Term, Variable, clauses
 
+_DIALECTS = ("fuzzylite", "jfuzzylogic")
 
-def format_fcl(base: RuleBase) -> str:
+
+def format_fcl(base: RuleBase, dialect: str = "fuzzylite") -> str:
+    """Each tool refuses ACCU where the other needs it, so no file suits both."""
+    if (dialect := str(dialect).lower()) not in _DIALECTS:
+        raise FuzzyctlError(f"unknown dialect '{dialect}'; {hint(dialect, _DIALECTS)}")
     export = Export(base, "fcl")
     for index, rule in enumerate(export.rules):
         if rule.block and rule.block.activation:
             export.refuse_rule(index, "every rule fires there, whatever its block's activation")
+    if dialect == "jfuzzylogic":
+        return format_for_jfuzzylogic(export)
     rules = list(enumerate(export.rules))
     for output in filter(export.merges, export.outputs):
-        rules = _joined(export.base, output, rules)
-    text = Text(export)
-    sections = ["// In the dialect of fuzzylite.\nFUNCTION_BLOCK controller"]
-    for word, group in (("VAR_INPUT", export.inputs), ("VAR_OUTPUT", export.outputs)):
-        sections.append(_section(word, "VAR", [f"{text.names[v.name]} : REAL" for v in group]))
-    for variable in [*export.inputs, *export.outputs]:
-        word = "FUZZIFY" if variable.role == "input" else "DEFUZZIFY"
-        title = f"{word} {text.names[variable.name]}"
-        sections.append(_section(title, word, list(_variable(text, variable))))
+        rules = _joined(export, output, rules)
+    text, blocks = Text(export), []
     for number, block in enumerate(text.blocks(rules), start=1):
         keys = zip(("AND", "OR", "ACT"), block.operators, strict=True)
         lines = [f"{key} : {word}" for key, word in keys]
         lines += [f"RULE {index} : {rule}" for index, rule in enumerate(block.rules, start=1)]
-        sections.append(_section(f"RULEBLOCK block{number}", "RULEBLOCK", lines))
-    return "\n\n".join([*sections, "END_FUNCTION_BLOCK\n"])
-
-
-def _section(title: str, word: str, lines: list[str]) -> str:
-    return "\n".join([title, *(f"  {line};" for line in lines), f"END_{word}"])
+        blocks.append(section(f"RULEBLOCK block{number}", lines))
+    return "// In the dialect of fuzzylite.\n" + function_block(text, _variable, blocks)
 
 
 def _joined(
-    base: RuleBase, output: Variable, rules: list[tuple[int, Rule]]
+    export: Export, output: Variable, rules: list[tuple[int, Rule]]
 ) -> list[tuple[int, Rule]]:
     """fuzzylite 6 ignores ACCU for singletons, so the rules on each become one, joined by OR."""
     sharing: dict[Conclusion, list[tuple[int, Rule]]] = defaultdict(list)
-    result = []
+    base, result = export.base, []
     for index, rule in rules:
         for conclusion in rule.conclusions:
             if conclusion.variable == output.name:
                 sharing[conclusion].append((index, rule))
         if others := tuple(c for c in rule.conclusions if c.variable != output.name):
             result.append((index, replace(rule, conclusions=others)))
+    is_chained = any(clause.concluded for _, rule in rules for clause in clauses(rule.premise))
     for conclusion, found in sharing.items():
         index, first = found[0]
-        if (
-            conclusion.hedges
-            or base.inference_of(first.block).disjunction != base.inference_of(output).aggregate
-            or any(rule.weight or rule.block != first.block for _, rule in found)
-            or any(clause.concluded for _, rule in rules for clause in clauses(rule.premise))
-        ):
-            warn(None, f"fuzzylite 6 ignores the ACCU of '{output.name}', and gives other values")
-            return rules
+        either = base.inference_of(first.block).disjunction
+        # A weight that the rules share can stand outside their maximum, but no other norm.
+        weight = first.weight if either == "maximum" else None
+        joins = either == base.inference_of(output).aggregate and all(
+            (rule.weight, rule.block) == (weight, first.block) for _, rule in found
+        )
+        if is_chained or conclusion.hedges or (found[1:] and not joins):
+            advice = "write the dialect 'jfuzzylogic', or .fll"
+            export.refuse_rule(index, f"fuzzylite 6 would not merge it with other rules; {advice}")
         premise = Or(tuple(rule.premise for _, rule in found)) if found[1:] else first.premise
         result.append((index, replace(first, premise=premise, conclusions=(conclusion,))))
     return result
@@ -88,15 +86,11 @@ def _variable(text: Text, variable: Variable) -> Iterator[str]:
 
 
 def _term(text: Text, variable: Variable, term: Term) -> str:
-    line = polyline(term)
     inverts = text.export.base.inference_of(variable).implication == "inverse"
-    if (
-        line
-        and len(dict(line.corners)) == len(line.corners)
-        and not (inverts and variable.role != "input")
-    ):
-        return " ".join(f"({decimal(x)}, {decimal(term.height * y)})" for x, y in line.corners)
-    if inverts and variable.role != "input" and term.shape not in ("ramp", "sigmoid"):
+    inverts &= variable.role != "input"
+    if not inverts and (points := point_list(term)):
+        return points
+    if inverts and term.shape not in ("ramp", "sigmoid"):
         text.export.refuse_term(variable, term, "fuzzylite 6 does not invert this shape truly")
     if term.shape in ("arc", "semi_ellipse"):
         text.export.refuse_term(variable, term, f"it has no {term.shape} shape")

@@ -3,29 +3,45 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from fuzzyctl.checking.gaps import Coverage
+from fuzzyctl.checking.supports import Supports
+from fuzzyctl.checking.surface import Surface, without_memory
 from fuzzyctl.formats.exporting import Export, identifiers
 from fuzzyctl.formats.foreign_sets import as_trapezoid, numbers_of, spelt_shape
-from fuzzyctl.formats.importing import warn
 from fuzzyctl.formats.rules_phrases import format_number
-from fuzzyctl.fuzzy.rulebase import And, Is, Number, Or, RuleBase, Term, Variable
+from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.fuzzy.rulebase import And, Is, Number, Or, Rule, RuleBase, Term, Variable
 from fuzzyctl.fuzzy.strengths import hedges_strength
 
+_SECONDS_FOR_PROOF = 10
 _NOT_IN_MATLAB = ("rampmf", "discretemf", "cosinemf", "spikemf", "concavemf")
 
 
 def format_fis(base: RuleBase) -> str:
     export = Export(base, "fis")
     variables = [*export.inputs, *export.outputs]
-    lines = ["[System]", *_system(export)]
+    numbers = {v.name: {term.name: i + 1 for i, term in enumerate(v.terms)} for v in variables}
+    rules = [
+        _rule(export, index, part, numbers)
+        for index, rule in enumerate(export.rules)
+        for part in _rows(rule)
+    ]
+    lines = ["[System]", *_system(export, len(rules))]
     names = _names([variable.name for variable in variables])
     for role, group in (("Input", export.inputs), ("Output", export.outputs)):
         for number, variable in enumerate(group, start=1):
             lines += ["", f"[{role}{number}]", f"Name='{names[variable.name]}'"]
             lines += _variable(export, variable)
-    numbers = {v.name: {term.name: i + 1 for i, term in enumerate(v.terms)} for v in variables}
-    lines += ["", "[Rules]", *(_rule(export, i, numbers) for i in range(len(export.rules)))]
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, "", "[Rules]", *rules]) + "\n"
+
+
+def _rows(rule: Rule) -> list[Rule]:
+    """A row has room for one conclusion about each output."""
+    if len({conclusion.variable for conclusion in rule.conclusions}) == len(rule.conclusions):
+        return [rule]
+    return [replace(rule, conclusions=(conclusion,)) for conclusion in rule.conclusions]
 
 
 def _names(names: Sequence[str]) -> dict[str, str]:
@@ -38,7 +54,7 @@ def _names(names: Sequence[str]) -> dict[str, str]:
     return plain
 
 
-def _system(export: Export) -> Iterator[str]:
+def _system(export: Export, rules: int) -> Iterator[str]:
     blocks = {rule.block for rule in export.rules} or {None}
     inferences = {export.base.inference_of(block) for block in blocks}
     for block in filter(None, dict.fromkeys(rule.block for rule in export.rules)):
@@ -51,7 +67,7 @@ def _system(export: Export) -> Iterator[str]:
     inference = inferences.pop()
     yield from ("Name='controller'", first[0], "Version=2.0")
     yield from (f"NumInputs={len(export.inputs)}", f"NumOutputs={len(export.outputs)}")
-    yield f"NumRules={len(export.rules)}"
+    yield f"NumRules={rules}"
     yield f"AndMethod='{export.word('conjunction', inference.conjunction)}'"
     yield f"OrMethod='{export.word('disjunction', inference.disjunction)}'"
     yield from first[1:]
@@ -70,7 +86,7 @@ def _methods(export: Export, output: Variable) -> list[str]:
     if default == "previous" or not (
         default is None or math.isnan(default) or default == (low + high) / 2
     ):
-        warn(None, f"in .fis, {what} is at the middle of its range wherever no rule fires")
+        _require_no_gap(export, output)
     if low >= 0:  # MATLAB goes by absolute value
         method = method.replace("first", "smallest").replace("last", "largest")
     weighted = export.is_weighted(output)
@@ -80,6 +96,16 @@ def _methods(export: Export, output: Variable) -> list[str]:
         f"AggMethod='{'sum' if weighted else export.word('aggregate', inference.aggregate)}'",
         f"DefuzzMethod='{export.word('defuzzify', method)}'",
     ]
+
+
+def _require_no_gap(export: Export, output: Variable) -> None:
+    """A default that is never taken is no loss."""
+    model = without_memory(FuzzyModel(export.base))
+    surface = Surface(model, {}, _SECONDS_FOR_PROOF)
+    for finding in Coverage(surface, model, Supports(model, surface), output.name).findings():
+        if finding.verdict != "proved":
+            reason = f"it is always the middle of the range, and {finding.message}"
+            export.refuse(f"the default of '{output.name}'", reason)
 
 
 def _variable(export: Export, variable: Variable) -> Iterator[str]:
@@ -114,8 +140,7 @@ def _list(numbers: Sequence[float]) -> str:
     return f"[{' '.join(map(format_number, numbers))}]"
 
 
-def _rule(export: Export, index: int, numbers: dict[str, dict[str, int]]) -> str:
-    rule = export.rules[index]
+def _rule(export: Export, index: int, rule: Rule, numbers: dict[str, dict[str, int]]) -> str:
     premise = rule.premise
     operands = premise.operands if isinstance(premise, And | Or) else [premise]
     concluded = [Is(c.variable, str(c.value), c.hedges) for c in rule.conclusions]

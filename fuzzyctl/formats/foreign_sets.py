@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import pairwise
 
 import numpy as np
 
@@ -36,6 +37,20 @@ def complement(term: Term) -> Term | None:
     return numeric_term(name, term.shape, reverse)
 
 
+def humps(term: Term) -> list[Term]:
+    """Sets that do not overlap, and together make a term."""
+    if (line := polyline(term)) is None:
+        return [term]
+    corners = list(line.corners)
+    cuts = [i for i, (_, y) in enumerate(corners[:-1]) if i and not y and corners[i + 1][1]]
+    parts = [corners[a : b + 1] for a, b in pairwise([0, *cuts, len(corners)])]
+    return [
+        numeric_term(term.name, "points", np.ravel(part).tolist(), height=term.height)
+        for part in parts
+        if any(y for _, y in part)
+    ]
+
+
 def level_outside(term: Term, span: tuple[float, float]) -> Term | None:
     """The term as it is when its input is clamped to a span. None for a curve."""
     (low, high), line = span, polyline(term)
@@ -61,11 +76,12 @@ def as_trapezoid(term: Term, span: tuple[float, float]) -> Term | None:
     line = polyline(term)
     if line is None or term.shape in ("triangle", "trapezoid"):
         return term if line else None
-    far = _FAR * 10 ** math.ceil(math.log10(max(map(abs, span))))
-    pattern = "".join({0: "0", 1: "1"}.get(degree, "?") for _, degree in line.corners)  # type: ignore[call-overload]
+    xs = [x for x, _ in line.corners]
+    far = _FAR * 10 ** min(math.ceil(math.log10(max(map(abs, [*span, *xs])))), 300)
+    pattern = "".join(str(int(y)) if y in (0, 1) else "?" for _, y in line.corners)
     if not (match := re.fullmatch("(0*)(1+)(0*)", pattern)):
         return None
-    xs, (first, last) = [x for x, _ in line.corners], match.span(2)
+    first, last = match.span(2)
     left = xs[first - 1 : first + 1] if match[1] else [-2 * far, -far]
     right = xs[last - 1 : last + 1] if match[3] else [far, 2 * far]
     return numeric_term(term.name, "trapezoid", [*left, *right], height=term.height)

@@ -1,13 +1,14 @@
-"""The terms and rules of FLL, which are also those of fuzzylite's FCL."""
+"""The terms and rules of FLL, which are also those of FCL, and the frame of an FCL file."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
 from fuzzyctl.formats.exporting import Export, identifiers
 from fuzzyctl.formats.foreign_formulas import decimal, infix
-from fuzzyctl.formats.foreign_sets import as_trapezoid, spelt_shape
+from fuzzyctl.formats.foreign_sets import as_trapezoid, polyline, spelt_shape
 from fuzzyctl.fuzzy.rulebase import (
     And,
     Block,
@@ -40,7 +41,7 @@ class RuleBlock(NamedTuple):
 
 
 class Text:
-    def __init__(self, export: Export) -> None:
+    def __init__(self, export: Export, keywords: Sequence[str] = ()) -> None:
         self.export = export
         variables = [*export.inputs, *export.outputs]
         has_formulas = any(
@@ -48,8 +49,8 @@ class Text:
             for variable in variables
             for term in variable.terms
         )
-        self.names = identifiers([v.name for v in variables], ["x"] if has_formulas else [])
-        self.terms = {v.name: identifiers([term.name for term in v.terms]) for v in variables}
+        self.names = identifiers([v.name for v in variables], [*keywords, *["x"] * has_formulas])
+        self.terms = {v.name: identifiers([t.name for t in v.terms], keywords) for v in variables}
         self._with_sets = {v.name: v for v in export.outputs if not export.is_weighted(v)}
 
     def term(self, variable: Variable, term: Term) -> str:
@@ -90,7 +91,7 @@ class Text:
             yield RuleBlock(
                 operators,
                 block.activation if block else None,
-                [self._rule(*piece) for piece in run],
+                [self.rule(*piece) for piece in run],
             )
 
     def _kind(self, rule: Rule) -> tuple[Block | None, str]:
@@ -110,7 +111,7 @@ class Text:
             self.export.refuse_rule(index, "its conclusions need rules of their own")
         return [replace(rule, conclusions=(conclusion,)) for conclusion in rule.conclusions]
 
-    def _rule(self, index: int, rule: Rule) -> str:
+    def rule(self, index: int, rule: Rule) -> str:
         concluded = [Is(c.variable, str(c.value), c.hedges) for c in rule.conclusions]
         results = " and ".join(self._premise(index, clause) for clause in concluded)
         weight = f" with {decimal(rule.weight.value)}" if isinstance(rule.weight, Number) else ""
@@ -129,3 +130,32 @@ class Text:
         ]
         word = " and " if isinstance(premise, And) else " or "
         return word.join(text if is_clause else f"({text})" for text, is_clause in texts)
+
+
+def point_list(term: Term) -> str | None:
+    """None for a curve, and for a vertical edge, at which tools differ."""
+    line = polyline(term)
+    if line is None or len(dict(line.corners)) < len(line.corners):
+        return None
+    return " ".join(f"({decimal(x)}, {decimal(term.height * y)})" for x, y in line.corners)
+
+
+def section(title: str, lines: Iterable[str]) -> str:
+    return "\n".join(
+        [title, *(f"  {line};" for line in lines), f"END_{re.split('[ _]', title)[0]}"]
+    )
+
+
+def function_block(
+    text: Text, describe: Callable[[Text, Variable], Iterable[str]], rule_blocks: Iterable[str]
+) -> str:
+    inputs, outputs, names = text.export.inputs, text.export.outputs, text.names
+    sections = [
+        section("VAR_INPUT", [f"{names[v.name]} : REAL" for v in inputs]),
+        section("VAR_OUTPUT", [f"{names[v.name]} : REAL" for v in outputs]),
+        *(section(f"FUZZIFY {names[v.name]}", describe(text, v)) for v in inputs),
+        *(section(f"DEFUZZIFY {names[v.name]}", describe(text, v)) for v in outputs),
+    ]
+    return "\n\n".join(
+        ["FUNCTION_BLOCK controller", *sections, *rule_blocks, "END_FUNCTION_BLOCK\n"]
+    )

@@ -26,6 +26,7 @@ _RULE_WRITERS = {
 }
 _MODEL_READERS = {".json": "saved_models.read_json"}
 _MODEL_WRITERS = {".c": "c_export.save_c", ".json": "saved_models.save_json"}
+_OPTIONS = {".c": ("dt", "precision", "tracks"), ".fcl": ("dialect",)}
 
 
 def _function(name: str) -> Callable[..., Any]:
@@ -53,6 +54,8 @@ def load_model(path: str | PathLike[str], block: str | None = None) -> Model:
 def save_model(model: Model, path: str | PathLike[str], **options: Any) -> None:
     path = Path(path)
     suffix = path.suffix.lower()
+    for name in options.keys() - (valid := _OPTIONS.get(suffix, ())):
+        raise FuzzyctlError(f"a {suffix} file has no option '{name}'; {hint(name, valid)}")
     if suffix in _MODEL_WRITERS:
         _function(_MODEL_WRITERS[suffix])(model, path, **options)
     elif suffix not in _RULE_WRITERS:

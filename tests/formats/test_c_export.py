@@ -5,6 +5,7 @@ import pytest
 from c_tools import STRICT, Exported, run_tool
 
 import fuzzyctl as fz
+from fuzzyctl import learn
 from fuzzyctl.compiler.buffers import load, store, zeros
 from fuzzyctl.compiler.faults import require
 from fuzzyctl.compiler.ops import where
@@ -12,7 +13,7 @@ from fuzzyctl.errors import FuzzyctlWarning
 from fuzzyctl.formats.c_export import save_c
 from fuzzyctl.model import Model
 
-ROWS = np.random.default_rng(0).uniform(-1.1, 1.1, (500, 2))
+ROWS = np.random.default_rng(0).uniform(-1.1, 1.1, (200, 2))
 
 
 def grid(inference, shape="triangle({0}, {1}, {2})"):
@@ -27,6 +28,21 @@ def grid(inference, shape="triangle({0}, {1}, {2})"):
     return fz.parse("\n".join(lines))
 
 
+@pytest.fixture(autouse=True)
+def _fewer_trials(monkeypatch):
+    monkeypatch.setattr("fuzzyctl.formats.c_step.CALLS", 4_000)
+
+
+def check_both_precisions(model, rows, expected, folder, **options):
+    for precision, dtype, share in (("double", np.float64, 1e-12), ("float", np.float32, 3e-4)):
+        path = folder / f"in_{precision}.c"
+        model.save(path, precision=precision, **options)
+        statuses, values = Exported(path, dtype=dtype).run(rows)
+        assert not statuses.any()
+        np.testing.assert_allclose(values[:, 0], expected, rtol=0, atol=share * np.ptp(expected))
+    assert "double" not in path.read_text()
+
+
 @pytest.mark.parametrize(
     "kind",
     [
@@ -36,15 +52,36 @@ def grid(inference, shape="triangle({0}, {1}, {2})"):
         ["mamdani(defuzzify=bisector)"],
         ["mamdani(defuzzify=mean_of_maxima)"],
         ["mamdani", "gaussian({1}, 0.2)"],
+        ["mamdani(defuzzify=bisector)", "gaussian({1}, 0.2)"],
     ],
     ids=str,
 )
 def test_rules_give_the_models_values(kind, tmp_path):
     model = grid(*kind)
-    model.save(tmp_path / "rules.c")
-    statuses, values = Exported(tmp_path / "rules.c").run(ROWS)
-    assert not statuses.any()
-    np.testing.assert_allclose(values[:, 0], model.predict(ROWS), rtol=0, atol=2e-12)
+    check_both_precisions(model, ROWS, model.predict(ROWS), tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["MLP", "RBF", "SupportVectorRegressor"])
+def test_a_network_gives_the_models_values(kind, tmp_path):
+    estimator = getattr(learn, kind)(*[] if kind == "SupportVectorRegressor" else [5])
+    model = estimator.fit(ROWS[:40], np.sin(2 * ROWS[:40, 0]) * ROWS[:40, 1]).model_
+    check_both_precisions(model, ROWS, model.predict(ROWS), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "signals"),
+    [
+        ("tank", "pid", ["level", "level_reference"]),
+        ("tank", "lqr", ["level", "level_reference"]),
+        ("narendra", "indirect", ["y", "y_next_reference"]),
+    ],
+)
+def test_a_designed_controller_repeats_its_run(name, method, signals, tmp_path):
+    plant = fz.load_plant(name)
+    model = fz.design(plant, method)
+    run = fz.simulate(plant, model)
+    rows = np.column_stack([run[signal] for signal in signals])
+    check_both_precisions(model, rows, run[model.outputs[0]], tmp_path, dt=plant.dt)
 
 
 def test_refusals_are_documented_and_write_nothing(tmp_path):

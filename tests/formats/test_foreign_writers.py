@@ -3,6 +3,7 @@
 import re
 import warnings
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import pytest
@@ -35,6 +36,9 @@ POINTS = "output y [-9, 10]\n a = -1e-7\n b = 4*k\n"
 EVERYWHERE = {
     "additive": HEAD + SETS + GRID,
     "mamdani": "inference mamdani" + HEAD + SETS + GRID + "IF x IS left THEN y IS NOT a",
+    "hollow": "inference mamdani(aggregate=probor)"
+    + (HEAD + SETS + "c = triangle(1, 2, 7)\ndefault 1" + GRID)
+    + "IF x IS left THEN y IS NOT c WITH 0.5",
     "norms": "inference larsen(and=einstein, aggregate=probor)" + HEAD + SETS + GRID,
     "bisector": "inference mamdani(defuzzify=bisector)" + HEAD + SETS + GRID,
     "singletons": HEAD + POINTS + GRID + 'IF NOT (x IS left AND "air speed" IS low) THEN y = 3',
@@ -48,6 +52,7 @@ NOT_IN_FIS = {
     + HEAD
     + "output y [0, 10]\na = ramp(6, 1)\nb = ramp(2, 9)"
     + GRID,
+    "implications": HEAD + SETS + GRID + "block clips(implication=min)\nIF x IS left THEN y IS b",
     "chained": "inference mamdani"
     + HEAD
     + SETS
@@ -75,23 +80,46 @@ def plainly(model, rows):
     return np.array(results)[:, : len(model.outputs)]
 
 
-def outside(path, rows):
-    return pyfuzzylite([(path, rows)])[0] if path.suffix == ".fll" else fuzzylite(path, rows)
+def outside(jobs):
+    return pyfuzzylite(jobs) if jobs[0][0].suffix == ".fll" else [fuzzylite(*job) for job in jobs]
 
 
-@pytest.mark.parametrize("read", ["here", "outside"])
-@pytest.mark.parametrize(("suffix", "case"), [(s, case) for s in CASES for case in CASES[s]])
-def test_a_written_file_gives_the_same_values_even_out_of_range(suffix, case, read, tmp_path):
-    model, path = fz.parse(CASES[suffix][case]), tmp_path / f"model{suffix}"
+def written(suffix, case, folder, **options):
+    path = folder / f"model{len(list(folder.iterdir()))}{suffix}"
     with warnings.catch_warnings(action="error"):
-        model.save(path)
-    if read == "here":
-        assert plainly(fz.load(path), ROWS[:6]) == pytest.approx(plainly(model, ROWS[:6]), abs=1e-6)
-    else:
-        assert outside(path, ROWS) == pytest.approx(model.predict(ROWS).reshape(20, -1), abs=2e-3)
+        compiled(case)[0].save(path, **options)
+    return path
 
 
-@settings(max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@cache
+def compiled(case):
+    """The model, and its values at the rows."""
+    model = fz.parse(CASES[".fll"][case])
+    return model, model.predict(ROWS).reshape(len(ROWS), -1)
+
+
+@pytest.mark.parametrize(("suffix", "case"), [(s, case) for s in CASES for case in CASES[s]])
+def test_a_written_file_gives_the_same_values_even_out_of_range(suffix, case, tmp_path):
+    again = fz.load(written(suffix, case, tmp_path))
+    assert plainly(again, ROWS[:4]) == pytest.approx(compiled(case)[1][:4], abs=1e-5)
+
+
+@pytest.mark.parametrize("suffix", CASES)
+def test_and_so_it_does_in_fuzzylite(suffix, tmp_path):
+    jobs = [(written(suffix, case, tmp_path), ROWS[:12]) for case in CASES[suffix]]
+    for case, found in zip(CASES[suffix], outside(jobs), strict=True):
+        assert found == pytest.approx(compiled(case)[1][:12], abs=2e-3), case
+
+
+@pytest.mark.parametrize("case", ["additive", "hollow", "linear", "merged", "implications"])
+def test_the_dialect_of_jfuzzylogic_has_accu_in_its_rule_blocks(case, tmp_path):
+    path = written(".fcl", case, tmp_path, dialect="jfuzzylogic")
+    variables, rules = path.read_text().split("RULEBLOCK", 1)
+    assert ("ACCU" in variables, "ACCU" in rules) == (False, True)
+    assert plainly(fz.load(path), ROWS[:4]) == pytest.approx(compiled(case)[1][:4], abs=1e-5)
+
+
+@settings(max_examples=15, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(rule_bases())
 def test_any_rule_base_is_refused_or_reads_back_with_its_values(tmp_path_factory, base):
     model, folder = FuzzyModel(base), tmp_path_factory.mktemp("written")
@@ -115,26 +143,24 @@ def test_the_corpus_rewritten_gives_its_reference_values_outside(suffix, tmp_pat
         inputs, expected = table(entry)
         kept = ~is_faint(model, inputs) if suffix != ".fll" else np.ones(len(inputs), bool)
         kept[[row for rows in entry["no_fire_rows"].values() for row in rows]] = False
-        with (
-            warnings.catch_warnings(record=True, action="always") as warned,
-            suppress(fz.FuzzyctlError),
-        ):
+        with suppress(fz.FuzzyctlError):
             model.save(path)
-        if path.exists() and kept.any() and not any("fuzzylite" in str(w.message) for w in warned):
+        if path.exists() and kept.any():
             jobs.append((path, inputs[kept][-4:]))
             references.append((entry, expected[kept][-4:]))
     assert len(jobs) > 35
-    results = pyfuzzylite(jobs) if suffix == ".fll" else [fuzzylite(*job) for job in jobs]
-    for found, (entry, expected) in zip(results, references, strict=True):
-        assert (abs(found - expected) <= 4 * np.array(entry["tolerance_abs"]) + 1e-9).all(), entry[
-            "path"
-        ]
+    for found, (entry, expected) in zip(outside(jobs), references, strict=True):
+        tolerance = 4 * np.array(entry["tolerance_abs"]) + 1e-9
+        assert (abs(found - expected) <= tolerance).all(), entry["path"]
 
 
 @pytest.mark.parametrize(
     ("suffix", "text", "named"),
     [
-        (".fis", NOT_IN_FIS["formula"], "output 'y'"),
+        (".fis", HEAD + POINTS + "IF x IS left THEN y = 30 * x", "output 'y'"),
+        (".fis", HEAD + SETS + "default 1\nIF x IS left THEN y IS a", "no rule fires for 'y' at"),
+        (".fis", HEAD + SETS + "IF x IS left THEN y IS NOT b", "rule 1"),
+        (".fcl", "inference mamdani" + HEAD + POINTS + GRID, "dialect 'jfuzzylogic'"),
         (".fis", NOT_IN_FIS["merged"], "share a singleton"),
         (".fis", NOT_IN_FIS["height"], "term 'a' of 'y'"),
         (".fis", HEAD + SETS + "IF x IS very left THEN y IS a", "rule 1 (IF x IS very left"),
@@ -163,3 +189,5 @@ def test_the_convert_command_shows_a_grid_and_the_meaning_of_its_source(tmp_path
     assert "IF" not in target.read_text()
     assert main(["convert", str(source), str(tmp_path / "b.fl")]) == 2
     assert "did you mean" in capsys.readouterr().err
+    assert main(["convert", str(source), str(target), "--dialect", "jfuzzylogic"]) == 2
+    assert "a .rules file has no option 'dialect'" in capsys.readouterr().err

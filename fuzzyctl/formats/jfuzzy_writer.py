@@ -1,0 +1,90 @@
+"""Writes the Fuzzy Control Language as the standard has it, with jFuzzyLogic's curves."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from fuzzyctl.formats.exporting import Export
+from fuzzyctl.formats.foreign_formulas import decimal, infix
+from fuzzyctl.formats.foreign_sets import as_trapezoid, spelt_shape
+from fuzzyctl.formats.foreign_text import Text, function_block, point_list, section
+from fuzzyctl.fuzzy.operators import DUALS
+from fuzzyctl.fuzzy.rulebase import Number, Rule, Term, Variable, clauses
+
+_SHAPES = ("TRIAN", "TRAPE", "GAUSS", "GBELL", "SIGM")
+_KEYWORDS = """abs accu act asum bdif bsum coa cog cogf cogs cos cosine default dmax dmin dsigm einstein
+    exp function gauss gauss2 gbell hamacher ln lm log max method min mm nc nipmax nipmin nsum probor
+    prod range real rm sigm sin singletons sum tan term trape trian""".split()
+_OPERATORS = {
+    "AND": ("conjunction", {"minimum": "MIN", "product": "PROD", "lukasiewicz": "BDIF"}),
+    "ACT": ("implication", {"minimum": "MIN", "product": "PROD"}),
+    "ACCU": (
+        "aggregate",
+        {"maximum": "MAX", "lukasiewicz": "BSUM", "sum": "SUM", "probabilistic_sum": "PROBOR"},
+    ),
+}
+
+
+def format_for_jfuzzylogic(export: Export) -> str:
+    text = Text(export, _KEYWORDS)
+    rules = [
+        (index, replace(rule, conclusions=(conclusion,)))
+        for output in export.outputs  # a block has one ACCU, so each output has its own
+        for index, rule in enumerate(export.rules)
+        for conclusion in rule.conclusions
+        if conclusion.variable == output.name
+    ]
+    blocks = []
+    for operators, run in groupby(rules, lambda pair: _operators(export, *pair)):
+        lines = [f"RULE {number} : {text.rule(*pair)}" for number, pair in enumerate(run, start=1)]
+        blocks.append(section(f"RULEBLOCK block{len(blocks) + 1}", [*operators, *lines]))
+    return function_block(text, _variable, blocks)
+
+
+def _operators(export: Export, index: int, rule: Rule) -> list[str]:
+    (conclusion,) = rule.conclusions
+    if conclusion.hedges or any(
+        clause.concluded or clause.hedges not in ((), ("not",)) for clause in clauses(rule.premise)
+    ):
+        export.refuse_rule(index, "jFuzzyLogic has no hedges, and its rules test only inputs")
+    inference = export.base.inference_of(export.base.variable[conclusion.variable], rule.block)
+    if DUALS[inference.conjunction] != inference.disjunction:
+        export.refuse_rule(index, "in jFuzzyLogic, AND and OR are a pair")
+    lines = []
+    for key, (field, words) in _OPERATORS.items():
+        if (choice := getattr(inference, field)) not in words:
+            export.refuse(f"{field}={choice}", "jFuzzyLogic has no such method")
+        lines.append(f"{key} : {words[choice]}")
+    return lines
+
+
+def _variable(text: Text, variable: Variable) -> Iterator[str]:
+    export, what = text.export, f"output '{variable.name}'"
+    for term in variable.terms:
+        yield f"TERM {text.terms[variable.name][term.name]} := {_term(text, variable, term)}"
+    if variable.role == "input":
+        return
+    method, default = export.method(variable), export.default(variable)
+    if method == "weighted_sum" or export.needs_clip(variable):
+        export.refuse(what, "jFuzzyLogic has no weighted sum and no clip")
+    if variable.default == "previous" and not math.isnan(default):
+        export.refuse(what, "in jFuzzyLogic, the first previous value is nan")
+    yield f"METHOD : {export.word('defuzzify', method)}"
+    yield f"DEFAULT := {'NC' if math.isnan(default) else decimal(default)}"
+    yield "RANGE := ({} .. {})".format(*map(decimal, variable.range or ()))
+
+
+def _term(text: Text, variable: Variable, term: Term) -> str:
+    if term.shape is None and isinstance(term.arguments[0], Number):
+        return decimal(term.arguments[0].value)
+    if (row := text.export.linear(term)) is not None:
+        inputs = [text.names[each.name] for each in text.export.inputs]
+        pairs = zip(row, [*inputs, "1"], strict=True)
+        return "FUNCTION " + " + ".join(f"({infix(Number(k), {})} * {x})" for k, x in pairs)
+    if points := point_list(term):
+        return points
+    spelt = spelt_shape(as_trapezoid(term, variable.range or (0, 1)) or term, "fcl")
+    if spelt is None or spelt[0] not in _SHAPES or term.height != 1:
+        text.export.refuse_term(variable, term, "jFuzzyLogic has no such shape or formula")
+    return " ".join([spelt[0], *map(decimal, spelt[1])])
