@@ -102,3 +102,15 @@ def test_a_dropped_model_is_freed():
     del model
     gc.collect()
     assert alive() is None
+
+
+def test_predictions_and_steppers_share_code_but_not_state():
+    model = fz.parse(
+        "input x [0, 2]: a, b\nsignal s [0, 2]: a, b\noutput y [0, 99]\n from integral(s)\n"
+        "IF x IS a THEN s IS a\nIF x IS b THEN s IS b"
+    )
+    for dt in (1, 2, 1):
+        assert model.predict(np.ones(3), dt=dt).tolist() == [dt, 2 * dt, 3 * dt]
+    one, other = model.start(1), model.start(1)
+    assert [one(1.0), one(1.0), other(2.0), one(1.0)] == [1, 2, 2, 3]
+    assert model.compiled_steps.cache_info().misses == 2

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 from typer import Argument, Option
 
 from fuzzyctl.arguments import in_order
@@ -19,9 +18,7 @@ from fuzzyctl.cli.common import (
 )
 from fuzzyctl.cli.values import assignments, number
 from fuzzyctl.errors import FuzzyctlError
-from fuzzyctl.fuzzy.explain import Explanation, fired_rules, held_degrees
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.model import Model
 
 
 def command(
@@ -53,43 +50,14 @@ def command(
         evaluate_table(model, data, dt, decimal, path, as_json)
         return
     given = in_order(model.inputs, (), assignments(inputs, "input", number))
-    values = _first_sample(model, given, _sample_time(model, dt))
+    values = model.first_sample(given, model.sample_time(dt))
     outputs = {name: values[name] for name in model.outputs}
-    if explain and as_json:
-        print_json(_explanation(model, values).as_dict())
-    elif explain:
-        print(_explanation(model, values))
+    if explain:
+        if not isinstance(model, FuzzyModel):
+            raise FuzzyctlError("--explain lists rules, and this model has none")
+        explanation = model.explanation(values)
+        print_json(explanation.as_dict()) if as_json else print(explanation)
     elif as_json:
         print_json({"inputs": {name: values[name] for name in model.inputs}, "outputs": outputs})
     else:
         print("\n".join(f"{name} = {value:.10g}" for name, value in outputs.items()))
-
-
-def _sample_time(model: Model, dt: float | None) -> float:
-    if dt is None and model.needs_dt:
-        raise FuzzyctlError("this model integrates or differentiates: give the sample time, --dt")
-    if dt is not None and not 0 < dt < np.inf:
-        raise FuzzyctlError(f"--dt must be a positive number, not {dt:g}")
-    return dt or 1.0
-
-
-def _first_sample(model: Model, inputs: list[float], dt: float) -> dict[str, float]:
-    """Every signal, by the formula on plain floats: one point does not repay loading LLVM."""
-    try:
-        with np.errstate(all="ignore"):
-            _, results = model.step(model.initial_state(), inputs, dt)
-    except FuzzyctlError as error:
-        raise model.located(error, inputs) from None
-    names = (*model.inputs, *model.outputs, *model.inner)
-    return dict(zip(names, map(float, [*inputs, *results]), strict=True))
-
-
-def _explanation(model: Model, values: dict[str, float]) -> Explanation:
-    if not isinstance(model, FuzzyModel):
-        raise FuzzyctlError("--explain lists rules, and this model has none")
-    inputs, signals, outputs = (
-        {name: values[name] for name in names}
-        for names in (model.inputs, model.inner, model.outputs)
-    )
-    degrees, rules = held_degrees(model.engine, values), fired_rules(model.engine, values)
-    return Explanation(inputs, signals, outputs, degrees, rules)

@@ -5,6 +5,7 @@ arguments that are too large to reduce here, one lane at a time.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 from fuzzyctl.compiler.graph import INT, REAL, Kind, Value, apply, as_node, current
@@ -132,7 +133,7 @@ _C_NAMES = {
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2")},
     **{name: name for name in ("sinh", "cosh", "expm1", "log1p", "cbrt", "fmod", "hypot")},
 }
-EXPANSIONS = {
+EXPANSIONS: dict[str, Callable[..., Value]] = {
     "exp": exp,
     "log": log,
     "tanh": tanh,

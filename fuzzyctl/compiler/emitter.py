@@ -5,12 +5,12 @@ mask until the last is done.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from fuzzyctl.compiler.assembly import Assembly, Operand, integer, real, suffix, truth
 from fuzzyctl.compiler.callbacks import Callback
-from fuzzyctl.compiler.graph import BOOL, BUFFER, INT, REAL, Node, ancestry
+from fuzzyctl.compiler.graph import BOOL, BUFFER, INT, REAL, Kind, Node, ancestry
 from fuzzyctl.compiler.loops import Loop
 from fuzzyctl.compiler.memory import Memory
 
@@ -35,6 +35,7 @@ _INSTRUCTIONS = {  # on reals, and on integers or truth values
 _INTRINSICS = {"absolute": "fabs"} | {
     name: name for name in ("sqrt", "floor", "ceil", "trunc", "rint", "copysign")
 }
+_LITERALS: dict[Kind, Callable[[Any], Operand]] = {REAL: real, INT: integer, BOOL: truth}
 _SHORT_LOOP = 1000
 
 
@@ -54,7 +55,7 @@ class Emitter:
 
     def value(self, node: Node) -> Any:
         if node.op == "constant":
-            return {REAL: real, INT: integer, BOOL: truth}[node.kind](node.data)
+            return _LITERALS[node.kind](node.data)
         if node.op == "pooled":  # read where it is used, since registers are few
             address = self.code.offset(self.pool, node.data.start)
             return self.code.pure(f"load double, {address}, !invariant.load !{{}}", "double")

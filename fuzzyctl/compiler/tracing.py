@@ -185,7 +185,7 @@ class UserFunction:
         if line not in _warned:
             _warned.add(line)
             message = line.noted(f"this function runs in Python, which is slower: {reason}")
-            warnings.warn(message, FuzzyctlWarning, stacklevel=2)
+            warnings.warn(message, FuzzyctlWarning, stacklevel=_callers_level())
 
 
 def reach_of(functions: Sequence[UserFunction]) -> Reach:
@@ -200,6 +200,12 @@ def keep_in_step(functions: Sequence[UserFunction]) -> None:
     reach = reach_of([function for function in functions if not function.traced])
     for function in functions:
         function.traced &= not function.reads_any(reach)
+
+
+def _callers_level() -> int:
+    """The `stacklevel` of the user's own call into the library."""
+    frames = enumerate(traceback.walk_stack(sys._getframe(1)), start=1)
+    return next((level for level, (frame, _) in frames if not is_library(frame.f_globals)), 1)
 
 
 def _is_arithmetic(error: Exception) -> bool:

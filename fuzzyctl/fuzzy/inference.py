@@ -98,8 +98,10 @@ class Engine:
 
     def _implication(self, index: int, conclusion: Conclusion) -> str:
         """Only to a set can that of a block make a difference."""
-        name = conclusion.variable
-        shape = self.sets[name].get(conclusion.value) if index in self.special else None
+        name, term = conclusion.variable, conclusion.value
+        shape = (
+            self.sets[name].get(term) if isinstance(term, str) and index in self.special else None
+        )
         if shape is None or shape.singleton is not None:
             return self.inferences[name].implication
         base = self.base
@@ -125,7 +127,7 @@ class Engine:
                 premise = stand_ins[index, conclusion]
             rules.append((premise, stated, self.weights[index]))
         if len(set(implications.values())) > 1:
-            fields = asdict(inference) | {"implication": "mixed"}
+            fields: dict[str, Any] = asdict(inference) | {"implication": "mixed"}
             inference = Mixed(**fields, implications=tuple(implications.values()))
         conclusions = Conclusions(variable, [r[1] for r in rules], sets, self.constants, inference)
         return Verdict(rules, conclusions, self.sets, self.spans)

@@ -114,14 +114,10 @@ class FuzzyModel(Model):
         arrays = as_numbers(in_order(self.inputs, args, named), self.inputs)
         if any(array.size != 1 for array in arrays):
             raise InputError("`explain` takes one number for each input")
-        inputs = [array.item() for array in arrays]
-        try:
-            with np.errstate(all="ignore"):
-                results = self.step(self.initial_state(), inputs, 0.0)[1]
-        except FuzzyctlError as error:
-            raise self.located(error, inputs) from None
-        names = (*self.inputs, *self.outputs, *self.inner)
-        values = dict(zip(names, map(float, [*inputs, *results]), strict=True))
+        return self.explanation(self.first_sample([array.item() for array in arrays], 0.0))
+
+    def explanation(self, values: Mapping[str, float]) -> Explanation:
+        """The rules that fire at a sample, given all its signals."""
         given, inner, outputs = (
             {name: values[name] for name in part}
             for part in (self.inputs, self.inner, self.outputs)

@@ -15,7 +15,7 @@ class HiddenState:
         resets = {each: getattr(each.function, "reset", None) for each in in_python}
         self._needed = bool(in_python)
         self._resets = [reset for reset in resets.values() if callable(reset)]
-        self._reach = reach_of([each for each in in_python if not callable(resets[each])])
+        self._start = reach_of([each for each in in_python if not callable(resets[each])]).snapshot
 
     def begin(self, x: list[Value]) -> list[Value]:
         """Start an episode. Its first state passes through, which keeps the call in the program."""
@@ -23,10 +23,13 @@ class HiddenState:
 
     def end(self, keep: bool) -> None:
         """Leave the functions as they were found, or `keep` their logs and their last state."""
-        self._reach.return_logs() if keep else self._reach.restore()
+        if keep:
+            self._start.return_logs()
+        else:
+            self._start.restore()
 
     def _begin(self, x: list[float]) -> list[float]:
-        self._reach.restore()
+        self._start.restore()
         for reset in self._resets:
             reset()
         return x

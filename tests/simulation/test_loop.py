@@ -157,8 +157,9 @@ def test_a_stateful_controller_runs_in_python_once_a_sample():
         seen.append(x)
         return -x
 
-    with pytest.warns(fz.FuzzyctlWarning, match="seen.append"):
+    with pytest.warns(fz.FuzzyctlWarning, match="seen.append") as notes:
         run = fz.simulate(integrator(), controller, initial={"x": 1})
+    assert notes[0].filename == __file__
     assert seen == run["x"].tolist()
     assert seen == pytest.approx(0.9 ** np.arange(21))
 

@@ -108,6 +108,12 @@ def in_containers():
     return count
 
 
+def behind_bound_methods():
+    past = []
+    push, copy = past.append, past.copy
+    return lambda: push(1) or len(copy())
+
+
 def in_a_stepper():
     step = fz.parse(
         "input x [0, 2]: a, b\nsignal s [0, 2]: a, b\noutput y [0, 99]\n from integral(s)\n"
@@ -117,7 +123,7 @@ def in_a_stepper():
 
 
 COUNTERS = [in_a_global, in_a_cell, in_an_attribute, in_a_class, in_a_slot, in_an_array]
-COUNTERS += [in_containers, in_a_stepper]
+COUNTERS += [in_containers, behind_bound_methods, in_a_stepper]
 
 
 @pytest.mark.parametrize("make", COUNTERS)
