@@ -78,7 +78,7 @@ class Tuner:
         ending = {"error": "tuning failed; the terminal says why"}
         try:
             tuning: Any = api.tune(model=model, progress=self._hear, **vars(loop))
-            summary = f"over many episodes, from {tuning.before} to {tuning.after}"
+            summary = f"tuned from {tuning.before} to {tuning.after}"
             ending = {"text": format_rules(tuning.model.base), "summary": summary}
         except FuzzyctlError as error:
             ending = {"error": str(error)}

@@ -95,6 +95,6 @@ class Session:
     def _simulate(self, text: str) -> Run | FuzzyctlError | None:
         """The error is returned so that it is cached: the saved file may stay broken for long."""
         try:
-            return self._loop and self._loop.simulate(self._model(text))
+            return self._loop.simulate(self._model(text)) if self._loop else None
         except FuzzyctlError as error:
             return error

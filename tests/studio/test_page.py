@@ -132,4 +132,8 @@ def test_changes_on_disk_appear_but_never_replace_an_edit(page, path):
     expect(page.locator("#notice")).to_contain_text("newer change")
     assert "Keeps" in text_of(page)
     page.click("#reload")
+    expect(page.locator("#state")).to_have_text("saved")
     assert text_of(page) == path.read_text(encoding="utf-8") == theirs + "# newer\n"
+    page.locator("#editor").click()
+    page.keyboard.press("Control+z")
+    assert text_of(page) == theirs.replace("Holds", "Keeps")

@@ -50,7 +50,7 @@ export function followFile(changed) {
   $("save").onclick = save;
   $("reload").onclick = async () => {
     requireEditable();
-    load(newer);
+    load(await ask("read", {})); // afresh, since a poll may have caught the file half written
   };
   addEventListener("keydown", (event) => {
     if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;

@@ -61,7 +61,7 @@ function termsPlot(name, terms, beginDrag) {
     range = declared ?? uPlot.rangeNum(Math.min(...xs), Math.max(...xs), 0.1, true);
     chart.setData(data(terms));
     terms.forEach((term, i) => term.handles.forEach(({ x, y }, j) => {
-      Object.assign(handles[i][j], { value: x, hidden: x < range[0] || x > range[1] });
+      handles[i][j].value = x;
       Object.assign(handles[i][j].style, { left: percent(x, range), top: percent(y, [1, 0]) });
     }));
   }
