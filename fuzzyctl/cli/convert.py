@@ -20,7 +20,7 @@ def command(
         str | None, Option(metavar="NAME", help="Which function block of an .fcl file to read.")
     ] = None,
     dialect: Annotated[
-        str | None, Option(metavar="TOOL", help="Write .fcl for fuzzylite or jfuzzylogic.")
+        str | None, Option(metavar="TOOL", help="Write .fcl for jfuzzylogic, .fis for matlab.")
     ] = None,
     dt: Annotated[float | None, Option(help="The sample time of C code with state.")] = None,
     precision: Annotated[

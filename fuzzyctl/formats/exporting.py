@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.formats.foreign_formulas import coefficients, folded
 from fuzzyctl.formats.foreign_sets import as_trapezoid, complement, humps, level_outside, polyline
 from fuzzyctl.formats.foreign_terms import hull, numeric_term
@@ -36,14 +36,17 @@ from fuzzyctl.fuzzy.rulebase import (
 )
 from fuzzyctl.fuzzy.strengths import hedges_strength
 
+_OWNERS = {"fis": "matlab", "fcl": "jfuzzylogic"}
 _RESERVED = {*HEDGES, *FUNCTIONS, "any", "if", "is", "then", "and", "or", "with", "neq", "rule"}
 
 
 class Export:
     """Parameters are numbers, NOT is a hedge, and each conclusion names a term."""
 
-    def __init__(self, base: RuleBase, dialect: Dialect) -> None:
-        self.base, self.dialect = base, dialect
+    def __init__(self, base: RuleBase, dialect: Dialect, tool: str = "fuzzylite") -> None:
+        self.base, self.dialect, self.tool = base, dialect, str(tool).lower()
+        if self.tool not in (tools := ("fuzzylite", _OWNERS.get(dialect, "fuzzylite"))):
+            raise FuzzyctlError(f"unknown dialect '{tool}' of .{dialect}; {hint(self.tool, tools)}")
         self._constants = {name: x for name, x in CONSTANTS.items() if name not in base.variable}
         self._constants |= {parameter.name: parameter.value for parameter in base.parameters}
         self._read_clamped: set[str] = set()
@@ -194,10 +197,15 @@ class Export:
                 copy = replace(term, name=f"{value}_rule{index + 1}")
                 return [replace(conclusion, value=self._shared(name, index, copy))]
             self._inverted.add((name, value))
-        elif conclusion.hedges and not hedges_strength(self.base, conclusion):
+        elif (
+            conclusion.hedges
+            and self.tool != "matlab"
+            and not hedges_strength(self.base, conclusion)
+        ):
             opposite = complement(term) if conclusion.hedges == ("not",) else None
             if opposite is None:
-                self.refuse_rule(index, "fuzzylite would change the rule's strength, not its set")
+                advice = "; write the dialect 'matlab'" * (self.dialect == "fis")
+                self.refuse_rule(index, f"fuzzylite would change its strength, not its set{advice}")
             parts = humps(opposite) if self.dialect == "fis" else [opposite]
             return [Conclusion(name, self._shared(name, part, part)) for part in parts]
         return [replace(conclusion, value=self._names.get((name, value), value))]

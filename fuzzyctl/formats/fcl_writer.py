@@ -4,25 +4,31 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.formats.exporting import Export
 from fuzzyctl.formats.foreign_formulas import decimal
 from fuzzyctl.formats.foreign_text import Text, function_block, point_list, section
 from fuzzyctl.formats.jfuzzy_writer import format_for_jfuzzylogic
-from fuzzyctl.fuzzy.rulebase import Conclusion, Or, Rule, RuleBase, Term, Variable, clauses
-
-_DIALECTS = ("fuzzylite", "jfuzzylogic")
+from fuzzyctl.fuzzy.rulebase import (
+    And,
+    Block,
+    Conclusion,
+    Or,
+    Premise,
+    Rule,
+    RuleBase,
+    Term,
+    Variable,
+    clauses,
+)
 
 
 def format_fcl(base: RuleBase, dialect: str = "fuzzylite") -> str:
     """Each tool refuses ACCU where the other needs it, so no file suits both."""
-    if (dialect := str(dialect).lower()) not in _DIALECTS:
-        raise FuzzyctlError(f"unknown dialect '{dialect}'; {hint(dialect, _DIALECTS)}")
-    export = Export(base, "fcl")
+    export = Export(base, "fcl", dialect)
     for index, rule in enumerate(export.rules):
         if rule.block and rule.block.activation:
             export.refuse_rule(index, "every rule fires there, whatever its block's activation")
-    if dialect == "jfuzzylogic":
+    if export.tool == "jfuzzylogic":
         return format_for_jfuzzylogic(export)
     rules = list(enumerate(export.rules))
     for output in filter(export.merges, export.outputs):
@@ -42,6 +48,7 @@ def _joined(
     """fuzzylite 6 ignores ACCU for singletons, so the rules on each become one, joined by OR."""
     sharing: dict[Conclusion, list[tuple[int, Rule]]] = defaultdict(list)
     base, result = export.base, []
+    aggregate = base.inference_of(output).aggregate
     for index, rule in rules:
         for conclusion in rule.conclusions:
             if conclusion.variable == output.name:
@@ -51,18 +58,25 @@ def _joined(
     is_chained = any(clause.concluded for _, rule in rules for clause in clauses(rule.premise))
     for conclusion, found in sharing.items():
         index, first = found[0]
-        either = base.inference_of(first.block).disjunction
+        alike = all((r.weight, r.block) == (first.weight, first.block) for _, r in found)
+        own = base.inference_of(first.block)
+        keeps_its_or = own.disjunction == aggregate or not any(_has_or(r.premise) for _, r in found)
         # A weight that the rules share can stand outside their maximum, but no other norm.
-        weight = first.weight if either == "maximum" else None
-        joins = either == base.inference_of(output).aggregate and all(
-            (rule.weight, rule.block) == (weight, first.block) for _, rule in found
-        )
+        joins = alike and keeps_its_or and (aggregate == "maximum" or not first.weight)
         if is_chained or conclusion.hedges or (found[1:] and not joins):
             advice = "write the dialect 'jfuzzylogic', or .fll"
             export.refuse_rule(index, f"fuzzylite 6 would not merge it with other rules; {advice}")
-        premise = Or(tuple(rule.premise for _, rule in found)) if found[1:] else first.premise
-        result.append((index, replace(first, premise=premise, conclusions=(conclusion,))))
+        if found[1:]:
+            block = Block("joined", (("conjunction", own.conjunction), ("disjunction", aggregate)))
+            first = replace(first, premise=Or(tuple(r.premise for _, r in found)), block=block)
+        result.append((index, replace(first, conclusions=(conclusion,))))
     return result
+
+
+def _has_or(premise: Premise) -> bool:
+    return (
+        any(map(_has_or, premise.operands)) if isinstance(premise, And) else isinstance(premise, Or)
+    )
 
 
 def _variable(text: Text, variable: Variable) -> Iterator[str]:

@@ -19,8 +19,9 @@ _SECONDS_FOR_PROOF = 10
 _NOT_IN_MATLAB = ("rampmf", "discretemf", "cosinemf", "spikemf", "concavemf")
 
 
-def format_fis(base: RuleBase) -> str:
-    export = Export(base, "fis")
+def format_fis(base: RuleBase, dialect: str = "fuzzylite") -> str:
+    """The usual dialect suits MATLAB too. "matlab" keeps the NOT of a conclusion as it stands."""
+    export = Export(base, "fis", dialect)
     variables = [*export.inputs, *export.outputs]
     numbers = {v.name: {term.name: i + 1 for i, term in enumerate(v.terms)} for v in variables}
     rules = [

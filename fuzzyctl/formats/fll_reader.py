@@ -138,8 +138,8 @@ def _read_block(found: Import, name: Place, entries: Entries) -> None:
 
 def _read_rule(words: Words, block: BlockDraft) -> None:
     sentence = Sentence(words)
-    for word, key in (("AND", "conjunction"), ("OR", "disjunction")):
-        if word in sentence.connectives and key not in block.operators:
+    for word in sorted(sentence.connectives):
+        if (key := "conjunction" if word == "AND" else "disjunction") not in block.operators:
             raise RuleFileError.at(sentence.place.find(word), f"this rule's block names no {key}")
     if sentence.has_bare_variable:
         raise RuleFileError.at(sentence.place, "expected 'is' and a term after each variable")

@@ -214,6 +214,8 @@ class _Binder:
             bound = [self._conclusion(conclusion, rule) for conclusion in rule.conclusions]
             conclusions = self._conclusions[rule.conclusions] = tuple(filter(None, bound))
         premise = self._premise(rule.premise, rule.place)
+        if premise is rule.premise and conclusions == rule.conclusions:  # as most are
+            return rule if conclusions else None
         return Rule(premise, conclusions, rule.weight, rule.place) if conclusions else None
 
     def _premise(self, premise: Premise, place: Place | None) -> Premise:
@@ -224,7 +226,7 @@ class _Binder:
         if isinstance(premise, Not):
             return Not(self._premise(premise.operand, place))
         operands = tuple([self._premise(operand, place) for operand in premise.operands])
-        return type(premise)(operands)
+        return premise if operands == premise.operands else type(premise)(operands)
 
     def _clause(self, clause: Is, place: Place | None) -> Premise:
         draft = self.drafts.get(self.names.declared(clause.variable, place))
@@ -239,7 +241,7 @@ class _Binder:
             term = self._implicit(draft, BARE, "ramp", 0, 1)
         negated = clause.hedges[:1] == ("not",)
         bound = Is(draft.name, term, clause.hedges[negated:], concluded=draft.role != "input")
-        return Not(bound) if negated else bound
+        return Not(bound) if negated else clause if bound == clause else bound
 
     def _conclusion(self, conclusion: Conclusion, rule: Rule) -> Conclusion | None:
         draft = self.drafts.get(self.names.declared(conclusion.variable, rule.place))

@@ -13,9 +13,12 @@ from fuzzyctl.fuzzy.operators import DUALS
 from fuzzyctl.fuzzy.rulebase import Number, Rule, Term, Variable, clauses
 
 _SHAPES = ("TRIAN", "TRAPE", "GAUSS", "GBELL", "SIGM")
-_KEYWORDS = """abs accu act asum bdif bsum coa cog cogf cogs cos cosine default dmax dmin dsigm einstein
-    exp function gauss gauss2 gbell hamacher ln lm log max method min mm nc nipmax nipmin nsum probor
-    prod range real rm sigm sin singletons sum tan term trape trian""".split()
+# Words that can name nothing there, in any letter case.
+_KEYWORDS = """
+abs accu act and asum bdif bsum coa cog cogf cogs cos cosine default dmax dmin dsigm einstein exp
+function gauss gauss2 gbell hamacher if is ln lm log max method min mm nc nipmax nipmin not nsum or
+probor prod range real rm rule sigm sin singletons sum tan term then trape trian with
+"""
 _OPERATORS = {
     "AND": ("conjunction", {"minimum": "MIN", "product": "PROD", "lukasiewicz": "BDIF"}),
     "ACT": ("implication", {"minimum": "MIN", "product": "PROD"}),
@@ -27,7 +30,7 @@ _OPERATORS = {
 
 
 def format_for_jfuzzylogic(export: Export) -> str:
-    text = Text(export, _KEYWORDS)
+    text = Text(export, _KEYWORDS.split())
     rules = [
         (index, replace(rule, conclusions=(conclusion,)))
         for output in export.outputs  # a block has one ACCU, so each output has its own
@@ -35,7 +38,7 @@ def format_for_jfuzzylogic(export: Export) -> str:
         for conclusion in rule.conclusions
         if conclusion.variable == output.name
     ]
-    blocks = []
+    blocks: list[str] = []
     for operators, run in groupby(rules, lambda pair: _operators(export, *pair)):
         lines = [f"RULE {number} : {text.rule(*pair)}" for number, pair in enumerate(run, start=1)]
         blocks.append(section(f"RULEBLOCK block{len(blocks) + 1}", [*operators, *lines]))

@@ -26,7 +26,7 @@ _RULE_WRITERS = {
 }
 _MODEL_READERS = {".json": "saved_models.read_json"}
 _MODEL_WRITERS = {".c": "c_export.save_c", ".json": "saved_models.save_json"}
-_OPTIONS = {".c": ("dt", "precision", "tracks"), ".fcl": ("dialect",)}
+_OPTIONS = {".c": ("dt", "precision", "tracks"), ".fcl": ("dialect",), ".fis": ("dialect",)}
 
 
 def _function(name: str) -> Callable[..., Any]:

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fuzzyctl.errors import Place, RuleFileError
 from fuzzyctl.formats.rules_lexer import MOST_NESTING
@@ -35,12 +35,12 @@ class Words:
     def __init__(self, place: Place, pattern: re.Pattern[str]) -> None:
         self._pattern, (self.source, start, self._end) = pattern, place
         self._seek(start)
+        self._last = self._match
 
     def _seek(self, position: int) -> None:
-        self._matches = self._pattern.finditer(self.source.text, position, self._end)
-        self._match = self._last = next(self._matches)
+        self._match: Any = self._pattern.match(self.source.text, position, self._end)
         #: The next word, in capitals. It is empty at the end.
-        self.next = self._match[1].upper()
+        self.next: str = self._match[1].upper()
 
     @property
     def place(self) -> Place:
@@ -58,8 +58,8 @@ class Words:
     def take(self) -> str:
         word = self._match[1]
         if word:
-            self._last, self._match = self._match, next(self._matches)
-            self.next = self._match[1].upper()
+            self._last = self._match
+            self._seek(self._last.end())
         return word
 
     def phrase(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
@@ -106,8 +106,8 @@ class Words:
 
     def numbers(self) -> list[float]:
         numbers = []
-        while self.at_number:
-            numbers.append(self.number())
+        while NUMBER.fullmatch(self.next):
+            numbers.append(float(self.take()))
         return numbers
 
     def value(self) -> Expression:
@@ -116,6 +116,7 @@ class Words:
 
 
 _plain_clause = lru_cache(maxsize=4096)(Is)
+_plain_conclusion = lru_cache(maxsize=4096)(Conclusion)
 
 
 class _Part(NamedTuple):
@@ -129,24 +130,22 @@ class Sentence:
     """A rule, or one for each conclusion that has its own weight. A bare variable's term is ""."""
 
     def __init__(self, words: Words) -> None:
-        self._words, first = words, words.place
+        self._words = words
         self.connectives: set[str] = set()
         #: Whether an AND follows an OR, with no parentheses to say which binds first.
         self.is_mixed = False
         self.has_bare_variable = False
         if plain := words.phrase(_PLAIN_RULE):
-            names, self.place = plain[2].split(), words.since(first)
+            names, self.place = plain[2].split(), Place(words.source, *plain.span())
             tested = tuple(map(_plain_clause, names[::4], names[2::4]))
             self.connectives = {"AND"} if tested[1:] else set()
-            conclusions = (Conclusion(plain[3], plain[4]),)
-            self.rules = [
-                Rule(And(tested) if tested[1:] else tested[0], conclusions, None, self.place)
-            ]
+            premise = And(tested) if tested[1:] else tested[0]
+            self.rules = [Rule(premise, (_plain_conclusion(plain[3], plain[4]),), None, self.place)]
         else:
-            self._read(first)
+            self._read()
 
-    def _read(self, first: Place) -> None:
-        words = self._words
+    def _read(self) -> None:
+        words, first = self._words, self._words.place
         words.expect("IF")
         premise = self._either(0)
         if not words.accept("THEN"):

@@ -46,7 +46,7 @@ EVERYWHERE = {
 }
 NOT_IN_FIS = {
     "formula": HEAD + POINTS + GRID + "IF x IS very left THEN y = -30 * max(sin(x), -0.5)^2",
-    "merged": "inference mamdani" + HEAD + POINTS + GRID.replace("WITH 0.5", ""),
+    "merged": "inference additive(aggregate=max)" + HEAD + POINTS + GRID.replace("WITH 0.5", ""),
     "height": HEAD + SETS.replace("= ", "= 0.5 * ") + GRID,
     "tsukamoto": "inference tsukamoto"
     + HEAD
@@ -174,6 +174,12 @@ def test_a_writer_names_what_it_cannot_express(suffix, text, named, tmp_path):
     with pytest.raises(fz.FuzzyctlError, match=re.escape(named)):
         fz.parse(text).save(tmp_path / f"model{suffix}")
     assert not list(tmp_path.iterdir())
+
+
+def test_matlab_keeps_a_negated_curve(tmp_path):
+    model = fz.parse(HEAD + SETS + GRID + "IF x IS left THEN y IS NOT b")
+    model.save(tmp_path / "negated.fis", dialect="MATLAB")
+    assert "0 1, -2 (1) : 1" in (tmp_path / "negated.fis").read_text()
 
 
 def test_the_convert_command_shows_a_grid_and_the_meaning_of_its_source(tmp_path, capsys):

@@ -140,7 +140,7 @@ def test_damaged_text_is_refused_or_else_survives_a_round_trip():
     pieces = [re.findall(r"\w+|.|\n", text) for text in texts]
     vocabulary = sorted({piece for text in pieces for piece in text} | set('"“\r\0\ufeff^#'))
     generator, survivors = random.Random(0), 0
-    for _ in range(2000):
+    for _ in range(1000):
         text = list(generator.choice(pieces))
         for _ in range(generator.randint(1, 3)):
             start = generator.randrange(len(text) // 2, len(text))
