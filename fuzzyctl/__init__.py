@@ -17,10 +17,10 @@ from fuzzyctl.errors import FuzzyctlError as FuzzyctlError
 from fuzzyctl.errors import FuzzyctlWarning as FuzzyctlWarning
 
 if TYPE_CHECKING:
-    from fuzzyctl.learn.identification import identify as identify
     from fuzzyctl.comparing import compare as compare
     from fuzzyctl.control.linearisation import linearise as linearise
     from fuzzyctl.control.pid import PID as PID
+    from fuzzyctl.learn.identification.identify import identify as identify
     from fuzzyctl.model import Model as Model
     from fuzzyctl.simulation.linear import state_space as state_space
     from fuzzyctl.simulation.linear import transfer_function as transfer_function
@@ -42,7 +42,7 @@ _MODULES = {
     "comparing": ("compare",),
     "control.linearisation": ("linearise",),
     "control.pid": ("PID",),
-    "learn.identification": ("identify",),
+    "learn.identification.identify": ("identify",),
     "model": ("Model",),
     "simulation.linear": ("state_space", "transfer_function"),
     "simulation.network": ("Clock", "Load", "Network"),

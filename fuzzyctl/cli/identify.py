@@ -29,7 +29,7 @@ from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.tables import Table
 
 if TYPE_CHECKING:
-    from fuzzyctl.learn.identified import IdentifiedPlant
+    from fuzzyctl.learn.identification.plant import IdentifiedPlant
 
 
 def _samples(help: str) -> Any:

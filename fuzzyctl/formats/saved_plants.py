@@ -15,8 +15,8 @@ from fuzzyctl.formats.saved_models import (
     read_document,
     write_document,
 )
-from fuzzyctl.learn.identified import IdentifiedPlant, Narx
-from fuzzyctl.learn.lags import Lags
+from fuzzyctl.learn.identification.lags import Lags
+from fuzzyctl.learn.identification.plant import IdentifiedPlant, Narx
 
 _LONGEST_DELAY = 10_000
 

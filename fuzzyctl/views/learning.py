@@ -10,7 +10,7 @@ from fuzzyctl.views.style import BLUE, FAINT, GREY, INK, ORANGE, panels, styled
 from fuzzyctl.views.terms import draw_terms, drawable
 
 if TYPE_CHECKING:
-    from fuzzyctl.learn.identified import IdentifiedPlant
+    from fuzzyctl.learn.identification.plant import IdentifiedPlant
 
 _MOST_DOTS = 3000
 _MOST_VARIABLES = 6

@@ -8,10 +8,10 @@ from scipy.signal import lfilter
 import fuzzyctl as fz
 from fuzzyctl.learn import FuzzyRegressor
 from fuzzyctl.learn.excitation import prbs, random_steps
-from fuzzyctl.learn.free_run import FreeRun
-from fuzzyctl.learn.identification_training import Runs
-from fuzzyctl.learn.lags import Lags
-from fuzzyctl.learn.logs import as_log
+from fuzzyctl.learn.identification.free_run import FreeRun
+from fuzzyctl.learn.identification.lags import Lags
+from fuzzyctl.learn.identification.logs import as_log
+from fuzzyctl.learn.identification.training import Runs
 from fuzzyctl.neural.layers import fresh_mlp
 
 U, NEW = (random_steps(400, hold=6, seed=seed) for seed in (0, 1))

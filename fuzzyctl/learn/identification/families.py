@@ -11,9 +11,9 @@ from fuzzyctl.errors import InputError, hint
 from fuzzyctl.fuzzy.knobs import Knobs
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.learn.estimator import Regressor
-from fuzzyctl.learn.lags import Lags
+from fuzzyctl.learn.identification.lags import Lags
+from fuzzyctl.learn.identification.logs import Log
 from fuzzyctl.learn.least_squares import ridge
-from fuzzyctl.learn.logs import Log
 from fuzzyctl.learn.svm import SupportVectorRegressor
 from fuzzyctl.model import Model
 from fuzzyctl.neural.layers import fresh_mlp, layered

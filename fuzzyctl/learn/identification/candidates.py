@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzzyctl.learn.free_run import FreeRun
-from fuzzyctl.learn.identification_families import LINEAR, Family, Task
-from fuzzyctl.learn.identification_training import Runs, train
-from fuzzyctl.learn.lags import Lags
-from fuzzyctl.learn.logs import Log
+from fuzzyctl.learn.identification.families import LINEAR, Family, Task
+from fuzzyctl.learn.identification.free_run import FreeRun
+from fuzzyctl.learn.identification.lags import Lags
+from fuzzyctl.learn.identification.logs import Log
+from fuzzyctl.learn.identification.training import Runs, train
 
 MOST_PARAMETERS = 600  # a larger model stays as its estimator left it
 _STEPS, _FINAL_STEPS = 30, 15

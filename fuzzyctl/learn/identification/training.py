@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fuzzyctl.learn.estimator import rms
-from fuzzyctl.learn.free_run import FreeRun
-from fuzzyctl.learn.lags import Lags
-from fuzzyctl.learn.logs import Log
+from fuzzyctl.learn.identification.free_run import FreeRun
+from fuzzyctl.learn.identification.lags import Lags
+from fuzzyctl.learn.identification.logs import Log
 from fuzzyctl.learn.marquardt import LevenbergMarquardt
 
 _BLOCKS, _HELD_EVERY = 20, 4

@@ -14,15 +14,15 @@ import numpy as np
 
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning, InputError
-from fuzzyctl.learn.free_run import FreeRun, predicted
-from fuzzyctl.learn.lags import Lags
-from fuzzyctl.learn.logs import as_signals
+from fuzzyctl.learn.identification.free_run import FreeRun, predicted
+from fuzzyctl.learn.identification.lags import Lags
+from fuzzyctl.learn.identification.logs import as_signals
 from fuzzyctl.model import Model
 from fuzzyctl.simulation.checks import Span, fits_in_memory, whole
 from fuzzyctl.simulation.plant import Formula, Plant
 
 if TYPE_CHECKING:
-    from fuzzyctl.learn.identification import Report
+    from fuzzyctl.learn.identification.identify import Report
 
 _MARGIN = 0.1  # of a logged range, by which a run may pass it unremarked
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 
-from fuzzyctl.learn.identification_candidates import MOST_PARAMETERS, Candidate, Shape, Trainer
-from fuzzyctl.learn.identification_families import LINEAR, Family
-from fuzzyctl.learn.lags import Lags, likely_delays
+from fuzzyctl.learn.identification.candidates import MOST_PARAMETERS, Candidate, Shape, Trainer
+from fuzzyctl.learn.identification.families import LINEAR, Family
+from fuzzyctl.learn.identification.lags import Lags, likely_delays
 
 _ORDERS = (1, 2, 3, 4, 6, 9, 13, 18, 25)  # 13 and 25 span a year of months and a day of hours
 _LONGEST_DELAY = 200

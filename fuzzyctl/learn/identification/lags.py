@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzzyctl.learn.logs import Log
+from fuzzyctl.learn.identification.logs import Log
 
 
 class Lags(NamedTuple):

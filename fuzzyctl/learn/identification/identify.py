@@ -10,13 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from fuzzyctl.errors import InputError
 from fuzzyctl.fuzzy.knobs import KnobModel
-from fuzzyctl.learn.identification_candidates import Candidate, Shape, Trainer
-from fuzzyctl.learn.identification_families import LINEAR, family_of
-from fuzzyctl.learn.identification_search import Search
-from fuzzyctl.learn.identification_training import Runs
-from fuzzyctl.learn.identified import IdentifiedPlant, Narx
-from fuzzyctl.learn.lags import Lags
-from fuzzyctl.learn.logs import Log, as_log
+from fuzzyctl.learn.identification.candidates import Candidate, Shape, Trainer
+from fuzzyctl.learn.identification.families import LINEAR, family_of
+from fuzzyctl.learn.identification.lags import Lags
+from fuzzyctl.learn.identification.logs import Log, as_log
+from fuzzyctl.learn.identification.plant import IdentifiedPlant, Narx
+from fuzzyctl.learn.identification.search import Search
+from fuzzyctl.learn.identification.training import Runs
 from fuzzyctl.model import Model
 from fuzzyctl.simulation.checks import known, whole
 

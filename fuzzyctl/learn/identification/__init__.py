@@ -1,0 +1,1 @@
+"""Plants from logs: `identify`, its search and its training."""
