@@ -85,10 +85,11 @@ def _find_jump(surface: Surface, name: str) -> Finding | None:
         lower = abs(between - before) > abs(after - between)
         left, before = np.where(lower, left, middle), np.where(lower, before, between)
         right, after = np.where(lower, middle, right), np.where(lower, between, after)
-    sizes = np.nan_to_num(abs(after - before))
-    best = sizes.argmax()
-    if not sizes[best] > least:
-        return None
+        steep = abs(after - before) > least
+        if not steep.any():
+            return None
+        left, right, before, after = (x[..., steep].copy() for x in (left, right, before, after))
+    best = abs(after - before).argmax()
     at, other = surface.named(left[:, best]), surface.named(right[:, best])
     moved = max(at, key=lambda key: other[key] - at[key])
     change = f"from {before[best]:.6g} to {after[best]:.6g}"

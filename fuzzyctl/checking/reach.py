@@ -26,6 +26,8 @@ class Reach(NamedTuple):
     verdict: Literal["proved", "undecided"]
 
     def __str__(self) -> str:
+        if self.low > self.high:
+            return "no value at any input that was tried"
         reached = f"{self.low:.6g} to {self.high:.6g}"
         if self.verdict == "proved":
             return f"{reached}, and no further (proved)"
@@ -36,7 +38,7 @@ def reach(surface: Surface, name: str) -> Reach:
     slack, limits = _TOLERANCE * surface.spread(name), _limits(surface.model, name)
     low, at_low, least = _extreme(surface, name, -1, -limits[0], slack)
     high, at_high, most = _extreme(surface, name, 1, limits[1], slack)
-    is_tight = least >= low - 1.001 * slack and most <= high + 1.001 * slack
+    is_tight = low <= high and max(low - least, most - high) <= 1.001 * slack
     return Reach(low, high, at_low, at_high, (least, most), "proved" if is_tight else "undecided")
 
 
