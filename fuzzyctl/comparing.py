@@ -10,6 +10,7 @@ from typing import Any, TypeGuard
 from fuzzyctl import api
 from fuzzyctl.control.design import METHODS
 from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.formats.values import profile
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
 from fuzzyctl.simulation import checks
@@ -98,7 +99,6 @@ def _recognised(plant: Plant) -> Origin:
 
 def _plan_of_file(path: Path, scenario: Scenario, numbers: Mapping[str, Any]) -> Plan:
     """Its paths start from its own folder, and what is given beside it wins."""
-    from fuzzyctl.cli.values import profile
 
     def found(name: Any) -> Any:
         return str(path.parent / name) if isinstance(name, str) and Path(name).suffix else name

@@ -11,7 +11,6 @@ from itertools import product
 from hypothesis import strategies as st
 
 from fuzzyctl.formats.rules_names import fold
-from fuzzyctl.formats.rules_shorthand import even_terms
 from fuzzyctl.fuzzy.operators import POWERS
 from fuzzyctl.fuzzy.rulebase import (
     INFERENCES,
@@ -30,6 +29,7 @@ from fuzzyctl.fuzzy.rulebase import (
     Term,
     Variable,
 )
+from fuzzyctl.fuzzy.shorthand import even_terms
 from fuzzyctl.fuzzy.validation import OPERATORS
 
 POLYLINES = ("triangle", "trapezoid", "ramp", "points")

@@ -22,8 +22,8 @@ from fuzzyctl.cli.common import (
     progress,
 )
 from fuzzyctl.cli.scenario import load_loop, scenario_flags
-from fuzzyctl.cli.values import assignments, number_or_range
 from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.formats.values import assignments, number_or_range
 from fuzzyctl.simulation.scenario import Scenario
 
 

@@ -1,7 +1,7 @@
 """What commands share: arguments, loading what they name, and printing.
 
 Results go to standard output, and notes and progress to standard error. `scenario.py` has the
-flags of a scenario, and `values.py` reads NAME=VALUE.
+flags of a scenario.
 """
 
 import json
@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from fuzzyctl import api
-from fuzzyctl.cli.values import assignments, number
 from fuzzyctl.errors import FuzzyctlError, text_width
+from fuzzyctl.formats.values import assignments, number
 
 if TYPE_CHECKING:
     from fuzzyctl.model import Model

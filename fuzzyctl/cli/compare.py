@@ -20,7 +20,7 @@ from fuzzyctl.cli.common import (
     progress,
 )
 from fuzzyctl.cli.scenario import scenario_flags
-from fuzzyctl.cli.values import assignments, number
+from fuzzyctl.formats.values import assignments, number
 from fuzzyctl.simulation.scenario import Scenario
 
 

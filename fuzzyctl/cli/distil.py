@@ -15,7 +15,7 @@ from fuzzyctl.cli.common import (
 )
 from fuzzyctl.cli.scenario import load_loop, scenario_flags
 from fuzzyctl.cli.tune import OutputOption, check_output, finish, following
-from fuzzyctl.cli.values import assignments
+from fuzzyctl.formats.values import assignments
 from fuzzyctl.simulation.scenario import Scenario
 
 

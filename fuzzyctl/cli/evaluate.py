@@ -16,8 +16,8 @@ from fuzzyctl.cli.common import (
     load_model,
     print_json,
 )
-from fuzzyctl.cli.values import assignments, number
 from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.formats.values import assignments, number
 from fuzzyctl.fuzzy.model import FuzzyModel
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fuzzyctl.cli.common import ModelArgument, Pairs, ParamOption, file_option, load_model, note
-from fuzzyctl.cli.values import assignments, number_or_range
+from fuzzyctl.formats.values import assignments, number_or_range
 
 
 def command(

@@ -11,8 +11,14 @@ from typer import Option
 from fuzzyctl import api
 from fuzzyctl.arguments import match_name
 from fuzzyctl.cli.common import Pairs, pairs_option, with_params
-from fuzzyctl.cli.values import assignments, assignments_or_value, number, number_or_range, profile
 from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.formats.values import (
+    assignments,
+    assignments_or_value,
+    number,
+    number_or_range,
+    profile,
+)
 
 if TYPE_CHECKING:
     from fuzzyctl.simulation.plant import Plant

@@ -26,7 +26,7 @@ from fuzzyctl.cli.common import (
     progress,
 )
 from fuzzyctl.cli.scenario import load_loop, scenario_flags
-from fuzzyctl.cli.values import assignments
+from fuzzyctl.formats.values import assignments
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.simulation.scenario import Scenario
 

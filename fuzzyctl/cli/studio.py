@@ -10,8 +10,8 @@ from typer import Argument, Option
 from fuzzyctl import api
 from fuzzyctl.cli.common import Pairs, SeedOption, WireOption, note, pairs_option, with_params
 from fuzzyctl.cli.scenario import scenario_flags
-from fuzzyctl.cli.values import assignments, number
 from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.formats.values import assignments, number
 from fuzzyctl.simulation.scenario import Scenario
 
 

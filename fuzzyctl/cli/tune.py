@@ -22,7 +22,7 @@ from fuzzyctl.cli.common import (
     progress,
 )
 from fuzzyctl.cli.scenario import load_loop, scenario_flags
-from fuzzyctl.cli.values import assignments
+from fuzzyctl.formats.values import assignments
 from fuzzyctl.simulation.scenario import Scenario
 
 if TYPE_CHECKING:

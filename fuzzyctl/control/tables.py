@@ -8,7 +8,6 @@ from itertools import product
 import numpy as np
 
 from fuzzyctl.control.signals import Ranges
-from fuzzyctl.formats.rules_shorthand import even_terms
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.rulebase import (
     And,
@@ -22,6 +21,7 @@ from fuzzyctl.fuzzy.rulebase import (
     RuleBase,
     Variable,
 )
+from fuzzyctl.fuzzy.shorthand import even_terms
 from fuzzyctl.fuzzy.sums import with_plain_signs
 from fuzzyctl.learn.least_squares import ridge
 from fuzzyctl.neural.scaling import Scaling

@@ -11,7 +11,6 @@ from fuzzyctl.formats.rules_inference import OUTPUT_SETTINGS, read_inference, re
 from fuzzyctl.formats.rules_lexer import CONNECTIVES, KEYWORDS, PROPERTIES, Statement, names_in
 from fuzzyctl.formats.rules_names import Names
 from fuzzyctl.formats.rules_parser import PAIR, parse
-from fuzzyctl.formats.rules_shorthand import even_terms
 from fuzzyctl.fuzzy.formula_checks import FormulaChecker
 from fuzzyctl.fuzzy.formulas import CONSTANTS
 from fuzzyctl.fuzzy.rulebase import (
@@ -26,6 +25,7 @@ from fuzzyctl.fuzzy.rulebase import (
     parts,
 )
 from fuzzyctl.fuzzy.shapes import SHAPES
+from fuzzyctl.fuzzy.shorthand import even_terms
 
 _ROLES = ("input", "signal", "output")
 _SETS = (*SHAPES, "curve")

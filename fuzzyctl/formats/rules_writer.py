@@ -16,7 +16,6 @@ from fuzzyctl.formats.rules_phrases import (
     format_terms,
     quote,
 )
-from fuzzyctl.formats.rules_shorthand import even_terms
 from fuzzyctl.fuzzy.rulebase import (
     Block,
     Conclusion,
@@ -28,6 +27,7 @@ from fuzzyctl.fuzzy.rulebase import (
     Variable,
     clauses,
 )
+from fuzzyctl.fuzzy.shorthand import even_terms
 
 _LINE_WIDTH = 100
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.ops import maximum
-from fuzzyctl.fuzzy.defuzzify import OutputSets
 from fuzzyctl.fuzzy.formulas import MEMORIES, evaluate
 from fuzzyctl.fuzzy.operators import AGGREGATES
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Inference, Name, Number, Variable
 from fuzzyctl.fuzzy.shapes import FuzzySet
 from fuzzyctl.fuzzy.tallies import Average, FiredRules, PointHeights, SetHeights, Tally
 from fuzzyctl.fuzzy.terms import MovingPolyline, is_moving
+
+if TYPE_CHECKING:
+    from fuzzyctl.fuzzy.defuzzify import OutputSets
 
 # Sets that are being trained have no known corners, and so are integrated by sampling.
 _SAMPLES_WHILE_TRAINING = 201
@@ -68,7 +70,9 @@ class Conclusions:
         return isinstance(expression, Number) or expression.name in self.constants
 
     @cached_property
-    def sets(self) -> OutputSets:
+    def sets(self) -> "OutputSets":
+        from fuzzyctl.fuzzy.defuzzify import OutputSets  # large, and singletons do without it
+
         assert self.variable.range is not None
         moving = any(map(is_moving, self.items))
         samples = self.inference.samples or (_SAMPLES_WHILE_TRAINING if moving else None)

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fuzzyctl.compiler.buffers import load, store, zeros
 from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, where
-from fuzzyctl.fuzzy.defuzzify import OutputSets
 from fuzzyctl.fuzzy.operators import Norm
 from fuzzyctl.fuzzy.rulebase import Expression
 from fuzzyctl.fuzzy.singletons import defuzzify_points, weigh
+
+if TYPE_CHECKING:
+    from fuzzyctl.fuzzy.defuzzify import OutputSets
 
 #: The value of a conclusion's formula, given the numbers that were lifted out of it.
 Compute = Callable[[Expression, Sequence[Value]], Value]
@@ -93,7 +95,7 @@ class Heights(Tally):
 
 
 class SetHeights(Heights):
-    def __init__(self, sets: OutputSets, aggregate: Norm) -> None:
+    def __init__(self, sets: "OutputSets", aggregate: Norm) -> None:
         super().__init__(len(sets.sets), aggregate, bounded=False)
         self.sets = sets
 
@@ -129,7 +131,7 @@ class PointHeights(Heights):
 class FiredRules(Tally):
     """The term and height of each rule that fires, where rules on one term do not merge."""
 
-    def __init__(self, sets: OutputSets) -> None:
+    def __init__(self, sets: "OutputSets") -> None:
         self.sets = sets
 
     def start(self, visits: int, loops: bool) -> Any:

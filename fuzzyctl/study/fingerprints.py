@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-import fuzzyctl
 from fuzzyctl.compiler.source import is_library
 from fuzzyctl.formats.rules_writer import format_rules
 from fuzzyctl.fuzzy.model import FuzzyModel
@@ -37,7 +36,7 @@ def fingerprint(*values: Any) -> str | None:
 @cache
 def _own_source() -> str:
     """A checkout changes without a new version number."""
-    paths = sorted(Path(fuzzyctl.__path__[0]).rglob("*.py"))
+    paths = sorted(Path(__file__).parents[1].rglob("*.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
 
 

@@ -6,7 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fuzzyctl import FuzzyctlError
-from fuzzyctl.cli.values import assignments, assignments_or_value, number, number_or_range, profile
+from fuzzyctl.formats.values import (
+    assignments,
+    assignments_or_value,
+    number,
+    number_or_range,
+    profile,
+)
 
 
 @settings(derandomize=True, max_examples=50)

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-import fuzzyctl
 from fuzzyctl.errors import FuzzyctlError, hint
 
 T = TypeVar("T")
@@ -116,7 +115,9 @@ def _value(node: ast.expr) -> Any:
 def _make_profile(name: str, arguments: list[Any], named: dict[str, Any]) -> Any:
     if name not in _PROFILES:
         raise FuzzyctlError(f"unknown profile '{name}'; {hint(name, _PROFILES)}")
-    make = getattr(fuzzyctl, name)
+    from fuzzyctl.simulation import profiles
+
+    make = getattr(profiles, name)
     signature = inspect.signature(make)
     try:
         signature.bind(*arguments, **named)
