@@ -15,7 +15,6 @@ from fuzzyctl.compiler.faults import caught, fault_code
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import where
 from fuzzyctl.compiler.program import Program
-from fuzzyctl.formats.rules_phrases import format_formula
 from fuzzyctl.fuzzy.formulas import MEMORIES
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.rulebase import Call, Name, Variable
@@ -164,7 +163,7 @@ def without_memory(model: FuzzyModel) -> FuzzyModel:
             return part
         if part.function not in MEMORIES:
             return replace(part, arguments=tuple(map(freed, part.arguments)))
-        name = format_formula(part)
+        name = str(part)
         added[name] = Variable(name, "input", None)
         return Name(name)
 

@@ -38,6 +38,11 @@ class Call:
     arguments: tuple["Expression", ...]
     place: Place | None = field(default=None, compare=False, repr=False)
 
+    def __str__(self) -> str:
+        from fuzzyctl.formats.rules_phrases import format_formula
+
+        return format_formula(self)
+
 
 Expression = Number | Name | Call
 #: A name in `operators.HEDGES`, or a power.
