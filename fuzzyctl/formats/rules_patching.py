@@ -26,7 +26,7 @@ def patched_text(base: RuleBase, source: Source) -> str | None:
         written = parse_rules(source.text)
         if written == base:
             return source.text
-        text = _realigned(_applied(source.text, _patches(written, base)), source)
+        text = realigned(_applied(source.text, _patches(written, base)), source)
         return text if parse_rules(text) == base else None
     except FuzzyctlError:
         return None
@@ -131,7 +131,7 @@ def _sign(left: Expression, right: Expression) -> Place:
     return next(Place(source, *match.span()) for match in found if match[1])
 
 
-def _realigned(text: str, original: Source) -> str:
+def realigned(text: str, original: Source) -> str:
     """Lines up the columns of each table that has changed."""
     pairs = zip(_tables(original), _tables(Source("", text)), strict=False)
     changed = [new.rows for old, new in pairs if _texts(old.rows) != _texts(new.rows)]

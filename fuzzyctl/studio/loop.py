@@ -15,7 +15,7 @@ from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.studio.page_data import Data, numbers
-from fuzzyctl.views.runs import _usual_signals, outcome
+from fuzzyctl.views.runs import outcome, usual_signals
 from fuzzyctl.views.style import label
 
 _MOST_SAMPLES = 4000  # a longer run is thinned
@@ -49,7 +49,7 @@ def response(run: Run, saved: Run | None, tested: Iterable[str]) -> Data:
             "saved": saved and thinned(saved.signals, name),
             "reference": thinned(run.signals, f"{name}_reference"),
         }
-        for name in _usual_signals(run)
+        for name in usual_signals(run)
     ]
     return {
         "time": numbers(run.time[::stride]),

@@ -14,7 +14,7 @@ from fuzzyctl.errors import FuzzyctlError, NoRuleFires
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.studio.page_data import Data, numbers, remark, span
-from fuzzyctl.views.responses import _UNKNOWN_RANGE, Response, _usual, responses
+from fuzzyctl.views.responses import UNKNOWN_RANGE, Response, responses, usual_value
 
 _MAP_POINTS, _CURVE_POINTS = 81, 401
 _MOST_FIRED = 100
@@ -25,10 +25,11 @@ class Stages:
     def __init__(self, model: FuzzyModel, plant: Plant | None) -> None:
         self.model, self._dt = model, plant.dt if plant else _USUAL_DT
         usual = {name: plant.usual_range(name) for name in plant.signals} if plant else {}
-        self._stages = _split(model)
+        every = len(model.inputs) + len(model.inner)
+        self._stages = responses(model, [], None, {}, dimensions=every) if model.rules else []
         #: The range of each variable that a slider holds.
         self.ranges = {
-            name: (usual | model.ranges).get(name, _UNKNOWN_RANGE)
+            name: (usual | model.ranges).get(name, UNKNOWN_RANGE)
             for stage in self._stages
             for name in stage.model.inputs
         }
@@ -67,14 +68,7 @@ class Stages:
         }
 
     def _point(self, at: Mapping[str, float]) -> dict[str, float]:
-        return {name: float(at.get(name, _usual(self.model, name))) for name in self.ranges}
-
-
-def _split(model: FuzzyModel) -> list[Response]:
-    """Rules that heed more than their own premises cannot be parted from the whole model."""
-    if model.engine.special or not model.rules:
-        return [Response(model, name, {}, {}) for name in model.engine.verdicts if model.inputs]
-    return responses(model, [], None, {}, dimensions=len(model.inputs) + len(model.inner))
+        return {name: float(at.get(name, usual_value(self.model, name))) for name in self.ranges}
 
 
 def _firing(stage: Response, point: Mapping[str, float]) -> Data:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fuzzyctl.errors import FuzzyctlError, Place, RuleFileError, Source
 from fuzzyctl.formats.rules_lexer import Statement, names_in, statements, tokens
 from fuzzyctl.formats.rules_names import fold
-from fuzzyctl.formats.rules_patching import _realigned
+from fuzzyctl.formats.rules_patching import realigned
 from fuzzyctl.formats.rules_phrases import format_name
 from fuzzyctl.formats.rules_reader import parse_rules
 from fuzzyctl.formats.rules_tables import RULING, inner_cells
@@ -65,4 +65,4 @@ def with_cell(text: str, start: int, end: int, value: str) -> str:
         parse_rules(edited)
     except RuleFileError as error:
         raise FuzzyctlError(error.problems[0].message) from None
-    return _realigned(edited, Source("", text))
+    return realigned(edited, Source("", text))

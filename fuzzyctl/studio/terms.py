@@ -13,7 +13,7 @@ from fuzzyctl.fuzzy.inference import Engine
 from fuzzyctl.fuzzy.rulebase import Number, Term, Variable
 from fuzzyctl.studio.page_data import Data, numbers
 from fuzzyctl.views.style import label
-from fuzzyctl.views.terms import _outline, _terms
+from fuzzyctl.views.terms import drawable_terms, outline
 
 #: In these, a centre is followed by a width, whose point stands that far to the right.
 _CENTRED = ("gaussian", "bell")
@@ -24,7 +24,7 @@ _STEPS = 200  # a drag stops at round numbers, at least so many in the range
 
 def term_plots(engine: Engine) -> Iterator[Data]:
     for variable in engine.base.variables:
-        if terms := _terms(engine, variable):
+        if terms := drawable_terms(engine, variable):
             yield {
                 "name": variable.name,
                 "label": label(variable.name, variable.unit),
@@ -34,7 +34,7 @@ def term_plots(engine: Engine) -> Iterator[Data]:
 
 
 def _term_plot(engine: Engine, variable: Variable, term: Term) -> Data:
-    x, degree = _bends(*map(np.asarray, _outline(engine, variable, term)))
+    x, degree = _bends(*map(np.asarray, outline(engine, variable, term)))
     shape = engine.sets[variable.name].get(term.name)
     handles = [
         {"index": index, "x": place, "y": float(shape.degree(place)) if shape else 1}
@@ -65,7 +65,7 @@ def _points(engine: Engine, term: Term) -> dict[int, float]:
 def dragged(engine: Engine, variable: str, term: str, index: int, to: float, alone: bool) -> str:
     """The text with a point moved. Others at its place go with it, so a partition stays one."""
     base, owner = engine.base, engine.base.variable[variable]
-    points = {each: _points(engine, each) for each in _terms(engine, owner)}
+    points = {each: _points(engine, each) for each in drawable_terms(engine, owner)}
     held = next(each for each in points if each.name == term)
     start, moving = points[held][index], {held: [index]}
     if not alone and not _is_width(held, index):

@@ -1,7 +1,7 @@
 """What a control surface shows: one output over one or two axes, with the other inputs held."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,12 @@ from fuzzyctl.compiler.ops import where
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.fuzzy.rulebase import Name, RuleBase, Variable, clauses, parts
 from fuzzyctl.model import Model
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.checks import Span
+from fuzzyctl.views.slices import Slicer
 
-_UNKNOWN_RANGE = (-1.0, 1.0)
+UNKNOWN_RANGE = (-1.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -64,14 +64,20 @@ def responses(
     if both := held.keys() & swept:
         raise FuzzyctlError(f"'{both.pop()}' cannot be both an axis and held at one value")
     output = output and _known(output, (*model.outputs, *model.inner), "output")
+    slicer = Slicer(model) if isinstance(model, FuzzyModel) else None
+    if slicer and (bound := slicer.bound & {*swept, *held}):
+        raise FuzzyctlError(
+            f"'{min(bound)}' cannot be an axis or be held, since other rules depend on the "
+            "strengths of its own; name the variables that its rules test"
+        )
     found = []
-    for target, candidates in _targets(model, {*swept, *held}, output).items():
+    for target, candidates in _targets(model, slicer, {*swept, *held}, output).items():
         free = [name for name in dict.fromkeys([*swept, *candidates]) if name not in held]
         chosen = free[:dimensions]
-        part = _between(model, {*chosen, *held} - {target}, target)
+        part = slicer.between({*chosen, *held} - {target}, target) if slicer else model
         if chosen and {*swept} <= {*part.inputs} and target not in chosen:
-            ranges = {n: spans.get(n) or model.ranges.get(n, _UNKNOWN_RANGE) for n in chosen}
-            others = {n: held.get(n, _usual(model, n)) for n in part.inputs if n not in chosen}
+            ranges = {n: spans.get(n) or model.ranges.get(n, UNKNOWN_RANGE) for n in chosen}
+            others = {n: held.get(n, usual_value(model, n)) for n in part.inputs if n not in chosen}
             found.append(Response(part, target, ranges, others))
     if not found:
         raise FuzzyctlError("there is nothing to draw: no output depends on those axes")
@@ -84,53 +90,17 @@ def _known(name: str, valid: Sequence[str], kind: str) -> str:
     return match
 
 
-def _usual(model: Model, name: str) -> float:
-    low, high = model.ranges.get(name, _UNKNOWN_RANGE)
+def usual_value(model: Model, name: str) -> float:
+    low, high = model.ranges.get(name, UNKNOWN_RANGE)
     return 0.0 if low < 0 < high else (low + high) / 2
 
 
-def _targets(model: Model, named: set[str], output: str | None) -> dict[str, Sequence[str]]:
+def _targets(
+    model: Model, slicer: Slicer | None, named: set[str], output: str | None
+) -> dict[str, Sequence[str]]:
     """What to draw, each with the names that could be its axes."""
     tested: dict[str, list[str]] = {}
-    if isinstance(model, FuzzyModel) and not (named and named <= set(model.inputs)):
-        for target, verdict in model.engine.verdicts.items():
-            tested[target] = [name for name in model.base.variable if name in verdict.tested]
+    if slicer and not (named and named <= set(model.inputs)):
+        tested = {target: slicer.axes(target) for target in slicer.model.engine.verdicts}
     targets = [output] if output else list(tested or model.outputs)
-    return {target: tested.get(target, model.inputs) for target in targets}
-
-
-def _between(model: Model, given: set[str], target: str) -> Model:
-    """The part of a model that finds `target` when some of its variables are simply given."""
-    if not isinstance(model, FuzzyModel):
-        return model
-    base = model.base
-    variables = {name: Variable(name, "input", None) for name in model.inputs} | base.variable
-    given = given | set(model.inputs)
-    needed, waiting = set(), {target}
-    while waiting:
-        needed |= waiting
-        read = {name for reader in waiting - given for name in _reads(base, variables[reader])}
-        waiting = (read & variables.keys()) - needed
-    kept = [_as_input(v) if v.name in given else v for v in variables.values() if v.name in needed]
-    computed = needed - given
-    rules = [
-        replace(rule, conclusions=conclusions)
-        for rule in base.rules
-        if (conclusions := tuple(c for c in rule.conclusions if c.variable in computed))
-    ]
-    return FuzzyModel(replace(base, variables=tuple(kept), rules=tuple(rules), source=None))
-
-
-def _as_input(variable: Variable) -> Variable:
-    sets = tuple(term for term in variable.terms if term.shape)
-    return replace(variable, role="input", terms=sets, computed_from=None, default=None)
-
-
-def _reads(base: RuleBase, variable: Variable) -> Iterator[str]:
-    formulas = [argument for term in variable.terms for argument in term.arguments]
-    formulas += filter(None, [variable.computed_from])
-    for rule in base.rules:
-        if values := [c.value for c in rule.conclusions if c.variable == variable.name]:
-            yield from (clause.variable for clause in clauses(rule.premise))
-            formulas += [value for value in values if not isinstance(value, str)]
-    yield from (part.name for f in formulas for part in parts(f) if isinstance(part, Name))
+    return {target: tested.get(target) or model.inputs for target in targets}

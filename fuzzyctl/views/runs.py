@@ -22,7 +22,7 @@ def plot_run(run: Run, signals: Sequence[str] | str = (), *, activity: bool = Fa
     signals: any that the run has. By default, the plant's.
     activity: add the strength of each rule along the run, for one episode of a fuzzy controller.
     """
-    names = [signals] if isinstance(signals, str) else list(signals or _usual_signals(run))
+    names = [signals] if isinstance(signals, str) else list(signals or usual_signals(run))
     values = [_rows(run, name) for name in names]
     if activity:
         rules = rule_activity(run)
@@ -57,7 +57,7 @@ def outcome(run: Run) -> str:
     return name if run.cost is None else f"{name}: cost {run.cost:.4g}"
 
 
-def _usual_signals(run: Run) -> list[str]:
+def usual_signals(run: Run) -> list[str]:
     """Hidden states are left out where they would crowd the rest."""
     plant = run.plant
     fits = len(plant.signals) <= _MOST_IN_COLUMN and not run.tracked

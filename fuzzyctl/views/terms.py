@@ -17,14 +17,14 @@ _LEGEND_WIDTH = 64  # characters
 
 
 def drawable(engine: Engine) -> list[Variable]:
-    return [variable for variable in engine.base.variables if _terms(engine, variable)]
+    return [variable for variable in engine.base.variables if drawable_terms(engine, variable)]
 
 
 def draw_terms(axes: Any, engine: Engine, variable: Variable) -> None:
     """Sets are areas and singletons are stems. A formula has no picture."""
-    terms, lines = _terms(engine, variable), []
+    terms, lines = drawable_terms(engine, variable), []
     for term, color in zip(terms, cycle(COLORS)):
-        x, degree = _outline(engine, variable, term)
+        x, degree = outline(engine, variable, term)
         stem = {"marker": "o", "markevery": [1], "clip_on": False} if x[0] == x[-1] else {}
         lines += axes.plot(x, degree, color=color, **stem)
         axes.fill_between(x, degree, color=color, alpha=0.1, linewidth=0)
@@ -40,7 +40,7 @@ def draw_terms(axes: Any, engine: Engine, variable: Variable) -> None:
         axes.legend(lines, names, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1), **spacing)
 
 
-def _terms(engine: Engine, variable: Variable) -> list[Term]:
+def drawable_terms(engine: Engine, variable: Variable) -> list[Term]:
     def is_constant(term: Term) -> bool:
         names = {part.name for part in parts(term.arguments[0]) if isinstance(part, Name)}
         remembers = any((variable.name, p) in engine.memories for p in parts(term.arguments[0]))
@@ -49,7 +49,7 @@ def _terms(engine: Engine, variable: Variable) -> list[Term]:
     return [term for term in variable.terms if term.shape or is_constant(term)]
 
 
-def _outline(engine: Engine, variable: Variable, term: Term) -> tuple[Any, Any]:
+def outline(engine: Engine, variable: Variable, term: Term) -> tuple[Any, Any]:
     shape = engine.sets[variable.name].get(term.name)
     if shape is None:
         return [evaluate(term.arguments[0], engine.constants)] * 2, [0, 1]

@@ -117,3 +117,42 @@ def test_bad_requests_are_named_and_leave_no_figure(options, message):
 @pytest.mark.parametrize(("name", "view"), [("braking", "3d"), ("pendulum", "rectilinear")])
 def test_an_overview_shows_cliffs_from_above(name, view):
     assert fz.load(name).plot().subfigs[1].axes[0].name == view
+
+
+ENTANGLED = """
+input a [0, 1]: low, high
+  near = curve(1 - abs(a - b))
+input b [0, 1]: low, high
+input c [0, 1]: low, high
+output y [0, 1]: off, on
+  default 0.25
+output z [0, 1]: off, on
+  default 0.75
+"""
+RIVALS = "block best(activation=highest(1))\nIF a IS low THEN y IS on\nIF b IS low THEN z IS on\n"
+ECHO = "IF a IS low THEN y IS on\nIF y IS concluded on THEN z IS on\nIF b IS low THEN z IS off\n"
+
+
+@pytest.mark.parametrize(
+    ("rules", "axes"),
+    [
+        ("IF a IS low THEN z IS on WITH c\nIF a IS high THEN z IS off", ["a", "c"]),
+        ("IF a IS near THEN z IS on\nIF a IS high THEN z IS off", ["a", "b"]),
+        ("IF a IS low THEN z IS on\nIF c IS high THEN z IS off", ["a", "c"]),
+        (RIVALS, ["a", "b"]),
+        (ECHO, ["a", "b"]),
+    ],
+)
+def test_rules_that_heed_more_than_their_premises_are_drawn_as_they_run(rules, axes):
+    model = fz.parse(ENTANGLED + rules)
+    (response,) = responses(model, [], "z", {}, 2)
+    assert list(response.axes) == axes
+    *grids, z = response.sample(7, 0.01)
+    inputs = dict.fromkeys("abc", 0.5) | dict(zip(axes, grids, strict=True))
+    np.testing.assert_allclose(z, model(**inputs)[1], atol=1e-12)
+
+
+def test_a_variable_whose_rules_others_heed_cannot_be_held():
+    model = fz.parse(ENTANGLED.replace("output y", "signal y") + ECHO)
+    with pytest.raises(fz.FuzzyctlError, match="'y' cannot be an axis or be held"):
+        model.plot(at={"y": 0.5})
