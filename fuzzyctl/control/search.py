@@ -19,6 +19,7 @@ _SMALLEST_BATCH, _LARGEST_BATCH = 16, 128
 _ITERATIONS, _BETWEEN_CHECKS = 60, 10
 
 #: The stages of evolution: episodes for each candidate, and the first spread of the candidates.
+_FRESH_STARTS = 4
 _FIRST_STAGE = (8, 0.4)
 _STAGES = ((8, 1.0), (32, 0.3), (64, 0.15), (128, 0.08), (256, 0.04))
 _GENERATIONS_BETWEEN_CHECKS, _PATIENCE, _SHORT_PATIENCE = 5, 12, 3
@@ -127,20 +128,30 @@ class Search:
             self._validate(points[-1], "gradient")
 
     def evolve(self) -> None:
-        """CMA-ES from the best point again and again, ever more narrowly and on more episodes."""
-        for stage in _STAGES:
+        """CMA-ES widely from the start, then from the best point ever more narrowly."""
+        best, score = self.best, self.score
+        for _ in range(_FRESH_STARTS):  # the best point so far may lie in the wrong valley
+            self._evolve_on(*_STAGES[0], afresh=True)
+        if not self.score.beats(score, _LEAP):  # too little gain to leave a valley that was chosen
+            self.best, self.score = best, score
+        for stage in _STAGES[1:]:
             before = WORST
             while self.score.beats(before, _MARGIN):
                 before = self.score
                 self._evolve_on(*stage)
 
     def _evolve_on(
-        self, episodes: int, spread: float, margin: float = _MARGIN, record: Score = WORST
+        self,
+        episodes: int,
+        spread: float,
+        margin: float = _MARGIN,
+        record: Score = WORST,
+        afresh: bool = False,
     ) -> None:
         """Goes on while its mean keeps beating its own `record` by a margin."""
         from cmaes import CMA, SepCMA
 
-        origin, size = self.best, len(self.best)
+        origin, size = 0 * self.best if afresh else self.best, len(self.best)
         population = 8 * round(1 + 0.75 * np.log(size + 1))
         # The library needs two dimensions, so a lone parameter gets an idle companion.
         kind = CMA if size <= _LARGEST_COVARIANCE else SepCMA
