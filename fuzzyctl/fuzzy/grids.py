@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import accumulate, pairwise, product
 from typing import Any, NamedTuple, Self
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fuzzyctl.compiler.buffers import load_row
+from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import clip, multiply_add, where
 from fuzzyctl.fuzzy.firing import Entry, Rows, Visit
 from fuzzyctl.fuzzy.premises import Degrees, Sets
@@ -174,11 +175,11 @@ class Interpolation:
         # The last knot gets a cell of its own, so that every knot gives its value exactly.
         padded = np.pad(sums[..., ~level], [(0, 1)] * count + [(0, 0)], mode="edge")
         corners = sliding_window_view(padded, [2] * count, tuple(range(count)))
-        cells = np.moveaxis(corners, count, -1).copy()
+        cells = corners.copy()  # by cell, column and corner
         for axis, xs in enumerate(knots):
-            ends = np.moveaxis(cells, (count + axis, axis), (0, -1))
+            ends = np.moveaxis(cells, (count + 1 + axis, axis), (0, -1))
             ends[1] = (ends[1] - ends[0]) / np.append(np.diff(xs), 1.0)
-        self.table, self.width = cells.ravel(), cells.shape[-1]
+        self.table, self.width = cells.ravel(), cells.shape[count]
 
     def fire(self, degrees: Degrees, visit: Visit, carry: Any) -> Any:
         size = self.width * 2 ** len(self.knots)
@@ -194,11 +195,16 @@ class Interpolation:
             start = start + offset
             distances.append(x - left)
         values = load_row(self.table, start, size) if size else []
-        for distance in distances:
-            lows, slopes = values[: len(values) // 2], values[len(values) // 2 :]
-            values = [multiply_add(s, distance, low) for low, s in zip(lows, slopes, strict=True)]
-        varying = iter(values)
-        return visit(carry, 1.0, [next(varying) if x is None else x for x in self.level])
+        unread = iter(values)
+        return visit(carry, 1.0, [_blend(unread, distances) if x is None else x for x in self.level])
+
+
+def _blend(coefficients: Iterator[Value], distances: Sequence[Value]) -> Value:
+    """Depth first, so that few values are held at once."""
+    if not distances:
+        return next(coefficients)
+    low = _blend(coefficients, distances[1:])
+    return multiply_add(_blend(coefficients, distances[1:]), distances[0], low)
 
 
 def _knots(axis: Axis, span: tuple[float, float] | None) -> np.ndarray:
