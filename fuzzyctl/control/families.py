@@ -25,6 +25,7 @@ from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.plant import Plant
 
 _PILOT_SHARE = 0.25  # of the budget, at most
+_FRESH_STARTS = 4
 _NEURONS = 8
 _IMITATION_VALIDATIONS = 14
 _GAIN = 5  # of a neuron's first weights: enough that each bends somewhere within the ranges
@@ -123,7 +124,7 @@ def _design(
 def _train(start: Callable[[Task, Pilot], Model], task: Task) -> Tuning:
     model = start(task, _pilot(task))
     before = task.validate(model)
-    after, model = improve(task, model, before)
+    after, model = improve(task, model, before, fresh_starts=_FRESH_STARTS)
     return Tuning.of(task.effort, model, before, after)
 
 

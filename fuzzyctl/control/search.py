@@ -19,7 +19,6 @@ _SMALLEST_BATCH, _LARGEST_BATCH = 16, 128
 _ITERATIONS, _BETWEEN_CHECKS = 60, 10
 
 #: The stages of evolution: episodes for each candidate, and the first spread of the candidates.
-_FRESH_STARTS = 4
 _FIRST_STAGE = (8, 0.4)
 _STAGES = ((8, 1.0), (32, 0.3), (64, 0.15), (128, 0.08), (256, 0.04))
 _GENERATIONS_BETWEEN_CHECKS, _PATIENCE, _SHORT_PATIENCE = 5, 12, 3
@@ -32,14 +31,15 @@ _LARGEST_COVARIANCE = 150  # above this many parameters, CMA-ES keeps only their
 class Search:
     """A point stands for the parameters `model.parameters + scales * point`.
 
-    `best` is the point with the lowest score on the validation episodes so far.
+    `best` is the point with the lowest score on the validation episodes so far. Evolution begins
+    with so many `fresh_starts` from the model itself, each a chance to find the right valley.
     """
 
-    def __init__(self, task: Task, model: Model, scales: np.ndarray) -> None:
+    def __init__(self, task: Task, model: Model, scales: np.ndarray, fresh_starts: int = 0) -> None:
         self.task, self.model, self.scales = task, model, scales
         self.trials = Trials(task, model)
         self.best, self.score = np.zeros(len(scales)), WORST
-        self._differentiable = True
+        self._differentiable, self._fresh_starts = True, fresh_starts
 
     def parameters(self, points: np.ndarray) -> np.ndarray:
         return self.model.parameters + self.scales * points
@@ -128,13 +128,10 @@ class Search:
             self._validate(points[-1], "gradient")
 
     def evolve(self) -> None:
-        """CMA-ES widely from the start, then from the best point ever more narrowly."""
-        best, score = self.best, self.score
-        for _ in range(_FRESH_STARTS):  # the best point so far may lie in the wrong valley
+        """CMA-ES from the best point again and again, ever more narrowly and on more episodes."""
+        for _ in range(self._fresh_starts):
             self._evolve_on(*_STAGES[0], afresh=True)
-        if not self.score.beats(score, _LEAP):  # too little gain to leave a valley that was chosen
-            self.best, self.score = best, score
-        for stage in _STAGES[1:]:
+        for stage in _STAGES[1:] if self._fresh_starts else _STAGES:
             before = WORST
             while self.score.beats(before, _MARGIN):
                 before = self.score

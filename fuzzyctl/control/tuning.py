@@ -149,14 +149,15 @@ def improve(
     frozen: Names = (),
     symmetric: bool = False,
     thorough: bool = True,
+    fresh_starts: int = 0,
 ) -> tuple[Score, Model]:
     """The best of a model, whose score is given, and all that a search finds."""
     if isinstance(model, FuzzyModel):
         moving = ("params", "conclusions", "terms") if move is None else move
         knobs = Knobs(model.base, moving, frozen, symmetric=symmetric)
-        search = Search(task, knobs.model(), np.ones(knobs.size))
+        search = Search(task, knobs.model(), np.ones(knobs.size), fresh_starts)
     else:
-        search = Search(task, model, _scales(model, move, frozen))
+        search = Search(task, model, _scales(model, move, frozen), fresh_starts)
     if not search.scales.any():
         raise FuzzyctlError("there is nothing to tune: no number of this model is free to move")
     with task.effort.keeping(len(_DIGITS) * task.validation_steps), task.effort.stoppable():
