@@ -1,5 +1,6 @@
 """Reads MATLAB's .fis files, with the additions of Octave and fuzzylite."""
 
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -30,7 +31,13 @@ _QUOTED = r"""'.*'|".*\""""  # MATLAB leaves an apostrophe within a name as it i
 _TERM = re.compile(rf"""({_QUOTED})\s*:\s*['"]\s*(\w+)['"\s]*,\s*\[([^\]]*+)\]\s*(,\s*\[.*)?;?""")
 _RULE = re.compile(r"([-+\d.,\s]*+)\(([^()]*+)\)\s*:\s*([12])(?:\.0*)?;?", re.ASCII)
 _TYPES = ("mamdani", "sugeno", "tsukamoto", "larsen", "hybrid", "takagi-sugeno")
-_METHODS = {"conjunction": "AndMethod", "disjunction": "OrMethod", "implication": "ImpMethod"}
+_METHODS = {
+    "conjunction": "AndMethod",
+    "disjunction": "OrMethod",
+    "implication": "ImpMethod",
+    "aggregate": "AggMethod",
+    "defuzzify": "DefuzzMethod",
+}
 #: By the hundredths of a term's index. Any other fraction is a tenth of a power.
 _HEDGES: dict[int, tuple[Hedge, ...]] = {
     0: (),
@@ -60,6 +67,9 @@ class _Section:
             raise RuleFileError.at(self[key], "these quotation marks do not match")
         return _unquote(text)
 
+    def method(self, field: str) -> str:
+        return operator(field, self.word(_METHODS[field]), self[_METHODS[field]], "fis")
+
     def check_count(self, key: str, found: int, what: str) -> None:
         if key.lower() in self.keys and _numbers(self[key]) != [found]:
             message = f"{key} is {self[key].text}, but the file has {found} {what}"
@@ -88,11 +98,9 @@ def read_fis(path: str | os.PathLike[str]) -> RuleBase:
         if draft.role == "output":
             _set_methods(draft, system, by_fuzzylite)
     block, rows = BlockDraft(""), sections.get("rules", _Section(end_of(source))).rows
-    for name, key in _METHODS.items():
-        if name != "implication" or not all(
-            d.is_weighted for d in found.drafts if d.role != "input"
-        ):
-            block.operators[name] = operator(name, system.word(key), system[key], "fis")
+    has_sets = any(d.role == "output" and not d.is_weighted for d in found.drafts)
+    for name in ["conjunction", "disjunction", *["implication"] * has_sets]:
+        block.operators[name] = system.method(name)
     rules = _Rules(found.drafts, by_fuzzylite)
     for row in rows:
         with found.problems:
@@ -155,7 +163,9 @@ def _variable(heading: str, section: _Section, found: Import) -> Draft:
         raise RuleFileError.at(section["Range"], "expected [low high]")
     name = section.word("Name").strip() or heading
     draft = Draft(name, "input" if heading.startswith("input") else "output", section["Name"])
-    draft.range, draft.default = (span[0], span[1]), sum(span) / 2
+    draft.range = span[0], span[1]
+    if math.isfinite(sum(span)):
+        draft.default = sum(span) / 2
     terms = []
     for row in section.rows:
         with found.problems:
@@ -179,17 +189,13 @@ def _term(place: Place) -> Term:
 
 
 def _set_methods(draft: Draft, system: _Section, by_fuzzylite: bool) -> None:
-    draft.method = operator("defuzzify", system.word("DefuzzMethod"), system["DefuzzMethod"], "fis")
+    draft.method = system.method("defuzzify")
     if draft.method in ("smallest_of_maxima", "largest_of_maxima") and (
         by_fuzzylite or (draft.range and draft.range[0] >= 0)  # where the signed order is the same
     ):
         draft.method = draft.method.replace("smallest", "first").replace("largest", "last")
     if not draft.method.startswith("weighted"):  # MATLAB ignores it in a Sugeno system
-        draft.aggregate = operator(
-            "aggregate", system.word("AggMethod"), system["AggMethod"], "fis"
-        )
-    if draft.default is not None and abs(draft.default) == float("inf"):
-        draft.default = float("nan")
+        draft.aggregate = system.method("aggregate")
 
 
 class _Rules:
@@ -214,9 +220,8 @@ class _Rules:
             raise RuleFileError.at(row, "this rule tests no input: all of its numbers are 0")
         premise = tested[0] if len(tested) == 1 else (And if match[3] == "1" else Or)(tested)
         conclusions = [Conclusion(c.variable, c.term, c.hedges) for c in found[self.inputs :] if c]
-        return Rule(
-            premise, tuple(conclusions), None if weight == [1] else Number(weight[0], row), row
-        )
+        stated = None if weight == [1] else Number(weight[0], row)
+        return Rule(premise, tuple(conclusions), stated, row)
 
     def _clause(self, draft: Draft, index: str, row: Place) -> Is | None:
         if not NUMBER.fullmatch(index) or abs(float(index)) >= len(draft.terms) + 1:
@@ -235,6 +240,5 @@ class _Rules:
             hedges = (10 / hundredths,)
         if draft.is_weighted and negation and not self.by_fuzzylite:
             raise RuleFileError.at(row, f"'{draft.name}' has no sets, so none can be negated")
-        return Is(
-            draft.name, draft.terms[min(number, len(draft.terms)) - 1].name, (*negation, *hedges)
-        )
+        term = draft.terms[min(number, len(draft.terms)) - 1]
+        return Is(draft.name, term.name, (*negation, *hedges))

@@ -5,11 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fuzzyctl.checking.gaps import Coverage
-from fuzzyctl.checking.supports import Supports
-from fuzzyctl.checking.surface import Surface, without_memory
 from fuzzyctl.formats.exporting import Export, identifiers
-from fuzzyctl.formats.foreign_sets import as_trapezoid, numbers_of, spelt_shape
+from fuzzyctl.formats.foreign_sets import as_trapezoid, spelt_shape
 from fuzzyctl.formats.rules_phrases import format_number
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.rulebase import And, Is, Number, Or, Rule, RuleBase, Term, Variable
@@ -101,9 +98,12 @@ def _methods(export: Export, output: Variable) -> list[str]:
 
 def _require_no_gap(export: Export, output: Variable) -> None:
     """A default that is never taken is no loss."""
-    model = without_memory(FuzzyModel(export.base))
-    surface = Surface(model, {}, _SECONDS_FOR_PROOF)
-    for finding in Coverage(surface, model, Supports(model, surface), output.name).findings():
+    from fuzzyctl.checking import gaps, supports, surface
+
+    model = surface.without_memory(FuzzyModel(export.base))
+    space = surface.Surface(model, {}, _SECONDS_FOR_PROOF)
+    coverage = gaps.Coverage(space, model, supports.Supports(model, space), output.name)
+    for finding in coverage.findings():
         if finding.verdict != "proved":
             reason = f"it is always the middle of the range, and {finding.message}"
             export.refuse(f"the default of '{output.name}'", reason)
@@ -116,11 +116,9 @@ def _variable(export: Export, variable: Variable) -> Iterator[str]:
     # MATLAB wants the terms of an output to be all constant, or all linear.
     constant = all(isinstance(term.arguments[0], Number) for term in variable.terms)
     for number, term in enumerate(variable.terms, start=1):
-        shape, numbers = (
-            ("constant", numbers_of(term))
-            if constant and not term.shape
-            else _shape(export, variable, term)
-        )
+        shape, numbers = _shape(export, variable, term)
+        if constant and shape == "linear":
+            shape, numbers = "constant", numbers[-1:]
         yield f"MF{number}='{names[term.name]}':'{shape}',{_list(numbers)}"
 
 
@@ -153,9 +151,8 @@ def _rule(export: Export, index: int, rule: Rule, numbers: dict[str, dict[str, i
             export.refuse_rule(index, "a rule names each variable once, and tests only inputs")
         if clause.hedges not in ((), ("not",)):
             export.refuse_rule(index, "MATLAB has no hedges")
-        found[clause.variable] = numbers[clause.variable][clause.term] * (
-            -1 if clause.hedges else 1
-        )
+        number = numbers[clause.variable][clause.term]
+        found[clause.variable] = -number if clause.hedges else number
     if any(hedges_strength(export.base, conclusion) for conclusion in rule.conclusions):
         export.refuse_rule(index, "NOT there would change the set, not the strength")
     weight = rule.weight.value if isinstance(rule.weight, Number) else 1

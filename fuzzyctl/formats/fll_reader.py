@@ -14,6 +14,7 @@ from fuzzyctl.fuzzy.rulebase import Call, Number, RuleBase
 from fuzzyctl.fuzzy.shapes import SHAPES
 
 _WORD = re.compile(r"\s*([()]|[^\s()]*)")
+_SECTIONS = ("Engine", "InputVariable", "OutputVariable", "RuleBlock")
 _INPUT_KEYS = ("description", "enabled", "range", "lock-range", "term")
 _KEYS = {
     "engine": ("description",),
@@ -43,9 +44,7 @@ def read_fll(path: str | os.PathLike[str]) -> RuleBase:
             elif key in valid:
                 sections[-1][2].append((key, value))
             else:
-                advice = hint(
-                    key, [*valid, "Engine", "InputVariable", "OutputVariable", "RuleBlock"]
-                )
+                advice = hint(key, [*valid, *_SECTIONS])
                 raise RuleFileError.at(line, f"unknown key '{key[:40]}' here; {advice}")
     for kind, name, entries in sections:
         if kind == "ruleblock":
@@ -153,9 +152,9 @@ def _activation(words: Words, place: Place) -> Call | None:
         method = COMPARISONS[words.expect(*COMPARISONS)]
     usual = {"first": [1.0, 0.0], "last": [1.0, 0.0], "highest": [1.0], "lowest": [1.0]}
     numbers = words.numbers() or usual.get(method, [])
-    return (
-        None if method in ("general", "none") else Call(method, tuple(map(Number, numbers)), place)
-    )
+    if method in ("general", "none"):
+        return None
+    return Call(method, tuple(map(Number, numbers)), place)
 
 
 def _boolean(words: Words) -> bool:

@@ -33,10 +33,8 @@ def _variable(text: Text, variable: Variable) -> Iterator[str]:
     yield f"range: {' '.join(map(decimal, variable.range or ()))}"
     yield f"lock-range: {str(locked).lower()}"
     if not is_input:
-        weighted, aggregate = (
-            export.is_weighted(variable),
-            export.base.inference_of(variable).aggregate,
-        )
+        weighted = export.is_weighted(variable)
+        aggregate = export.base.inference_of(variable).aggregate
         method = export.word("defuzzify", export.method(variable))
         adds = weighted and aggregate == "sum"
         yield f"aggregation: {'none' if adds else export.word('aggregate', aggregate)}"

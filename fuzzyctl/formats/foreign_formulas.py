@@ -27,10 +27,9 @@ def coefficients(formula: Expression, inputs: list[str]) -> np.ndarray | None:
     if isinstance(formula, Number):
         return np.array([0.0] * len(inputs) + [formula.value])
     if isinstance(formula, Name):
-        return (
-            np.eye(len(inputs) + 1)[inputs.index(formula.name)] if formula.name in inputs else None
-        )
-    found = [row for x in formula.arguments if (row := coefficients(x, inputs)) is not None]
+        row = np.array([float(name == formula.name) for name in inputs] + [0.0])
+        return row if row.any() else None
+    found = [own for x in formula.arguments if (own := coefficients(x, inputs)) is not None]
     if len(found) < len(formula.arguments):
         return None
     rows = np.array(found)

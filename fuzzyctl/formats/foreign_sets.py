@@ -56,11 +56,9 @@ def level_outside(term: Term, span: tuple[float, float]) -> Term | None:
     (low, high), line = span, polyline(term)
     if line is None:
         return None
-    first, last = (low, float(line.degree(low))), (high, float(line.degree(high)))
-    before, after = (
-        {y for x, y in line.corners if x <= low},
-        {y for x, y in line.corners if x >= high},
-    )
+    first, last = ((x, min(1.0, float(line.degree(x)))) for x in span)
+    before = {y for x, y in line.corners if x <= low}
+    after = {y for x, y in line.corners if x >= high}
     if before <= {first[1]} and after <= {last[1]}:
         return term
     inner = [corner for corner in line.corners if low < corner[0] < high]
@@ -77,7 +75,8 @@ def as_trapezoid(term: Term, span: tuple[float, float]) -> Term | None:
     if line is None or term.shape in ("triangle", "trapezoid"):
         return term if line else None
     xs = [x for x, _ in line.corners]
-    far = _FAR * 10 ** min(math.ceil(math.log10(max(map(abs, [*span, *xs])))), 300)
+    size = max(map(abs, [*span, *xs]))
+    far = _FAR * 10 ** math.ceil(math.log10(size)) if size < 1e300 else math.inf
     pattern = "".join(str(int(y)) if y in (0, 1) else "?" for _, y in line.corners)
     if not (match := re.fullmatch("(0*)(1+)(0*)", pattern)):
         return None

@@ -65,9 +65,7 @@ def shaped_term(
     row = rows.get(word) or {known.lower(): row for known, row in rows.items()}.get(word.lower())
     if row is None:
         raise RuleFileError.at(place.find(word), f"unknown shape '{word}'; {hint(word, rows)}")
-    count = len(row.their_letters) or len(numbers) - (
-        len(numbers) % 2 if row.ours == "points" else 0
-    )
+    count = len(numbers) // 2 * 2 if row.ours == "points" else len(row.their_letters or numbers)
     extra, height = list(numbers[count:]), 1.0
     if "fis" in dialects and not any(extra):  # MATLAB pads with zeros
         extra = []

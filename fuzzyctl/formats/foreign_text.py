@@ -71,10 +71,8 @@ class Text:
         if term.shape:
             if term.height != 1:
                 formula = Call("*", (Number(term.height), formula))
-            formula, names = (
-                Call("clip", (formula, Number(0), Number(1))),
-                {**names, variable.name: "x"},
-            )
+            formula = Call("clip", (formula, Number(0), Number(1)))
+            names = {**names, variable.name: "x"}
         try:
             return f"Function {infix(formula, names)}"
         except ValueError as error:
@@ -88,11 +86,8 @@ class Text:
             inference = replace(export.base.inference_of(block), implication=implication)
             fields = ("conjunction", "disjunction", "implication")
             operators = [export.word(field, getattr(inference, field)) for field in fields]
-            yield RuleBlock(
-                operators,
-                block.activation if block else None,
-                [self.rule(*piece) for piece in run],
-            )
+            texts = [self.rule(*piece) for piece in run]
+            yield RuleBlock(operators, block.activation if block else None, texts)
 
     def _kind(self, rule: Rule) -> tuple[Block | None, str]:
         return rule.block, self._implication(rule, rule.conclusions[0].variable)

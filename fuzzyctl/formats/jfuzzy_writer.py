@@ -71,6 +71,9 @@ def _variable(text: Text, variable: Variable) -> Iterator[str]:
     method, default = export.method(variable), export.default(variable)
     if method == "weighted_sum" or export.needs_clip(variable):
         export.refuse(what, "jFuzzyLogic has no weighted sum and no clip")
+    inference = export.base.inference_of(variable)
+    if inference.merge == "terms" and inference.aggregate != "sum":
+        export.refuse(what, "jFuzzyLogic merges equal singletons, whatever their names")
     if variable.default == "previous" and not math.isnan(default):
         export.refuse(what, "in jFuzzyLogic, the first previous value is nan")
     yield f"METHOD : {export.word('defuzzify', method)}"

@@ -31,6 +31,7 @@ METHODS = {
     "mom": "mean_of_maxima",
     "lom": "last_of_maxima",
 }
+_SHAPES = {(0, 1, 0): "triangle", (0, 1, 1, 0): "trapezoid", (0, 1): "ramp", (1, 0): "ramp"}
 _PROBES = [(0.3, 0.9), (0.6, 0.2), (0.5, 0.75), (0.4, 1.0), (0.0, 0.7)]
 _ROUNDING = 1e-13
 
@@ -46,9 +47,7 @@ def from_scikit_fuzzy(source: Any) -> RuleBase:
         rules = list(system.rules)  # in the order of their dependencies, which is slow to find
     found = Import(None)
     for variable in system.fuzzy_variables:
-        draft = Draft(
-            str(variable.label), "input", locked=clamps, default=None, aggregate="maximum"
-        )
+        draft = Draft(str(variable.label), "input", locked=clamps, aggregate="maximum")
         draft.range = float(min(variable.universe)), float(max(variable.universe))
         if variable.label in concluded:
             _set_output(draft, variable, isinstance(variable, control.Consequent))
@@ -106,12 +105,9 @@ def _term(term: Any, universe: np.ndarray, closed: bool) -> Term:
     while len(corners) > 2 and corners[-1][1] == corners[-2][1]:
         del corners[-1]
     places, degrees = zip(*corners, strict=True)
-    shape = {(0, 1, 0): "triangle", (0, 1, 1, 0): "trapezoid", (0, 1): "ramp", (1, 0): "ramp"}.get(
-        degrees
-    )
-    if shape is None:
-        return numeric_term(str(term.label), "points", np.ravel(corners).tolist(), None)
-    return numeric_term(str(term.label), shape, places[:: -1 if degrees[0] else 1], None)
+    if (shape := _SHAPES.get(degrees)) is None:
+        return numeric_term(str(term.label), "points", np.ravel(corners).tolist())
+    return numeric_term(str(term.label), shape, places[:: -1 if degrees[0] else 1])
 
 
 def _rules(rule: Any) -> Iterator[Rule]:

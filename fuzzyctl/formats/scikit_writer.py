@@ -61,18 +61,10 @@ class _Converter:
             return self.control.Antecedent(self._universe(variable), name)
         conclusions = self.engine.verdicts[name].conclusions
         inference = conclusions.inference
-        norms, methods = (
-            (inference.implication, inference.aggregate),
-            {v: k for k, v in METHODS.items()},
-        )
-        if (
-            conclusions.are_sets
-            and norms == ("minimum", "maximum")
-            and inference.defuzzify in methods
-        ):
-            return self.control.Consequent(
-                self._universe(variable), name, methods[inference.defuzzify]
-            )
+        norms = inference.implication, inference.aggregate
+        method = {ours: theirs for theirs, ours in METHODS.items()}.get(inference.defuzzify)
+        if method and conclusions.are_sets and norms == ("minimum", "maximum"):
+            return self.control.Consequent(self._universe(variable), name, method)
         averages = norms == ("product", "sum") or not conclusions.are_sets
         if (
             conclusions.has_formulas

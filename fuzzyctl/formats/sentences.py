@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fuzzyctl.errors import Place, RuleFileError
 from fuzzyctl.formats.rules_lexer import MOST_NESTING
@@ -38,7 +38,9 @@ class Words:
         self._last = self._match
 
     def _seek(self, position: int) -> None:
-        self._match: Any = self._pattern.match(self.source.text, position, self._end)
+        match = self._pattern.match(self.source.text, position, self._end)
+        assert match is not None
+        self._match: re.Match[str] = match
         #: The next word, in capitals. It is empty at the end.
         self.next: str = self._match[1].upper()
 

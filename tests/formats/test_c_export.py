@@ -46,19 +46,28 @@ def check_both_precisions(model, rows, expected, folder, **options):
 @pytest.mark.parametrize(
     "kind",
     [
-        ["additive"],
-        ["mamdani"],
         ["larsen"],
         ["mamdani(defuzzify=bisector)"],
-        ["mamdani(defuzzify=mean_of_maxima)"],
-        ["mamdani", "gaussian({1}, 0.2)"],
         ["mamdani(defuzzify=bisector)", "gaussian({1}, 0.2)"],
     ],
     ids=str,
 )
-def test_rules_give_the_models_values(kind, tmp_path):
+def test_rules_that_need_margins_hold_in_float_too(kind, tmp_path):
     model = grid(*kind)
     check_both_precisions(model, ROWS, model.predict(ROWS), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [["additive"], ["mamdani"], ["mamdani(defuzzify=mom)"], ["mamdani", "gaussian({1}, 0.2)"]],
+    ids=str,
+)
+def test_rules_give_the_models_values(kind, tmp_path):
+    model = grid(*kind)
+    model.save(tmp_path / "rules.c")
+    statuses, values = Exported(tmp_path / "rules.c").run(ROWS)
+    assert not statuses.any()
+    np.testing.assert_allclose(values[:, 0], model.predict(ROWS), rtol=0, atol=2e-12)
 
 
 @pytest.mark.parametrize("kind", ["MLP", "RBF", "SupportVectorRegressor"])

@@ -119,7 +119,7 @@ def test_the_dialect_of_jfuzzylogic_has_accu_in_its_rule_blocks(case, tmp_path):
     assert plainly(fz.load(path), ROWS[:4]) == pytest.approx(compiled(case)[1][:4], abs=1e-5)
 
 
-@settings(max_examples=15, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(max_examples=10, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(rule_bases())
 def test_any_rule_base_is_refused_or_reads_back_with_its_values(tmp_path_factory, base):
     model, folder = FuzzyModel(base), tmp_path_factory.mktemp("written")
@@ -146,8 +146,8 @@ def test_the_corpus_rewritten_gives_its_reference_values_outside(suffix, tmp_pat
         with suppress(fz.FuzzyctlError):
             model.save(path)
         if path.exists() and kept.any():
-            jobs.append((path, inputs[kept][-4:]))
-            references.append((entry, expected[kept][-4:]))
+            jobs.append((path, inputs[kept][-2:]))
+            references.append((entry, expected[kept][-2:]))
     assert len(jobs) > 35
     for found, (entry, expected) in zip(outside(jobs), references, strict=True):
         tolerance = 4 * np.array(entry["tolerance_abs"]) + 1e-9

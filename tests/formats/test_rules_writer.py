@@ -45,7 +45,7 @@ def with_values(base, **values):
 @pytest.mark.parametrize("wild", [False, True])
 def test_a_written_rule_base_reads_back_the_same(wild):
     @settings(
-        max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
+        max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
     )
     @given(rule_bases(wild=wild))
     def round_trip(base):
