@@ -36,7 +36,11 @@ def truth(value: bool) -> Operand:
 
 
 class Assembly:
-    """The body of one function. Scalars are spread over the lanes where they meet vectors."""
+    """The body of one function. Scalars are spread over the lanes where they meet vectors.
+
+    A vector of truth values is a mask of 64 bits a lane, as comparisons give it and blends take
+    it. LLVM would otherwise pack and unpack it between blocks.
+    """
 
     def __init__(self) -> None:
         self.lines: list[str] = []
@@ -94,6 +98,8 @@ class Assembly:
     def spread(self, value: Operand, width: int) -> Operand:
         if value.width == width:
             return value
+        if value.element == "i1":
+            value = self.cast("sext", value, "i64")
         vector = Operand("poison", value.element, width)
         if not value.text.startswith("%"):
             return vector._replace(text=f"<{', '.join([str(value)] * width)}>")
@@ -122,21 +128,30 @@ class Assembly:
         return vector
 
     def binary(self, instruction: str, a: Operand, b: Operand) -> Operand:
+        result = self._binary(instruction, a, b)
+        is_mask = result.element == "i1" and result.width > 1
+        return self.cast("sext", result, "i64") if is_mask else result
+
+    def _binary(self, instruction: str, a: Operand, b: Operand) -> Operand:
         a, b = self.alike(a, b)
         element = "i1" if "cmp" in instruction else a.element
         return self.pure(f"{instruction} {a}, {b.text}", element, a.width)
 
+    def _bits(self, mask: Operand) -> Operand:
+        return mask if mask.element == "i1" else self._binary("icmp slt", mask, integer(0))
+
     def select(self, condition: Operand, yes: Operand, no: Operand) -> Operand:
         condition, yes, no = self.alike(condition, yes, no)
+        condition = self._bits(condition)
         return self.pure(f"select {condition}, {yes}, {no}", yes.element, yes.width)
 
     def least(self, a: Operand, b: Operand) -> Operand:
         less = "fcmp olt" if a.element == "double" else "icmp slt"
-        return self.select(self.binary(less, a, b), a, b)
+        return self.select(self._binary(less, a, b), a, b)
 
     def greatest(self, a: Operand, b: Operand) -> Operand:
         greater = "fcmp ogt" if a.element == "double" else "icmp sgt"
-        return self.select(self.binary(greater, a, b), a, b)
+        return self.select(self._binary(greater, a, b), a, b)
 
     def cast(self, instruction: str, value: Operand, element: str) -> Operand:
         result = value._replace(element=element)
@@ -145,7 +160,7 @@ class Assembly:
     def any(self, mask: Operand) -> Operand:
         if mask.width == 1:
             return mask
-        bits = self.pure(f"bitcast {mask} to i{mask.width}", f"i{mask.width}")
+        bits = self.pure(f"bitcast {self._bits(mask)} to i{mask.width}", f"i{mask.width}")
         return self.binary("icmp ne", bits, integer(0, bits.element))
 
     def call(self, function: str, result: Operand, *arguments: Operand) -> Operand:

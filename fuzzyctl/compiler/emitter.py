@@ -92,7 +92,7 @@ class Emitter:
             case "multiply_add":
                 return code.binary("fadd", code.binary("fmul", *args[:2]), args[2])
             case "convert":
-                return self._convert(args[0], "double" if node.kind is REAL else "i64")
+                return self._convert(args[0], node.args[0].kind, node.kind)
             case "reinterpret":
                 return code.cast("bitcast", args[0], "double" if node.kind is REAL else "i64")
             case "libm":
@@ -117,9 +117,9 @@ class Emitter:
                 return self._callback(node.data, args[0], args[1:])
         raise NotImplementedError(op)
 
-    def _convert(self, value: Operand, element: str) -> Operand:
-        code = self.code
-        if value.element == "i1":
+    def _convert(self, value: Operand, before: Kind, after: Kind) -> Operand:
+        code, element = self.code, "double" if after is REAL else "i64"
+        if before is BOOL:
             number = real if element == "double" else integer
             return code.select(value, number(1), number(0))
         if element == "double":

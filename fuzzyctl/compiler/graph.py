@@ -289,11 +289,13 @@ def _operand_kind(op: str, operands: Sequence[Value]) -> Kind:
 
 
 def _shortcut(op: str, args: Sequence[Value]) -> Value:
-    """What an operation comes to when a constant operand decides it, else None."""
+    """What an operation comes to, if that is something simpler, else None."""
     if op == "select":
         condition, yes, no = args
         if not isinstance(condition, Node):
             return yes if condition else no
+        if _is_negation(condition):
+            return apply("select", condition.args[0], no, yes)
         return yes if yes is no else None
     if op == "multiply_add":
         a, b, c = args
@@ -309,11 +311,17 @@ def _shortcut(op: str, args: Sequence[Value]) -> Value:
     if a.kind is BOOL:
         if op in ("and", "or") and kind_of(b) is BOOL:
             return a if bool(b) == (op == "and") else b
-        return None
+        return a.args[0] if op == "xor" and b is True and _is_negation(a) else None
+    if a.op == "convert" and a.args[0].kind is BOOL and op in ("equal", "not_equal") and b == 0:
+        return a.args[0] ^ True if op == "equal" else a.args[0]
     neutral = 0 if op in ("add", "subtract") else 1 if op in ("multiply", "divide") else None
     if b == neutral and (a.kind is REAL or (kind_of(b) is INT and op != "divide")):
         return a
     return _small_power(a, b) if op == "power" else None
+
+
+def _is_negation(node: Node) -> bool:
+    return node.op == "xor" and node.args[1].op == "constant" and node.args[1].data is True
 
 
 def _small_power(base: Node, exponent: float) -> Value:

@@ -1,6 +1,5 @@
 """What graphs of one shape share, whatever their constants: their machine code."""
 
-import math
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
@@ -13,7 +12,7 @@ from fuzzyctl.compiler.kernel import Kernel, Trace
 from fuzzyctl.compiler.replay import replay
 
 # These help LLVM to choose instructions. Other constants are data, and leave the code alone.
-_LITERALS = (0.0, 1.0, -1.0, 2.0, math.inf, -math.inf)
+_LITERALS = (0.0, 1.0, -1.0, 2.0)
 _CACHED_PLANS = 64
 _STEPS_UNTIL_DONE = 8  # a guess: the count of such a loop is only a cap
 

@@ -114,7 +114,8 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., Value]:
         result = getattr(b if reflected else a, f"__{'r' * reflected}{name}__")(bare(other))
         if plain is not False and name in ("truediv", "floordiv", "mod"):
             undefined_if(plain & (b == 0))
-        if plain is not False and name == "pow":
+        is_product = not isinstance(b, Node) and b in (2, 3, 4)  # and so overflows as one does
+        if plain is not False and name == "pow" and not is_product:
             undefined_if(plain & leaves_domain(result, a, b))
         return signal(result, plain)
 
