@@ -1,9 +1,11 @@
 """`fuzzyctl studio`: edit a rule file in the browser while its plant responds."""
 
+import secrets
 import webbrowser
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urljoin
 
 from typer import Argument, Option
 
@@ -46,11 +48,13 @@ def command(
         loop = Loop(plant, scenario, assignments(wire, "--wire", str), seed, budget)
     document = Document(path)
     document.read()  # a file that cannot be read is reported here, and not in the page
-    server, address = listen(Session(document, loop), port)
+    # Other users can read a browser's command line, so the token stays out of it.
+    ticket = secrets.token_urlsafe() if browse else ""
+    server, address = listen(Session(document, loop), port, ticket)
     print(address, flush=True)
     note(f"open that address to edit {path}; Ctrl-C stops the studio")
     if browse:
-        webbrowser.open(address)
+        webbrowser.open(urljoin(address, f"/{ticket}"))
     server.serve_forever()
 
 

@@ -7,7 +7,7 @@ import secrets
 import socket
 from typing import Any
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, redirect, request
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from fuzzyctl.errors import FuzzyctlError
@@ -25,8 +25,11 @@ _HEADERS = {
 }
 
 
-def listen(session: Session, port: int = 0) -> tuple[BaseWSGIServer, str]:
-    """A server that has yet to `serve_forever`, and its address. Port 0 is any free one."""
+def listen(session: Session, port: int = 0, ticket: str = "") -> tuple[BaseWSGIServer, str]:
+    """A server that has yet to `serve_forever`, and its address. Port 0 is any free one.
+
+    The path /`ticket` leads to that address, once.
+    """
     try:
         listener = socket.create_server((_LOOPBACK, port))
     except OSError as error:
@@ -35,26 +38,27 @@ def listen(session: Session, port: int = 0) -> tuple[BaseWSGIServer, str]:
     logging.getLogger("werkzeug").setLevel(logging.ERROR)  # its log would show the token
     with listener:
         port, token = listener.getsockname()[1], secrets.token_urlsafe()
-        application = _application(session, port, token)
+        application = _application(session, port, token, ticket)
         server = make_server(_LOOPBACK, port, application, threaded=True, fd=listener.fileno())
     return server, f"http://{_LOOPBACK}:{port}/{token}/"
 
 
-def _application(session: Session, port: int, token: str) -> Flask:
+def _application(session: Session, port: int, token: str, ticket: str) -> Flask:
     """The token begins every path. A cookie would also go to servers on other ports."""
     application = Flask(__name__, static_url_path=f"/{token}")
     application.config["MAX_CONTENT_LENGTH"] = 2 * MOST_BYTES  # a text, and the saved one
     hosts = f"{_LOOPBACK}:{port}", f"localhost:{port}"
+    unused = {ticket: True} if ticket else {}
 
     @application.before_request
-    def guard() -> None:
+    def guard() -> Any:
         given = request.path.split("/")[1]
-        if not (
-            request.host in hosts
-            and request.origin in (None, f"http://{request.host}")
-            and secrets.compare_digest(given.encode(), token.encode())
-        ):
+        is_own = request.host in hosts and request.origin in (None, f"http://{request.host}")
+        if is_own and unused.pop(given, False):
+            return redirect(f"/{token}/")
+        if not (is_own and secrets.compare_digest(given.encode(), token.encode())):
             abort(403, "Open the whole address that fuzzyctl studio printed.")
+        return None
 
     @application.after_request
     def add_headers(response: Response) -> Response:

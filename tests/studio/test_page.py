@@ -137,3 +137,17 @@ def test_changes_on_disk_appear_but_never_replace_an_edit(page, path):
     page.locator("#editor").click()
     page.keyboard.press("Control+z")
     assert text_of(page) == theirs.replace("Holds", "Keeps")
+
+
+def test_names_that_look_like_markup_stay_text(page, path):
+    original, name = path.read_text(encoding="utf-8"), '"<u>x</u>"'
+    renamed = re.sub(r"\b(u|low|error)\b", lambda word: name.replace("x", word[0]), original)
+    path.write_text(renamed, encoding="utf-8")
+    expect(page.locator("#fired")).to_contain_text("<u>u</u> =")
+    expect(page.locator("#remarks")).to_contain_text("<u>error</u>")
+    expect(page.locator("u")).to_have_count(0)
+
+    type_over(page, "| more", "| " + name)
+    page.locator(".ace_error").first.hover()
+    expect(page.locator(".ace_gutter-tooltip")).to_contain_text("<u>x</u>")
+    expect(page.locator("u")).to_have_count(0)

@@ -2,12 +2,15 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
 from fuzzyctl.cli import main
+from fuzzyctl.studio.server import listen
 
 
 def status(address, target="", details=None, **headers):
@@ -35,6 +38,18 @@ def test_only_the_printed_address_is_served(address, session, path):
     assert path.read_bytes() == before
     assert status(address, "save", save, Origin=f"http://127.0.0.1:{port}") == 200
     assert path.read_text() == "# changed"
+
+
+def test_a_ticket_leads_to_the_page_once(session):
+    server, address = listen(session, ticket="ticket")
+    threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+    try:
+        assert status(address, "/ticket", Host="elsewhere.test") == 403
+        with build_opener(ProxyHandler({})).open(urljoin(address, "/ticket")) as reply:
+            assert reply.url == address
+        assert status(address, "/ticket") == 403
+    finally:
+        server.shutdown()
 
 
 def test_no_request_reaches_another_file(address, session, path):
