@@ -71,7 +71,7 @@ class Model:
 
     def with_parameters(self, parameters: np.ndarray) -> Self:
         """The same model with another parameter vector."""
-        raise NotImplementedError
+        raise FuzzyctlError(f"a {type(self).__name__} cannot be tuned without `with_parameters`")
 
     def step(
         self, state: Any, inputs: Sequence[Value], dt: Value, parameters: Buffer | None = None

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,19 +31,24 @@ def read_text(path: str | os.PathLike[str], errors: str = "strict") -> str:
         raise FuzzyctlError(f"{path}:{line}: this is not UTF-8; save the file as UTF-8") from None
 
 
-def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
-    """Write a file, so that a failure or an interruption leaves the old one as it was."""
+def write_whole(
+    path: str | os.PathLike[str], content: str | bytes, check: Callable[[], object] = lambda: None
+) -> None:
+    """Write a file, so that a failure or an interruption leaves the old one as it was.
+
+    `check` is called at the last moment, and may raise to keep the old file.
+    """
     try:
         data = content.encode() if isinstance(content, str) else content
         if Path(path).exists() and not Path(path).is_file():
             Path(path).write_bytes(data)  # a pipe or a device must not be replaced
         else:
-            _replace(Path(os.path.realpath(path)), data)
+            _replace(Path(os.path.realpath(path)), data, check)
     except (OSError, ValueError) as error:
         raise FuzzyctlError(f"cannot write {path}: {_reason(error)}") from None
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, data: bytes, check: Callable[[], object]) -> None:
     draft = target.with_name(f".fuzzyctl-{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("xb") as file:
@@ -51,6 +57,7 @@ def _replace(target: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        check()
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

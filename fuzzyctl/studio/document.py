@@ -24,16 +24,21 @@ class Document:
 
     def save(self, text: str, version: str) -> dict[str, str]:
         """`version` is that of the file from which this text was edited."""
-        with self._saving:
+
+        def unchanged() -> str:
             exists = self.path.exists()  # if it was deleted, a save brings it back
             present = read_text(self.path) if exists else ""
             if exists and _for_page(present)["version"] != version:
                 raise FuzzyctlError(f"not saved: {self.path.name} has a newer change on disk")
+            return present
+
+        with self._saving:
+            present = unchanged()
             line_end = _LINE_END.search(present)
             text = text.replace("\n", line_end[0]) if line_end else text
             text = _MARK * present.startswith(_MARK) + text
             check_size(self.path.name, len(text))
-            write_whole(self.path, text)
+            write_whole(self.path, text, check=unchanged)
         return _for_page(text)
 
 

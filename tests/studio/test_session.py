@@ -148,3 +148,11 @@ def test_a_save_never_overwrites_a_newer_change(path, session, theirs):
     with pytest.raises(fz.FuzzyctlError, match="newer change"):
         session.save("# mine", version)
     assert path.read_text() == theirs
+
+
+def test_a_change_made_during_a_save_is_kept(path, session, monkeypatch):
+    version = session.read()["version"]
+    monkeypatch.setattr("os.fsync", lambda _: path.write_text("# theirs"))
+    with pytest.raises(fz.FuzzyctlError, match="newer change"):
+        session.save("# mine", version)
+    assert path.read_text() == "# theirs"

@@ -1,10 +1,13 @@
 """Exported C against the fuzzylite program, on 49 Mamdani rules. Needs gcc and fuzzylite."""
 
+import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from harness import Row
 
 import fuzzyctl as fz
 
@@ -44,14 +47,13 @@ def write_grid(folder, random):
     (folder / "grid.fll").write_text("\n".join(theirs))
 
 
-def measure(folder):
+def measure(folder, random):
     """Nanoseconds a call, at best: ours, and fuzzylite's."""
 
     def run(command, given=None):
         options = {"cwd": folder, "input": given, "text": True, "capture_output": True}
         return subprocess.run(command.split(), check=True, **options).stdout
 
-    random = np.random.default_rng(1)
     write_grid(folder, random)
     np.savetxt(folder / "rows.fld", random.uniform(-1, 1, (ROWS, 2)), "%.6f")
     (folder / "timer.c").write_text(TIMER)
@@ -62,7 +64,9 @@ def measure(folder):
     return ours, min(map(float, times)) / ROWS
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        ours, theirs = measure(Path(name))
-    print(f"exported C {ours:.0f} ns, fuzzylite {theirs:.0f} ns: {theirs / ours:.0f} times")
+def rows(rng: np.random.Generator) -> Iterator[Row]:
+    if shutil.which("gcc") and shutil.which("fuzzylite"):
+        with tempfile.TemporaryDirectory() as name:
+            ours, theirs = measure(Path(name), rng)
+        job = "Exported C in `float`, 49 Mamdani rules"
+        yield Row(job, "call", ours / 1e9, "fuzzylite", theirs / 1e9, 20, "gcc -O2")
