@@ -25,6 +25,7 @@ from fuzzyctl.fuzzy.rulebase import clauses
 
 _GENTLE_IMPLICATIONS = ("minimum", "product", "einstein", "hamacher")  # these leave some area
 _STARTS, _NEWTON_STEPS = 64, 12
+_FURTHEST = 1e9  # that a witness is sought, along an input with no range
 
 
 class Coverage:
@@ -113,6 +114,8 @@ class Coverage:
         lows, highs = self._box(region)
         points = (lows + highs) / 2
         if self._computed:
+            free = [name not in self.surface.ranges | region for name in self.model.inputs]
+            lows[free], highs[free] = -_FURTHEST, _FURTHEST
             points = np.clip(np.hstack([points, self.surface.scattered(_STARTS)]), lows, highs)
             points = self._steer(points, np.array([*region.values()]), lows, highs)
         # Round numbers read better, and are often what puts a computed variable on a knot.

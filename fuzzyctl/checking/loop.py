@@ -96,10 +96,8 @@ class LoopReport:
     def findings(self) -> list[Finding]:
         found = []
         if self.sides and self.sides[0].stability == "unstable":
-            size, where = (
-                abs(self.sides[0].poles[0]),
-                " on one side of a corner" * (len(self.sides) > 1),
-            )
+            size = abs(self.sides[0].poles[0])
+            where = " on one side of a corner" * (len(self.sides) > 1)
             message = f"the loop has a pole of size {size:.6g}{where} ({self.method})"
             found.append(Finding("unstable", message, at=self.equilibrium))
         for name, amplitude, period, start in self.recovery.cycles:

@@ -12,8 +12,9 @@ from fuzzyctl.checking.monotony import DIRECTIONS, monotony
 from fuzzyctl.checking.reach import Reach, reach
 from fuzzyctl.checking.rules import clashes, dead_rules, unused_terms
 from fuzzyctl.checking.supports import Supports
-from fuzzyctl.checking.surface import UNDECLARED, Surface, without_memory
+from fuzzyctl.checking.surface import Surface, without_memory
 from fuzzyctl.checking.symmetry import symmetry
+from fuzzyctl.checking.undefined import undefined
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
@@ -50,11 +51,7 @@ class Report(Sequence[Finding]):
 
     @property
     def assumptions(self) -> list[str]:
-        if not self._surface:
-            return []
-        free = [name for name in self._surface.model.inputs if name not in self._surface.ranges]
-        span = f"any value from {UNDECLARED[0]:g} to {UNDECLARED[1]:g}"
-        return [f"'{name}' takes {span}, whatever the other inputs are" for name in free]
+        return [*self._surface.assumptions()] if self._surface else []
 
     def summary(self) -> dict[str, Any]:
         lists = {"findings": self._findings, "proved": self.proved, "undecided": self.undecided}
@@ -79,14 +76,12 @@ class Report(Sequence[Finding]):
         lines += [f"'{name}' reaches {found}" for name, found in self.ranges.items()]
         lines += [f"assumed: {assumption}" for assumption in self.assumptions]
         lines += ["", str(self.loop)] if self.loop else []
-        return "\n".join(
-            [*lines, "", f"{len(self) or 'no'} finding{'s' * (len(self) != 1)}"]
-        ).strip()
+        lines += ["", f"{len(self) or 'no'} finding{'s' * (len(self) != 1)}"]
+        return "\n".join(lines).strip()
 
     def __repr__(self) -> str:
-        return f"<Report: {len(self)} found, {len(self.proved)} proved>" + "".join(
-            f"\n{f}" for f in self
-        )
+        title = f"<Report: {len(self)} found, {len(self.proved)} proved>"
+        return "\n".join([title, *map(str, self)])
 
 
 def check_model(
@@ -106,20 +101,24 @@ def check_model(
                 "this controller has no fixed surface to check; check it with a plant"
             )
         return Report([], None, loop)
-    surface = Surface(
-        model, checks.by_name(ranges, "ranges", "input", model.inputs, checks.span), seconds
-    )
-    named = [monotonic] if isinstance(monotonic, str) else monotonic
-    ways = named if isinstance(named, Mapping) else dict.fromkeys(named, "either")
-    checks.known(ways, "monotonic", "input", model.inputs)
-    checks.known(ways.values(), "monotonic", "direction", DIRECTIONS)
-
+    spans = checks.by_name(ranges, "ranges", "input", model.inputs, checks.span)
+    surface, ways = Surface(model, spans, seconds), _directions(monotonic, model)
     answers = _about_rules(surface, model) if isinstance(model, FuzzyModel) else []
     covered = all(answer.verdict == "proved" for answer in answers if answer.kind == "gap")
     for name in model.outputs:
         answers += [monotony(surface, name, x, DIRECTIONS[way], covered) for x, way in ways.items()]
         answers += [symmetry(surface, name)] if mirror else []
     return Report([_in_inputs_of(whole, answer) for answer in answers], surface, loop)
+
+
+def _directions(monotonic: Monotonic, model: Model) -> Mapping[str, str]:
+    if not isinstance(monotonic, Iterable):
+        raise FuzzyctlError(f"monotonic names inputs, as in monotonic='{model.inputs[0]}'")
+    named = [monotonic] if isinstance(monotonic, str) else monotonic
+    ways = named if isinstance(named, Mapping) else dict.fromkeys(map(str, named), "either")
+    checks.known(ways, "monotonic", "input", model.inputs)
+    checks.known(map(str, ways.values()), "monotonic", "direction", DIRECTIONS)
+    return ways
 
 
 def _in_inputs_of(model: Model, found: Finding) -> Finding:
@@ -138,6 +137,7 @@ def _about_rules(surface: Surface, model: FuzzyModel) -> list[Finding]:
     gaps = [gap for name in names for gap in Coverage(surface, model, supports, name).findings()]
     return [
         *gaps,
+        *undefined(surface, model),
         *dead_rules(model, supports),
         *clashes(model),
         *unused_terms(model),

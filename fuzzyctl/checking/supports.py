@@ -80,9 +80,8 @@ class Supports:
         norm = norms.conjunction if isinstance(premise, And) else norms.disjunction
         # Under NOT, the tails of curves combine into what rounds to exactly 0.
         rounds = nots and norm not in ("minimum", "maximum") and self._is_curved(premise)
-        if (surely and (norm in ABRUPT_NORMS or rounds)) or math.prod(
-            map(len, parts)
-        ) > _MOST_CUBES:
+        too_many = math.prod(map(len, parts)) > _MOST_CUBES
+        if too_many or (surely and (norm in ABRUPT_NORMS or rounds)):
             return unknown
         return reduce(lambda some, others: list(_overlaps(some, others)), parts)
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -23,7 +23,7 @@ from fuzzyctl.model import Model
 
 Span = tuple[float, float]
 
-UNDECLARED = (-1000.0, 1000.0)  # the range of an input that has none
+_UNDECLARED = (-1000.0, 1000.0)  # the range of an input that has none
 _BOXES_AT_ONCE = 2048
 _MOST_BOXES = 500_000
 _LOOP_STEPS = 1000
@@ -35,8 +35,18 @@ class Surface:
     def __init__(self, model: Model, ranges: Mapping[str, Span], seconds: float) -> None:
         self.model, self.seconds = model, seconds
         self.ranges = model.ranges | dict(ranges)
-        spans = [self.ranges.get(name, UNDECLARED) for name in model.inputs]
+        spans = [self.ranges.get(name, _UNDECLARED) for name in model.inputs]
         self.lows, self.highs = np.array(spans, dtype=float).reshape(-1, 2).T[:, :, np.newaxis]
+
+    def assumptions(self) -> Iterator[str]:
+        """What proofs take for granted. An input that is clamped to its range needs nothing."""
+        clamps = self.model.engine.spans if isinstance(self.model, FuzzyModel) else {}
+        for name, (low,), (high,) in zip(self.model.inputs, self.lows, self.highs, strict=True):
+            span = f"from {low:g} to {high:g}"
+            if name not in self.ranges:
+                yield f"'{name}' takes any value {span}, whatever the other inputs are"
+            elif clamps.get(name) != (low, high):
+                yield f"'{name}' keeps to the range {span}"
 
     def formula(self, *inputs: Value) -> list[Value]:
         """The outputs and inner signals; NaN where the model raises an error."""
@@ -142,7 +152,7 @@ class Surface:
     def halves(self, lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Bounds stay loose across a knot, so those are cut first, and then the longest side."""
         cuts = np.maximum((lows + highs) / 2, np.nextafter(lows, highs))
-        urgency = (highs - lows) / (self.highs - self.lows)
+        urgency = (highs - lows) / np.where(self.highs > self.lows, self.highs - self.lows, 1)
         for row, knots in enumerate(self.knots):
             first, end = (np.searchsorted(knots[:-1], x[row], "right") for x in (lows, highs))
             cuts[row] = np.where(end > first, knots[(first + end) // 2], cuts[row])

@@ -192,3 +192,40 @@ def test_a_range_narrows_the_check():
     model = fz.parse(TWO_TERMS + "IF x IS low THEN y IS on")
     assert "gap" in proved(fz.check(model, ranges={"x": (0, 0.9)}))
     assert np.isclose(fz.check(model).ranges["y"].low, 1)
+
+
+@pytest.mark.parametrize("formula", ["sqrt(x - 0.2)", "1 / (x - 0.3)", "log(x)", "exp(900 * x)"])
+@pytest.mark.parametrize(
+    "use", ["output z\nIF x IS low OR x IS high THEN z = {}", "output z\n  from {}"]
+)
+def test_a_formula_with_no_value_is_found(formula, use):
+    model = fz.parse(TWO_TERMS + RISING + use.format(formula))
+    (found,) = fz.check(model)
+    assert found.kind == "undefined"
+    with pytest.raises(fz.FuzzyctlError, match=f"'{found.variable}' is not a finite number"):
+        model(**found.at)
+
+
+def test_a_gap_is_found_in_whatever_units_an_undeclared_input_has():
+    terms = "input x [0, 1]\n from pascals / 1e6\n low = ramp(0.5, 0)\n high = ramp(0.6, 1)\n"
+    (gap,) = fz.check(fz.parse(terms + "output y [0, 1]: off, on\n" + RISING))
+    assert 5e5 <= gap.at["pascals"] <= 6e5
+
+
+def test_a_proof_says_when_it_needs_an_input_to_keep_to_its_range():
+    assert fz.check(fz.parse(TWO_TERMS + RISING)).assumptions == []
+    unbounded = fz.parse(TWO_TERMS.replace("high\n", "high\n  unbounded\n") + RISING)
+    assert fz.check(unbounded).assumptions == ["'x' keeps to the range from 0 to 1"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_input_can_be_held_at_one_value():
+    model = fz.load("braking")
+    reach = fz.check(model, ranges={"speed": (5, 5)}, time_limit=0.5).ranges["force"]
+    assert reach.high == pytest.approx(model(distance=0, speed=5))
+
+
+@pytest.mark.parametrize("monotonic", [True, [["x"]], {"x": ["rising"]}])
+def test_monotonic_must_name_inputs(monotonic):
+    with pytest.raises(fz.FuzzyctlError, match="monotonic"):
+        fz.check(fz.parse(TWO_TERMS + RISING), monotonic=monotonic)
