@@ -9,11 +9,7 @@ from scipy.optimize import differential_evolution, linear_sum_assignment
 
 from fuzzyctl.control.effort import Effort
 from fuzzyctl.control.linearisation import linearise, spans
-from fuzzyctl.control.operating_point import (
-    usual_delay,
-    usual_references,
-    with_references,
-)
+from fuzzyctl.control.operating_point import usual_delay, usual_references, with_references
 from fuzzyctl.control.pid import PID
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.errors import FuzzyctlError
@@ -45,8 +41,7 @@ def design_pid(plant: Plant, scenario: Scenario, seed: int, *, sensitivity: floa
     pid = PID(0, b=1, loops=loops).for_plant(plant)
     task = Task(plant, [scenario], None, seed, Effort(sys.maxsize, None))
     trials = Trials(task, pid)
-    compiles = not plant.reset and all(each.traced for each in trials.loops[0].dynamics.functions)
-    count, generations = _EFFORT if compiles else _EFFORT_IN_PYTHON
+    count, generations = _EFFORT if trials.loops[0].compiles else _EFFORT_IN_PYTHON
     episodes = task.fresh(count)
 
     def costs(parameters: np.ndarray) -> np.ndarray:

@@ -30,8 +30,7 @@ Names = str | Iterable[str]
 
 # The default budget is as many steps as take this many operations, so no clock comes into it.
 _OPERATIONS, _OPERATIONS_OF_A_FAMILY = 3e11, 850
-#: For a loop that calls Python at every step.
-SLOW_BUDGET = 1_000_000
+_SLOW_BUDGET = 1_000_000  # for a loop that calls Python at every step
 _FEWEST_VALIDATIONS = 20
 _SHARE_OF_A_WIDTH = 0.2
 _DIGITS = (2, 3, 4, 6)
@@ -113,7 +112,7 @@ def set_task(
     loops = [ClosedLoop(plant, controller, each, wire) for each in scenarios]
     if needs_cost and not all(loop.scoring.description for loop in loops):
         raise FuzzyctlError(f"{plant.name} has no cost to lower; give it a cost, or a reference")
-    effort = Effort(min(map(_default_budget, loops)) if budget is None else budget, progress)
+    effort = Effort(min(map(default_budget, loops)) if budget is None else budget, progress)
     task = Task(plant, scenarios, wire, checks.whole(seed, "seed", 0), effort)
     if effort.budget < (least := _FEWEST_VALIDATIONS * task.validation_steps):
         raise FuzzyctlError(
@@ -123,20 +122,23 @@ def set_task(
     return task
 
 
-def _default_budget(loop: ClosedLoop) -> int:
-    """With no controller, it is one for all the families that may be trained."""
+def default_budget(loop: ClosedLoop, share: float = 1.0) -> int:
+    """With no controller, it is one for all the families that may be trained.
+
+    A compiled loop gets a `share` of the usual operations.
+    """
     least = 1000 * loop.timeline.samples
-    if loop.conditions.scenario.network or loop.plant.reset:
-        return max(SLOW_BUDGET, least)
+    if loop.conditions.scenario.network or not loop.compiles:
+        return max(_SLOW_BUDGET, least)
 
     def sample(number: Value) -> Value:
         episode = Episode(loop, Draws(0, number), dict.fromkeys(loop.plant.states, number))
         return episode.run().cost
 
-    program = Program(sample, columns=1)
+    plan = Program(sample, columns=1).plan
     # A plan counts eight samples of an episode that may end early.
-    operations = program.plan.operations / 8 + _OPERATIONS_OF_A_FAMILY * (not loop.controller)
-    steps = SLOW_BUDGET if program.calls_python else min(_OPERATIONS / operations, 1e9)
+    operations = plan.operations / 8 + _OPERATIONS_OF_A_FAMILY * (not loop.controller)
+    steps = share * min(_OPERATIONS / operations, 1e9)
     return max(int(float(f"{steps:.2g}")), least)
 
 

@@ -63,6 +63,8 @@ class ClosedLoop:
         functions = [*self.dynamics.functions, *self.wired.functions, *self.scoring.functions]
         keep_in_step(functions)
         self.hidden = HiddenState(functions)
+        #: A loop that calls Python is slow, and may keep state that threads must not share.
+        self.compiles = not plant.reset and all(function.traced for function in functions)
 
 
 class State(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.control.tuning import SLOW_BUDGET
+from fuzzyctl.control.tuning import default_budget
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
-from fuzzyctl.study.arena import Arena, compiles
+from fuzzyctl.study.arena import Arena
 from fuzzyctl.study.entries import Entry
 from fuzzyctl.study.jobs import Job, run_jobs
 from fuzzyctl.study.ranking import Difference, Ranking
@@ -22,8 +22,7 @@ from fuzzyctl.study.settings import Settings
 from fuzzyctl.study.store import Store
 from fuzzyctl.study.sweeps import Sweep, holds, plan_sweeps
 
-_BUDGET = 30_000_000
-_FEWEST_TRAINING_EPISODES = 1000
+_SHARE_OF_A_BUDGET = 0.5  # of a lone design's, since a study has many trainings
 
 
 class UnknownController(FuzzyctlError, KeyError):
@@ -56,9 +55,7 @@ class Plan:
             entry.check(f"the controller '{name}'")
         trains = any(entry.trained for entry in entries.values())
         arena = Arena.of(plant, scenario, settings.seed, settings.episodes, trains)
-        loop = arena.loop(None, None)
-        least = _FEWEST_TRAINING_EPISODES * loop.timeline.samples
-        budget = settings.budget or max(least, _BUDGET if compiles(loop) else SLOW_BUDGET)
+        budget = settings.budget or default_budget(arena.loop(None, None), _SHARE_OF_A_BUDGET)
         return cls(arena, entries, plan_sweeps(arena, settings.sweeps), settings, budget, origin)
 
     def run(self, store: Store, scheduler: Any, progress: Callable[[int, int], Any]) -> "Study":
