@@ -12,7 +12,7 @@ from harness import Row
 
 from fuzzyctl.learn import FuzzyRegressor
 
-MACKEY_GLASS = Path(__file__).parents[1] / "examples/data/mackey_glass.csv"
+MACKEY_GLASS = Path(__file__).parents[2] / "shared/data/mackey_glass.csv"
 
 
 def fit(estimator, X, y, unseen):

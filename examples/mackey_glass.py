@@ -11,9 +11,23 @@ import numpy as np
 
 from fuzzyctl.learn import FuzzyRegressor
 
-path = Path(__file__).parent / "data" / "mackey_glass.csv"
-table = np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(6))
-time, X, y = table[:, 0], table[:, 1:5], table[:, 5]
+
+def mackey_glass(duration, steps=50):
+    """The series at whole times, by Heun's method with `steps` to a unit of time."""
+
+    def slope(now, delayed):
+        return 0.2 * delayed / (1 + delayed**10) - 0.1 * now
+
+    lag = 17 * steps
+    x = [0.0] * lag + [1.2]
+    for _ in range(duration * steps):
+        first = slope(x[-1], x[-1 - lag])
+        x.append(x[-1] + (first + slope(x[-1] + first / steps, x[-lag])) / (2 * steps))
+    return np.array(x[lag::steps])
+
+
+x, time = mackey_glass(1124), np.arange(118, 1118)
+X, y = x[time[:, np.newaxis] - [18, 12, 6, 0]], x[time + 6]
 names = {"inputs": ["lag18", "lag12", "lag6", "now"], "outputs": ["ahead"]}
 estimators = {
     "clusters": FuzzyRegressor(rules=16),

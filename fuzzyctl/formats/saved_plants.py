@@ -17,6 +17,7 @@ from fuzzyctl.formats.saved_models import (
 )
 from fuzzyctl.learn.identification.lags import Lags
 from fuzzyctl.learn.identification.plant import IdentifiedPlant, Narx
+from fuzzyctl.learn.identification.starts import States
 
 _LONGEST_DELAY = 10_000
 
@@ -36,6 +37,12 @@ class SavedOutput(SavedSignal):
     tail: list[float]
 
 
+class SavedStates(Saved):
+    mean: list[float]
+    whitening: list[list[float]]
+    noise: list[PositiveFloat]
+
+
 class PlantDocument(Document):
     format: Literal["fuzzyctl plant"]
     dt: PositiveFloat
@@ -43,6 +50,7 @@ class PlantDocument(Document):
     inputs: list[SavedInput]
     outputs: list[SavedOutput] = Field(min_length=1)
     model: SavedModel
+    usual: SavedStates | None
 
     def build(self) -> Narx:
         model, signals = self.model.build(), [*self.outputs, *self.inputs]
@@ -50,6 +58,7 @@ class PlantDocument(Document):
             len(model.inputs) != self.lags * len({signal.name for signal in signals})
             or list(model.outputs) != [output.name for output in self.outputs]
             or any(len(output.tail) != self.lags for output in self.outputs)
+            or (self.usual and not self._fits(self.usual))
         ):
             raise FuzzyctlError("its model does not match its lags, inputs and outputs")
         return Narx(
@@ -61,7 +70,12 @@ class PlantDocument(Document):
             np.array([output.bounds or (-np.inf, np.inf) for output in self.outputs]),
             {signal.name: signal.rest for signal in signals},
             np.array([output.tail for output in self.outputs]).T,
+            States(*(np.array(part) for _, part in self.usual)) if self.usual else None,
         )
+
+    def _fits(self, usual: SavedStates) -> bool:
+        sizes = {len(part) for part in (usual.mean, usual.whitening, *usual.whitening)}
+        return sizes == {self.lags * len(self.outputs)} and len(usual.noise) == len(self.outputs)
 
 
 def save_plant(narx: Narx, path: Path) -> None:
@@ -81,6 +95,7 @@ def save_plant(narx: Narx, path: Path) -> None:
             for name, bounds, tail in outputs
         ],
         "model": describe(narx.model),
+        "usual": narx.usual and {key: part.tolist() for key, part in narx.usual._asdict().items()},
     }
     write_document(PlantDocument.model_validate(content), path)
 

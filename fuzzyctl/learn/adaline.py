@@ -57,6 +57,8 @@ class Adaline(Regressor):
             data = self._data(X, y, inputs, outputs)
             self._start(data, scaled=False)
             self.history_, self.interrupted_ = [], False
+        if self.method not in ("lms", "nlms") and self.covariance is None:
+            self._unit = self._unit.magnified(data.X)
         self._unit, error = self._unit.after(data, self._rule(data))
         self.history_.append(Step(error))
         self._keep(self._unit.network(data))

@@ -19,6 +19,8 @@ from fuzzyctl.neural.scaling import Scaling
 from fuzzyctl.neural.vectors import dot, repeat, tabulate
 
 _ROWS_AT_ONCE = 2**18  # Ctrl-C is heard between them
+_SAMPLED = 1000  # rows that show the size of an input
+_TINY, _ROUNDING = 0.1, 1e-14
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,16 @@ class Unit:
         scaling = Scaling.of_data(data.X, bias) if scaled else Scaling.identity(len(data.inputs))
         weights = np.zeros((len(data.outputs), len(data.inputs) + bias))
         return cls(weights, scaling, data.X[0], data.X[0])
+
+    def magnified(self, X: np.ndarray) -> Self:
+        """With tiny inputs scaled up, so that the first covariance of RLS is large for them too.
+
+        An input's scale is free to choose for as long as that input has been zero.
+        """
+        free = (self.lows == self.highs) & (self.lows == 0) | (self.memory is None)
+        sizes = abs(X[:: len(X) // _SAMPLED + 1]).max(axis=0) / _TINY
+        spread = np.where(free & (sizes > _ROUNDING) & (sizes < 1), sizes, self.scaling.spread)
+        return replace(self, scaling=self.scaling._replace(spread=spread))
 
     def design(self, X: np.ndarray) -> np.ndarray:
         ones = np.ones((len(X), self.weights.shape[1] - X.shape[1]))

@@ -12,7 +12,7 @@ import fuzzyctl as fz
 from fuzzyctl.learn import FuzzyRegressor
 from fuzzyctl.learn.fuzzy.features import as_network, as_rules
 
-MACKEY_GLASS = Path(__file__).parents[2] / "examples/data/mackey_glass.csv"
+MACKEY_GLASS = Path(__file__).parents[3] / "shared/data/mackey_glass.csv"
 RANDOM = np.random.default_rng(0)
 X, FRESH = RANDOM.uniform([0, 1000], [4, 1002], (2, 300, 2))
 MINE = """\
@@ -41,6 +41,7 @@ def error(estimator, rows, targets):
 @pytest.mark.parametrize(
     ("settings", "target"), [({"rules": 16}, 0.00075), ({"terms": 2, "shape": "bell"}, 0.0015)]
 )
+@pytest.mark.skipif(not MACKEY_GLASS.exists(), reason="needs the Mackey-Glass table")
 def test_mackey_glass(settings, target):
     rows = np.loadtxt(MACKEY_GLASS, delimiter=",", skiprows=1, usecols=range(1, 6))
     fitted = FuzzyRegressor(**settings).fit(rows[:500, :4], rows[:500, 4])

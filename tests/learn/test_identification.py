@@ -1,4 +1,5 @@
 import copy
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from fuzzyctl.learn.identification.logs import as_log
 from fuzzyctl.learn.identification.training import Runs
 from fuzzyctl.neural.layers import fresh_mlp
 
+DATA = Path(__file__).parents[3] / "shared" / "data"
 U, NEW = (random_steps(400, hold=6, seed=seed) for seed in (0, 1))
 
 
@@ -80,6 +82,7 @@ def test_a_saved_plant_is_the_same_plant(linear, fuzzy, tmp_path):
 
 def test_rules_follow_a_nonlinear_plant(fuzzy, tmp_path):
     assert miss(fuzzy, narendra) < 0.03
+    assert str(fuzzy.model.rules[0]).count(" IS ") == 2
     fuzzy.model.save(tmp_path / "plant.rules")
     assert fz.load(tmp_path / "plant.rules")(0.3, 0.5) == pytest.approx(
         0.3 / 1.09 + 0.125, abs=0.02
@@ -104,6 +107,25 @@ def test_parallel_training_escapes_the_bias_of_output_noise():
         for how in ("series-parallel", "parallel")
     )
     assert free < 0.02 < 0.1 < one_step
+
+
+def test_noise_and_a_spike_in_the_initial_samples_start_no_swing():
+    def slow(u):
+        return lfilter([0, 0.002], [1, -1.968, 0.97], u)
+
+    random = np.random.default_rng(0)
+    u, new = (random_steps(800, hold=60, seed=seed) for seed in (2, 3))
+    plant = fz.identify(u, slow(u) + random.normal(0, 0.03, 800), "linear", lags=2, delay=0)
+    y = slow(new / 2)[200:]
+    initial = y[:20] + random.normal(0, 0.03, 20) + 0.5 * (np.arange(20) == 18)
+    assert plant.simulate(new[200:] / 2, initial)[20:] == pytest.approx(y[20:], abs=0.15)
+
+
+@pytest.mark.skipif(not DATA.exists(), reason="needs the buck converter's logs")
+def test_a_buck_converter_is_followed_on_a_log_that_was_never_seen():
+    seen, new = (pd.read_csv(DATA / f"buck_{name}.csv") for name in ("id", "valid"))
+    run = fz.identify(seen["input"], seen["y"], lags=3).simulate(new["input"], new["y"][:10])
+    assert np.sqrt(np.mean((run - new["y"]) ** 2)) <= 0.28
 
 
 def test_several_inputs_and_outputs_with_their_own_delays():
@@ -134,8 +156,13 @@ def test_the_slopes_of_a_run_match_finite_differences():
     code, runs = FreeRun(model, 2, np.array([[-9.0, 9]] * 2)), Runs.of(log, lags, 15)
     at = 3 * model.parameters
     slopes = code.slopes(at, code.run(at, runs.X, runs.restarts)[1], runs.restarts)
-    for i, step in enumerate(1e-6 * np.eye(len(at))):
-        change = runs.outputs(code, at + step) - runs.outputs(code, at - step)
+    for i, step in enumerate(1e-6 * np.eye(len(at) + 4)):
+        shift = np.zeros_like(runs.X)
+        shift[0, :4] = step[-4:]
+        up, down = (
+            code.run(at + s * step[:-4], runs.X + s * shift, runs.restarts) for s in (1, -1)
+        )
+        change = up[0] - down[0]
         assert slopes[..., i] == pytest.approx(change / 2e-6, abs=1e-7)
 
 

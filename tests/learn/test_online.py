@@ -60,6 +60,16 @@ def test_rls_goes_on_forgetting_under_a_constant_input(row):
     assert unit.partial_fit(X, X @ [1, 2, 3]).coef_ == pytest.approx([1, 2, 3], rel=1e-6)
 
 
+def test_partial_fit_learns_from_tiny_inputs_that_start_at_rest():
+    rows = np.random.default_rng(0).normal(size=(12, 2)) * [1e-9, 1e3]
+    rows[:3] = 0
+    whole, by_rows = Adaline("rls").partial_fit(rows, rows @ [2e9, 1e-3] + 1), Adaline("rls")
+    for row in rows:
+        by_rows.partial_fit([row], [row @ [2e9, 1e-3] + 1])
+    for unit in (whole, by_rows):
+        assert unit.coef_ == pytest.approx([2e9, 1e-3], rel=1e-6)
+
+
 def test_partial_fit_goes_on_from_a_batch_fit():
     X, y = noisy_plane(80, 3)
     continued = Adaline().fit(X[:40], y[:40]).partial_fit(X[40:], y[40:])

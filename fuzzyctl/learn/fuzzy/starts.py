@@ -152,7 +152,7 @@ def _widened(span: tuple[float, float], share: float) -> tuple[float, float]:
 def _rule_base(
     data: Data, sets: dict[str, list[Term]], premises: Sequence[Sequence[int]], linear: bool
 ) -> RuleBase:
-    names = _term_names(len(next(iter(sets.values()))))
+    names = term_names(len(next(iter(sets.values()))))
     variables = []
     for name in data.inputs:
         terms = (replace(t, name=n) for t, n in zip(sets.get(name, ()), names, strict=False))
@@ -165,7 +165,7 @@ def _rule_base(
     rules = []
     for premise in premises:
         tests = [Is(name, names[index]) for name, index in zip(sets, premise, strict=True)]
-        rules.append(Rule(_all_of(tests), conclusions))
+        rules.append(Rule(all_of(tests), conclusions))
     return RuleBase(tuple(variables), tuple(rules))
 
 
@@ -179,7 +179,7 @@ def _planes(data: Data, linear: bool) -> list[Expression]:
     ]
 
 
-def _term_names(count: int) -> list[str]:
+def term_names(count: int) -> list[str]:
     return _NAMES.get(count) or [f"level{index + 1}" for index in range(count)]
 
 
@@ -192,10 +192,10 @@ def with_terms_in_order(base: RuleBase) -> RuleBase:
         pairs = list(zip(ranked, [term.name for term in variable.terms], strict=True))
         renamed |= {Is(variable.name, term.name): Is(variable.name, name) for term, name in pairs}
         variables.append(replace(variable, terms=tuple(replace(t, name=n) for t, n in pairs)))
-    premises = [_all_of([renamed[each] for each in clauses(rule.premise)]) for rule in base.rules]
+    premises = [all_of([renamed[each] for each in clauses(rule.premise)]) for rule in base.rules]
     rules = tuple(replace(r, premise=p) for r, p in zip(base.rules, premises, strict=True))
     return replace(base, variables=tuple(variables), rules=rules)
 
 
-def _all_of(tests: list[Is]) -> Is | And:
+def all_of(tests: list[Is]) -> Is | And:
     return And(tuple(tests)) if len(tests) > 1 else tests[0]

@@ -14,14 +14,15 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import copy, fold
 from fuzzyctl.compiler.ops import clip, where
 from fuzzyctl.compiler.program import Program
+from fuzzyctl.learn.identification.lags import with_changes
 from fuzzyctl.model import Model
 
 
 def predicted(
-    model: Model, x: Sequence[Value], parameters: Buffer, bounds: np.ndarray
+    model: Model, order: int, x: Sequence[Value], parameters: Buffer, bounds: np.ndarray
 ) -> list[Value]:
     """The next outputs, each kept within its row of `bounds`."""
-    values = model.formula((), x, parameters, 1.0)[1]
+    values = model.formula((), with_changes(x, order, len(bounds)), parameters, 1.0)[1]
     return [clip(y, low, high) for y, (low, high) in zip(values, bounds.tolist(), strict=False)]
 
 
@@ -31,7 +32,7 @@ class FreeRun:
     def __init__(self, model: Model, order: int, bounds: np.ndarray) -> None:
         self.model, self.order, self.bounds = model, order, bounds
         self._width, self._outputs = len(model.inputs), len(model.outputs)
-        self._fed_back = order * self._outputs
+        self.fed_back = order * self._outputs
 
     def run(
         self, parameters: np.ndarray, X: np.ndarray, restarts: np.ndarray
@@ -47,7 +48,8 @@ class FreeRun:
         return Y, seen
 
     def slopes(self, parameters: np.ndarray, seen: np.ndarray, restarts: np.ndarray) -> np.ndarray:
-        """The derivatives of a run's outputs by the parameters, as (rows, outputs, parameters).
+        """The derivatives of a run's outputs by the parameters, and then by the past outputs in
+        its first row, as (rows, outputs, numbers).
 
         The graph gives each step's derivatives: A by past outputs, and B by the parameters. The
         whole run's are S = A S + B, a banded triangular system. One solve gives every row, where
@@ -58,17 +60,21 @@ class FreeRun:
         by_past = self._slopes.run(rows, seen.T, [parameters, *direct.swapaxes(0, 1)])
         by_past = by_past.reshape(outputs, outputs, self.order, rows)
         since = np.arange(rows) - np.maximum.accumulate(np.arange(rows) * restarts)
+        by_start = np.zeros((rows, outputs, outputs, self.order))
         band = np.zeros(((self.order + 1) * outputs, rows * outputs))
         for made, read, lag in np.ndindex(by_past.shape[:3]):
             back = lag + 1
             felt = np.where(since >= back, by_past[made, read, lag], 0.0)[back:]
             band[back * outputs + made - read, read::outputs][: len(felt)] = -felt
+            early = np.flatnonzero(since[:back] == np.arange(rows)[:back])
+            by_start[early, made, read, lag - early] = by_past[made, read, lag, early]
+        direct = np.concatenate([direct, by_start.reshape(rows, outputs, -1)], axis=2)
         total, _ = dtbtrs(band, direct.reshape(rows * outputs, -1), uplo="L", diag="U")
         return total.reshape(direct.shape)
 
     def _next(self, x: Sequence[Value], parameters: Buffer) -> list[Value]:
         with caught():  # a model that gives out shows it by its error
-            return predicted(self.model, x, parameters, self.bounds)
+            return predicted(self.model, self.order, x, parameters, self.bounds)
 
     @cached_property
     def _run(self) -> Program:
@@ -85,7 +91,7 @@ class FreeRun:
                     past += [y, *x[i * self.order : (i + 1) * self.order - 1]]
                 return past, seen, Y
 
-            return fold(step, size(restarts), ([0.0] * self._fed_back, *records))[1:]
+            return fold(step, size(restarts), ([0.0] * self.fed_back, *records))[1:]
 
         return Program(run, tables=2, records=2)
 
@@ -93,7 +99,7 @@ class FreeRun:
     def _slopes(self) -> Program:
         def slopes(*arguments: Any) -> Any:
             x, (parameters, *records) = arguments[: self._width], arguments[self._width :]
-            by = [list(x[: self._fed_back]), parameters]
+            by = [list(x[: self.fed_back]), parameters]
             found = jacobian(self._next(x, parameters), by, len(self.model.parameters))
             pairs = zip(found, records, strict=True)
             return [(by_past, copy(direct, record)) for (by_past, direct), record in pairs]

@@ -10,14 +10,17 @@ from threadpoolctl import threadpool_limits
 
 from fuzzyctl.errors import InputError
 from fuzzyctl.fuzzy.knobs import KnobModel
-from fuzzyctl.learn.identification.candidates import Candidate, Shape, Trainer
-from fuzzyctl.learn.identification.families import LINEAR, family_of
-from fuzzyctl.learn.identification.lags import Lags
+from fuzzyctl.learn.identification.candidates import Candidate, Trainer
+from fuzzyctl.learn.identification.families import FUZZY, LINEAR, Shape, family_of
+from fuzzyctl.learn.identification.lags import Lags, with_changes
 from fuzzyctl.learn.identification.logs import Log, as_log
 from fuzzyctl.learn.identification.plant import IdentifiedPlant, Narx
+from fuzzyctl.learn.identification.rules import readable
 from fuzzyctl.learn.identification.search import Search
+from fuzzyctl.learn.identification.starts import carried_on
 from fuzzyctl.learn.identification.training import Runs
 from fuzzyctl.model import Model
+from fuzzyctl.neural.network import Network
 from fuzzyctl.simulation.checks import known, whole
 
 _HELD_OUT = 0.2
@@ -108,7 +111,7 @@ def identify(
     tried = [(shape, candidate.validation) for shape, candidate in search.tried.items()]
     baseline = _errors(linear, log, cut, horizon)[0]
     report = Report(log, cut, tested.shape, horizon, errors, baseline, run, tried, interrupted)
-    return IdentifiedPlant(_narx([tested, *finished][-1], log), report)
+    return IdentifiedPlant(_narx([tested, *finished][-1], log, horizon), report)
 
 
 def _delays(given: Any, log: Log) -> tuple[int, ...] | None:
@@ -149,9 +152,13 @@ def _errors(
     since_cut = np.arange(first, len(log)) - cut
     free = one_step._replace(restarts=since_cut % (horizon or len(log)) == 0)
     runs = {
-        "free run": free.outputs(code, parameters),
+        "free run": free.settled(code, parameters).outputs(code, parameters),
         "one step": one_step.outputs(code, parameters),
     }
+    if not horizon:
+        usual = Runs.of(log.part(0, cut), shape.lags, 1).states(code, parameters)
+        later = carried_on(code, parameters, shape.lags, usual, log.signals, cut)
+        runs["free run"][since_cut >= 0] = later
     errors = {}
     for kind, run in runs.items():
         for part, rows in (("held out", since_cut >= 0), ("training", since_cut < 0)):
@@ -160,13 +167,18 @@ def _errors(
     return errors, np.vstack([log.y[:first], runs["free run"]])
 
 
-def _narx(candidate: Candidate, log: Log) -> Narx:
+def _narx(candidate: Candidate, log: Log, horizon: int | None) -> Narx:
     shape, code, parameters = candidate[:3]
     model = code.model.with_parameters(parameters)
-    model = model.settled() if isinstance(model, KnobModel) else model
+    if isinstance(model, KnobModel):
+        model = model.settled()
+    elif shape.family is FUZZY and isinstance(model, Network):
+        error = np.clip(np.nan_to_num(candidate.training), 1e-9, 1) * log.spread
+        model = readable(model, shape.size, error, log.spread)
     rest = dict(zip(log.ranges, _rest(model, shape.lags, log).tolist(), strict=True))
     tail = log.y[-shape.lags.order :]
-    return Narx(model, shape.lags, log.inputs, log.dt, log.ranges, code.bounds, rest, tail)
+    usual = None if horizon else Runs.of(log, shape.lags, 1).states(code, parameters)
+    return Narx(model, shape.lags, log.inputs, log.dt, log.ranges, code.bounds, rest, tail, usual)
 
 
 def _rest(model: Model, lags: Lags, log: Log) -> np.ndarray:
@@ -178,7 +190,8 @@ def _rest(model: Model, lags: Lags, log: Log) -> np.ndarray:
 
     def drift(moved: np.ndarray) -> np.ndarray:
         point = log.scaling.undo(np.append(moved, calm[len(moved) :]))
-        return (model.predict(point[np.newaxis, signals]).ravel() - point[:count]) / log.spread
+        x = with_changes(point[signals].tolist(), lags.order, count)
+        return (model.predict(np.array([x])).ravel() - point[:count]) / log.spread
 
     for free in (count, len(calm)):  # the inputs move only if they must, as an integrator's do
         ends = scaled.min(axis=0)[:free] - 1e-12, scaled.max(axis=0)[:free] + 1e-12

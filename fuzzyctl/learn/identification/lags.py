@@ -1,6 +1,7 @@
 """The past values from which a model predicts the next."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,14 +25,28 @@ class Lags(NamedTuple):
         return [(signal, delay + 1 + i) for signal, delay in delays for i in range(self.order)]
 
     def names(self, log: Log) -> list[str]:
-        signals = log.outputs + log.inputs
-        return [f"{signals[signal]}_{back}" for signal, back in self.taps(len(log.outputs))]
+        """Of what a model reads: see `with_changes`."""
+        signals, outputs = log.outputs + log.inputs, len(log.outputs)
+        return [
+            signals[signal]
+            + (f"_change_{back - 1}" if signal < outputs and back > 1 else f"_{back}")
+            for signal, back in self.taps(outputs)
+        ]
 
     def regressors(self, signals: np.ndarray, samples: np.ndarray) -> np.ndarray:
         """A row for each of some samples. Before the log, each signal is taken to be steady."""
         columns, backs = np.array(self.taps(signals.shape[1] - len(self.delays))).T
         past = np.maximum(samples[:, np.newaxis] - backs, 0)
         return np.ascontiguousarray(signals[past, columns])
+
+
+def with_changes(x: Sequence[Any], order: int, outputs: int) -> list[Any]:
+    """Regressors as a model reads them: each output's latest value, and then its latest changes.
+
+    A slow signal's past values are all alike, and hide the speed on which friction and rate
+    limits depend.
+    """
+    return [x[i - 1] - x[i] if i % order and i < order * outputs else x[i] for i in range(len(x))]
 
 
 def likely_delays(log: Log, longest: int) -> tuple[int, ...]:

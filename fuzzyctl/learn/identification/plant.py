@@ -17,6 +17,7 @@ from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning, InputError
 from fuzzyctl.learn.identification.free_run import FreeRun, predicted
 from fuzzyctl.learn.identification.lags import Lags
 from fuzzyctl.learn.identification.logs import as_signals
+from fuzzyctl.learn.identification.starts import States, carried_on
 from fuzzyctl.model import Model
 from fuzzyctl.simulation.checks import Span, fits_in_memory, whole
 from fuzzyctl.simulation.plant import Formula, Plant
@@ -42,6 +43,8 @@ class Narx:
     rest: dict[str, float]
     #: The end of the logged outputs, from which a forecast goes on.
     tail: np.ndarray
+    #: None if runs start from outputs as they were measured.
+    usual: States | None
 
     @property
     def dead_samples(self) -> int:
@@ -68,7 +71,7 @@ class Narx:
             regressors += [held[y][0] - sum(held[y][1 : back + 1]) for back in range(order)]
         for name, now in zip(self.inputs, u, strict=False):
             regressors += [now, *held[name]][-order:]
-        values = predicted(self.model, regressors, self.model.parameters, self.bounds)
+        values = predicted(self.model, order, regressors, self.model.parameters, self.bounds)
         for i, (y, value) in enumerate(zip(outputs, values, strict=True)):
             value = value if self.inputs else value + u[i]
             later += [value, value - held[y][0], *held[y][1:]][:order]
@@ -115,9 +118,10 @@ class IdentifiedPlant(Plant):
         if not 0 < len(known) <= len(inputs):
             raise InputError(f"initial needs from 1 to {len(inputs)} samples, not {len(known)}")
         signals = np.hstack([np.resize(known, (len(inputs), count)), inputs])
-        signals = np.vstack([rest if initial is None else signals[0], signals])
-        X = narx.lags.regressors(signals, np.arange(1 + len(known), len(signals)))
-        run = self._code.run(self.model.parameters, X, np.zeros(len(X)))[0] if len(X) else known[:0]
+        before = int(initial is None)
+        signals = np.vstack([*[rest] * before, signals])
+        usual, start = None if before else narx.usual, before + len(known)
+        run = carried_on(self._code, self.model.parameters, narx.lags, usual, signals, start)
         if not np.isfinite(run).all():
             raise FuzzyctlError(f"the run of {self.name} diverged: the plant is unstable")
         self.remark_on(dict(zip(self.outputs + narx.inputs, [*run.T, *inputs.T], strict=True)))

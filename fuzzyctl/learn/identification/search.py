@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 
-from fuzzyctl.learn.identification.candidates import MOST_PARAMETERS, Candidate, Shape, Trainer
-from fuzzyctl.learn.identification.families import LINEAR, Family
+from fuzzyctl.learn.identification.candidates import MOST_PARAMETERS, Candidate, Trainer
+from fuzzyctl.learn.identification.families import FUZZY, LINEAR, Family, Shape
 from fuzzyctl.learn.identification.lags import Lags, likely_delays
 
 _ORDERS = (1, 2, 3, 4, 6, 9, 13, 18, 25)  # 13 and 25 span a year of months and a day of hours
@@ -69,16 +69,18 @@ class Search:
             shapes, before = list(self._neighbours(best, guess)), best.score
 
     def _neighbours(self, best: Candidate, guess: tuple[int, ...]) -> Iterator[Shape]:
-        family, (order, delays), size = shape = best.shape
+        family, (order, delays), size, broad = shape = best.shape
+        if family is FUZZY and order > 1 and size > 1:
+            yield shape._replace(broad=not broad)
         most = min(MOST_PARAMETERS, self.trainer.log.y.size / 3)
         growth = 2 if family.fitted else max(1, most / len(best.parameters))
         sizes, orders = [1] if family is LINEAR else self._sizes(family), self._orders
         for other in sizes[max(0, sizes.index(size) - 1) : sizes.index(size) + 3]:
             if other <= size * growth:
-                yield shape._replace(size=other)
+                yield shape._replace(size=other, broad=broad and other > 1)
         for other in orders[max(0, orders.index(order) - 1) : orders.index(order) + 2]:
             if other <= order * growth:
-                yield shape._replace(lags=Lags(other, delays))
+                yield shape._replace(lags=Lags(other, delays), broad=broad and other > 1)
         moves = (-1, 1, -3, 3) if family is LINEAR else (-1, 1)
         for i, move in product(range(len(delays)), moves if self.delays is None else ()):
             # Where zero has beaten the likeliest delay, any other would win only by chance.

@@ -9,10 +9,14 @@ from fuzzyctl.learn.estimator import rms
 from fuzzyctl.learn.identification.free_run import FreeRun
 from fuzzyctl.learn.identification.lags import Lags
 from fuzzyctl.learn.identification.logs import Log
+from fuzzyctl.learn.identification.starts import States
 from fuzzyctl.learn.marquardt import LevenbergMarquardt
+from fuzzyctl.neural.network import Network
 
 _BLOCKS, _HELD_EVERY = 20, 4
 _UPSETS, _UPSET_LENGTH = 40, 60
+_LEAD = 50  # rows that decide the start of a run
+_SLOWEST = 1e-3  # deviations in a step
 _PATIENCE = 6
 _GAIN = 0.998  # an error must fall below this share of the best, to count as progress
 _FIRST_PENALTY = 1e-2
@@ -47,23 +51,31 @@ class Runs(NamedTuple):
 
     @classmethod
     def upsets(cls, log: Log, lags: Lags, seed: int) -> Self:
-        """Runs that the log lacks: from displaced starts, with its inputs spliced in new orders."""
+        """Runs that the log lacks: from any logged level, with its inputs spliced in new orders."""
         random, order = np.random.default_rng(seed), np.arange(_UPSETS * _UPSET_LENGTH)
         lengths = np.geomspace(1 + len(log) / 64, len(log) / 4, 8).astype(int)
         stretches = random.choice(lengths, len(order) // lengths[0] + 1)
         firsts = random.integers(lags.reach, len(log) - stretches)
         samples = np.concatenate([*map(np.arange, firsts, firsts + stretches)])[: len(order)]
         X, Y = lags.regressors(log.signals[samples], order), log.y[samples]
-        shifts = random.uniform(-2, 2, (*Y.shape, 1)) + random.normal(
-            0, 0.1, (*Y.shape, lags.order)
-        )
-        moves = (shifts * log.spread[:, np.newaxis]).reshape(len(X), -1)
-        fed_back = slice(moves.shape[1])
-        X[:, fed_back] = lags.regressors(log.signals, samples)[:, fed_back] + moves
+        levels = random.uniform(log.y.min(axis=0), log.y.max(axis=0), Y.shape)
+        X[:, : lags.order * len(log.outputs)] = np.repeat(levels, lags.order, axis=1)
         return cls(X, Y, order % _UPSET_LENGTH == 0, order < 0, 0 * Y, 0 * Y + log.spread)
 
     def followed_by(self, other: Self) -> Self:
         return type(self)(*map(np.concatenate, zip(self, other, strict=True)))
+
+    def states(self, code: FreeRun, parameters: np.ndarray) -> States:
+        return States.of(code, parameters, self.X, self.Y)
+
+    def settled(self, code: FreeRun, parameters: np.ndarray) -> Self:
+        """These runs, with the first one's start cleared of noise."""
+        first = slice(np.append(self.restarts[1:], True).argmax() + 1)
+        X, Y = self.X[first], self.Y[first]
+        if len(X) < 5 * code.fed_back:
+            return self
+        states = States.of(code, parameters, X, Y)
+        return self._replace(X=states.fitted(code, parameters, self.X, Y[:_LEAD]))
 
     def outputs(self, code: FreeRun, parameters: np.ndarray) -> np.ndarray:
         return code.run(parameters, self.X, self.restarts)[0]
@@ -80,22 +92,34 @@ class Runs(NamedTuple):
 
 
 class _Objective:
-    """The training error, by a move away from some parameters. So a penalty pulls back to them."""
+    """The training error, by a move away from some parameters and from the first run's start.
+
+    So a penalty pulls back to them.
+    """
 
     def __init__(self, runs: Runs, code: FreeRun, start: np.ndarray) -> None:
-        self.runs, self.code, self.start = runs, code, start
-        self._scales = getattr(code.model, "parameter_scales", 1.0)
+        self.runs, self.code = runs, code
+        self.origin = np.append(start, runs.X[0, : code.fed_back])
+        units = np.repeat(runs.unit[0], code.order)
+        self._scales = np.append(_scales(runs, code, start), units)
         self._slopes = np.empty(0)
 
-    def moved(self, move: np.ndarray) -> np.ndarray:
-        return self.start + self._scales * move
+    def moved(self, move: np.ndarray) -> tuple[Runs, np.ndarray]:
+        X, vector = self.runs.X.copy(), self.origin + self._scales * move
+        parameters, X[0, : self.code.fed_back] = np.split(vector, [-self.code.fed_back])
+        return self.runs._replace(X=X), parameters
+
+    def error(self, move: np.ndarray) -> float:
+        runs, parameters = self.moved(move)
+        return np.nansum(runs.errors(self.code, parameters))
 
     def residuals(self, move: np.ndarray) -> np.ndarray:
-        return self.runs.misses(self.code, self.moved(move))[~self.runs.held]
+        runs, parameters = self.moved(move)
+        return runs.misses(self.code, parameters)[~runs.held]
 
     def jacobian(self, move: np.ndarray, rows: slice) -> np.ndarray:
         """Of every row, whatever is asked: in a free run, each needs all those before it."""
-        runs, parameters = self.runs, self.moved(move)
+        runs, parameters = self.moved(move)
         outputs, seen = self.code.run(parameters, runs.X, runs.restarts)
         slopes = self.code.slopes(parameters, seen, runs.restarts)
         slopes[abs(outputs - runs.Y) < runs.slack] = 0
@@ -110,24 +134,36 @@ class _Objective:
         return self._slopes.T @ self.residuals(move).ravel()
 
 
+def _scales(runs: Runs, code: FreeRun, parameters: np.ndarray) -> np.ndarray:
+    """A change of each parameter that matters about as much as the others'."""
+    if not isinstance(code.model, Network):
+        return np.ones(len(parameters))
+    scales = code.model.parameter_scales
+    if not runs.restarts.all():  # a run adds up its steps, so a slow plant's weights matter more
+        Y, seen = code.run(parameters, runs.X, runs.restarts)
+        steps = (Y - seen[:, : code.fed_back : code.order]) / runs.unit
+        pace = np.nan_to_num(rms(steps[~runs.slack.any(axis=1)]), nan=1.0)
+        scales[: code.model.weight_count] *= np.clip(pace, _SLOWEST, 1)
+    return scales
+
+
 def train(
     runs: Runs, code: FreeRun, start: np.ndarray, steps: int, penalised: bool = True
 ) -> np.ndarray:
     """The parameters of least error, held rows included, on the way down the training error."""
-    objective: Any = _Objective(runs, code, start)
-    best, errors = start, [np.nansum(runs.errors(code, start))]
+    objective: Any = _Objective(runs.settled(code, start), code, start)
+    moves = [np.zeros_like(objective.origin)]
+    errors = [objective.error(moves[0])]
 
     def watch(move: np.ndarray, _: np.ndarray) -> None:
-        nonlocal best
-        errors.append(np.nansum(runs.errors(code, objective.moved(move))))
-        if errors[-1] == min(errors):
-            best = objective.moved(move)
+        moves.append(move)
+        errors.append(objective.error(move))
         stalled = min(errors) > _GAIN * min(errors[:-_PATIENCE], default=np.inf)
         if stalled or len(errors) > steps:
             raise StopIteration
 
-    one_group = np.zeros(len(start), dtype=int)
+    one_group = np.zeros(len(moves[0]), dtype=int)
     descend = LevenbergMarquardt(_FIRST_PENALTY, one_group) if penalised else LevenbergMarquardt(0)
     with suppress(StopIteration), np.errstate(all="ignore"):
-        descend(objective, np.zeros(len(start)), watch)
-    return best
+        descend(objective, moves[0], watch)
+    return objective.moved(moves[np.argmin(errors)])[1]
