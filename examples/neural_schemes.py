@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 import fuzzyctl as fz
+from fuzzyctl.learn import MLP
 from fuzzyctl.views.style import GREY, INK, panels, save_figure, styled
 
 SCHEMES = ["inverse", "indirect", "specialised", "distal", "backthrough2", "backthrough"]
@@ -20,7 +21,8 @@ scenario = fz.Scenario(
 def main():
     figure, grid = panels(len(SCHEMES), columns=2, size=(5.5, 2), sharex=True, sharey=True)
     for axes, scheme in zip(grid, SCHEMES, strict=True):
-        run = fz.simulate("tangent", fz.design("tangent", scheme, pole=0), scenario)
+        controller = fz.design("tangent", scheme, model=MLP(6), samples=300, pole=0)
+        run = fz.simulate("tangent", controller, scenario)
         before, end = (np.sqrt(np.mean(e**2)) for e in (run["error"][:FAULT], run["error"][-50:]))
         title = f"{scheme}: RMS error {before:.1g} before the fault, {end:.1g} at the end"
         print(title)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fuzzyctl.compiler.buffers import load
+from fuzzyctl.compiler.faults import require
 from fuzzyctl.control.parts import Lags
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.learn.adaline import Adaline
@@ -24,6 +26,7 @@ MOST_ORDER, MOST_HORIZON = 8, 50
 _MOST_NONLINEAR_ORDER = 4
 _HOLDS = (1, 3, 10, 30, 100)  # in samples: short ones show the dynamics, and long ones the range
 _EPISODES, _LEVELS = 64, 6
+_LONGEST = _LEVELS * max(_HOLDS) + 2 * (MOST_HORIZON + MOST_ORDER)  # trial, in samples
 _FEWEST_ROWS, _ROWS_TO_COMPARE = 100, 800
 _GOOD_FIT, _USELESS_FIT = 2e-3, 0.25  # of the input's effect
 
@@ -56,10 +59,15 @@ class Structure(NamedTuple):
 
 
 class _Relay(Model):
-    """Reads the sensor, and passes the reference on as the command."""
+    """Reads the sensor, and passes the reference on as the command, for so many samples."""
+
+    def initial_state(self) -> Any:
+        return (0.0,)
 
     def formula(self, state: Any, inputs: Any, parameters: Any, dt: Any) -> tuple[Any, Any]:
-        return state, inputs[1:]
+        (count,) = state
+        require(count <= load(parameters, 0), "the trial is over")
+        return (count + 1,), inputs[1:]
 
 
 class Experiment:
@@ -134,8 +142,9 @@ class Experiment:
     def _first_effect(self) -> tuple[int, float]:
         """How many samples pass before the input moves the output, and how far it then does."""
         low, high = self._plant.usual_range(self.u)
-        levels = low, 0.2 * low + 0.8 * high  # not mirror images, which an even plant would confuse
-        first, second = (self._run(level, MOST_HORIZON, 0).y for level in levels)
+        # Not mirror images, which an even plant would confuse.
+        levels = low + (high - low) * np.array([0.01, 0.8])
+        first, second = (self._run(level, level, MOST_HORIZON, 0).y for level in levels)
         differences = np.nan_to_num(first - second)
         if not len(moved := np.flatnonzero(differences.any(axis=0))):
             raise FuzzyctlError(
@@ -148,24 +157,29 @@ class Experiment:
         plant = self._plant
         low, high = plant.rest[self.u] * (1 - share) + share * np.array(plant.usual_range(self.u))
         steps = _LEVELS * hold + 2 * (self.horizon + MOST_ORDER)
-        return self._run(random_steps(low, high, hold * plant.dt), steps, hold)
+        return self._run(low, high, steps, hold)
 
-    def _run(self, levels: Any, steps: int, hold: int) -> Trial:
-        """The input's levels pose as the reference, which each episode draws for itself."""
+    def _run(self, low: float, high: float, steps: int, hold: int) -> Trial:
+        """The input's levels pose as the reference, which each episode draws for itself.
+
+        Trials have one duration and are cut short, so that they can share machine code.
+        """
         plant, given = self._plant, self._scenario
         scenario = Scenario(
-            duration=steps * plant.dt,
+            duration=_LONGEST * plant.dt,
             initial=plant.initial | {x: plant.ranges[x] for x in plant.states if x in plant.ranges},
-            reference={self.y: levels},
+            reference={self.y: random_steps(low, high, max(hold, 1) * plant.dt)},
             cost="iae",
             noise=given.noise,
             quantisation=given.quantisation,
             delay=given.delay,
         )
         inputs = self.y, f"{self.y}_reference"
-        loop = ClosedLoop(plant, _Relay(inputs, [self.u]), scenario)
+        loop = ClosedLoop(plant, _Relay(inputs, [self.u], [steps]), scenario)
         run = run_episodes(loop, _EPISODES, self._seed, first=hold * _EPISODES)
-        return Trial(run[inputs[1]], run[self.y], run.read[self.y], hold)
+        signals = run[inputs[1]], run[self.y], run.read[self.y]
+        u, y, measured = (signal[:, : steps + 1] for signal in signals)
+        return Trial(u, y, measured, hold)
 
 
 def largest_zero(structure: Structure) -> float:

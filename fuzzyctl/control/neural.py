@@ -18,7 +18,7 @@ from fuzzyctl.simulation.checks import Span
 SCHEMES = {
     "inverse": ("inverse",),
     "indirect": ("inverse",),
-    "specialised": ("inverse",),
+    "specialised": ("forward", "inverse"),
     "distal": ("forward", "inverse"),
     "backthrough2": ("forward", "inverse"),
     "backthrough": ("forward",),
@@ -149,7 +149,7 @@ class NeuralController(Model):
         if self.scheme == "indirect":
             teach("inverse", change, u)
         if self.scheme in ("specialised", "distal"):
-            slope = self._slope(learned["forward"], then, u) if "forward" in learned else self.gain
+            slope = self._slope(learned["forward"], then, u)
             step = _RATE * (wanted - change) * slope / (slope**2 + (_DAMPING * self.gain) ** 2)
             # A target within the limits keeps the weights from winding up there.
             teach("inverse", wanted, clip(u + step, *self.limits))

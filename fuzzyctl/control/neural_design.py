@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from fuzzyctl.control.experiment import MOST_ORDER, Experiment, Structure, largest_zero
+from fuzzyctl.control.experiment import MOST_ORDER, Experiment, Rows, Structure, largest_zero
 from fuzzyctl.control.neural import SCHEMES, NeuralController
 from fuzzyctl.control.parts import Lags, Part
 from fuzzyctl.errors import FuzzyctlError, hint
@@ -20,7 +20,6 @@ from fuzzyctl.learn.mlp import MLP
 from fuzzyctl.learn.online import RLS
 from fuzzyctl.learn.rbf import RBF
 from fuzzyctl.learn.svm import SupportVectorRegressor
-from fuzzyctl.model import Model
 from fuzzyctl.neural.network import Network
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.loop import ClosedLoop
@@ -28,16 +27,16 @@ from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.runner import run_episodes
 from fuzzyctl.simulation.scenario import Scenario
 
-#: An estimator of each family, for a number of inputs and a seed.
-FAMILIES: dict[str, Callable[[int, int], Regressor]] = {
-    "adaline": lambda inputs, seed: Adaline(),
-    "fuzzy": lambda inputs, seed: FuzzyRegressor(16, random_state=seed),
-    "mlp": lambda inputs, seed: MLP((20,), random_state=seed),
-    "rbf": lambda inputs, seed: RBF(64, tune=True, random_state=seed),
-    "svr": lambda inputs, seed: SupportVectorRegressor(random_state=seed),
+#: An estimator of each family, for a seed.
+FAMILIES: dict[str, Callable[[int], Regressor]] = {
+    "adaline": lambda seed: Adaline(),
+    "fuzzy": lambda seed: FuzzyRegressor(16, random_state=seed),
+    "mlp": lambda seed: MLP((20,), random_state=seed),
+    "rbf": lambda seed: RBF(64, tune=True, random_state=seed),
+    "svr": lambda seed: SupportVectorRegressor(random_state=seed),
 }
 _LIKELY_CHANGE = 0.25  # of a plant, in deviations of what a network predicts
-_MOST_DOUBT = 100  # the variance of a network's first output, in units of that of one sample
+_MOST_DOUBT = 300  # the variance of a network's first output, in units of that of one sample
 _STABLE = 0.9999  # the largest zero that counts as inside the unit circle
 _NO_LIMIT = 1e30
 _POLES = (0.0, 0.6, 0.85, 0.95, 0.98)
@@ -77,17 +76,15 @@ def design_scheme(
     _require_stable_inverse(structure, scheme, plant)
     lags = Lags(int(order or structure.order), experiment.horizon)
     rows = experiment.rows(lags, most=checks.whole(samples, "samples", 20))
-    signals = {u: rows.u, f"{y}_change": rows.change}
 
     parts = {}
     for role in SCHEMES[scheme]:
-        given, target = list(signals)[:: 1 if role == "forward" else -1]
-        X = np.column_stack([rows.situations, signals[given]])
+        # A controller cannot carry the plant, so its Jacobian is that of a fit to its true outputs.
+        is_plant = (scheme, role) == ("specialised", "forward")
+        given = experiment.rows(lags, exact=True, most=samples) if is_plant else rows
         family = (inverse_model if role == "inverse" else None) or model or structure.family
-        estimator = _estimator(family, X.shape[1], seed)
-        estimator.fit(X, signals[target], inputs=[*lags.names(y, u), given], outputs=[target])
-        part = _adapting(estimator.model_, X, signals[target], forgetting)
-        parts[role] = Part(part.network) if scheme == "inverse" else part
+        part = _fitted(_estimator(family, seed), role, given, lags.names(y, u), forgetting)
+        parts[role] = Part(part.network) if is_plant or scheme == "inverse" else part
     if u not in plant.ranges and not all(part.is_linear for part in parts.values()):
         raise FuzzyctlError(f"a nonlinear model needs limits for the input '{u}' of {plant.name}")
 
@@ -118,16 +115,23 @@ def _best_pole(controller: NeuralController, plant: Plant, scenario: Scenario, s
     return _POLES[np.argmax(costs <= costs.min() + 0.25 * abs(costs.min()))]
 
 
-def _estimator(family: Any, inputs: int, seed: int) -> Regressor:
+def _estimator(family: Any, seed: int) -> Regressor:
     if isinstance(family, Regressor):
         return clone(family)
     if not isinstance(family, str) or family.lower() not in FAMILIES:
         raise FuzzyctlError(f"unknown model {family!r:.60}; {hint(str(family), FAMILIES)}")
-    return FAMILIES[family.lower()](inputs, seed % 2**32)
+    return FAMILIES[family.lower()](seed % 2**32)
 
 
-def _adapting(fitted: Model, X: np.ndarray, targets: np.ndarray, forgetting: float) -> Part:
+def _fitted(
+    estimator: Regressor, role: str, rows: Rows, names: list[str], forgetting: float
+) -> Part:
     """The noisier the samples were, the less each new one may move the weights."""
+    *situation, u, change = names
+    given, target = (u, change) if role == "forward" else (change, u)
+    signals = {u: rows.u, change: rows.change}
+    X, targets = np.column_stack([rows.situations, signals[given]]), signals[target]
+    fitted = estimator.fit(X, targets, inputs=[*situation, given], outputs=[target]).model_
     network = as_network(fitted) if isinstance(fitted, FuzzyModel) else fitted
     assert isinstance(network, Network)
     noise = rms(network.predict(X) - targets) / (_LIKELY_CHANGE * targets.std())

@@ -39,8 +39,9 @@ class Lags(NamedTuple):
         return [ys[0], *changes, *us[: self.past_inputs]]
 
     def names(self, y: str, u: str) -> list[str]:
+        """Of the situation, the input, and the change that follows."""
         changes = [f"{y}_change_{i}" for i in range(1, self.order)]
-        return [y, *changes, *[f"{u}_{i + 1}" for i in range(self.past_inputs)]]
+        return [y, *changes, *[f"{u}_{i + 1}" for i in range(self.past_inputs)], u, f"{y}_change"]
 
 
 class Learned(NamedTuple):

@@ -189,3 +189,15 @@ def test_a_barely_stable_inverse_is_accepted():
 def test_bad_input_is_refused_with_the_reason(plant, options, message):
     with pytest.raises(fz.FuzzyctlError, match=message):
         fz.design(plant, "backthrough", **options)
+
+
+def test_specialised_learning_follows_a_jacobian_whose_sign_changes():
+    def update(t, x, u, params):
+        return [x[0] + params["gain"] * math.tanh(4 * x[0] + 4) * u[0]]
+
+    plant = lag(inputs={"u": (-0.5, 0.5)}, ranges={"y": (-3, 3)}).replace(update=update)
+    controller = fz.design(plant, "specialised", pole=0)
+    for level in (-2, 1):
+        waves = {"reference": fz.sine(0.3, 23) + level, "initial": {"y": level}, "duration": 500}
+        run = fz.simulate(plant, controller, params={"gain": 0.6}, **waves)
+        assert rms(run["error"][-100:]) < 0.05
