@@ -1,46 +1,61 @@
-"""The ways in which a block chooses among its rules, given their strengths in order."""
+"""The ways in which a block chooses among its rules, given their strengths in order.
 
+Strengths may be degrees or their logarithms; `kind` tells which.
+"""
+
+import math
+import operator
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.ops import maximum, where
-from fuzzyctl.fuzzy.formulas import COMPARISONS, FUNCTIONS
+from fuzzyctl.compiler.ops import maximum, minimum, where
+from fuzzyctl.fuzzy.formulas import COMPARISONS
+from fuzzyctl.fuzzy.premises import Degrees, LogDegrees, log_sum
 
 Strengths = Sequence[Value]
+Kind = type[Degrees]
 
 
-def _first(strengths: Strengths, count: float, threshold: float) -> Strengths:
-    chosen, passed = [], 0.0
+def _first(kind: Kind, strengths: Strengths, count: float, threshold: float) -> Strengths:
+    chosen, passed, least = [], 0.0, kind.of_degree(max(threshold, 0.0))
     for strength in strengths:
-        passes = (strength > 0) & (strength >= threshold)
-        chosen.append(where(passes & (passed < count), strength, 0.0))
+        passes = (strength > kind.zero) & (strength >= least)
+        chosen.append(where(passes & (passed < count), strength, kind.zero))
         passed = passed + where(passes, 1.0, 0.0)
     return chosen
 
 
-def _last(strengths: Strengths, count: float, threshold: float) -> Strengths:
-    return _first(strengths[::-1], count, threshold)[::-1]
+def _last(kind: Kind, strengths: Strengths, count: float, threshold: float) -> Strengths:
+    return _first(kind, strengths[::-1], count, threshold)[::-1]
 
 
-def _extreme(sign: float, strengths: Strengths, count: float) -> Strengths:
+def _extreme(sign: float, kind: Kind, strengths: Strengths, count: float) -> Strengths:
     """Of the rules that fire. A tie goes to the earlier rule."""
-    scores = [where(strength > 0, sign * strength, -1e300) for strength in strengths]
+    scores = [where(strength > kind.zero, sign * strength, -math.inf) for strength in strengths]
+    best: list[Value] = [-math.inf] * min(math.ceil(count), len(scores))
+    for score in scores:
+        for rank, held in enumerate(best):
+            best[rank], score = maximum(held, score), minimum(held, score)
+    bar = best[-1] if best else math.inf
+    chosen, ties = [], sum(where(score == bar, 1.0, 0.0) for score in best)
+    for strength, score in zip(strengths, scores, strict=True):
+        chosen.append(where((score > bar) | ((score == bar) & (ties > 0)), strength, kind.zero))
+        ties = ties - where(score == bar, 1.0, 0.0)
+    return chosen
 
-    def rank(index: int, own: Value) -> Value:
-        ahead = [score >= own if i < index else score > own for i, score in enumerate(scores)]
-        return sum(where(is_ahead, 1.0, 0.0) for is_ahead in ahead)
 
-    return [where(rank(i, own) < count, strengths[i], 0.0) for i, own in enumerate(scores)]
-
-
-def _proportional(strengths: Strengths) -> Strengths:
+def _proportional(kind: Kind, strengths: Strengths) -> Strengths:
+    if kind is LogDegrees:
+        total = maximum(reduce(log_sum, strengths), -1e300)
+        return [strength - total for strength in strengths]
     total = maximum(sum(strengths), 1e-300)
     return [strength / total for strength in strengths]
 
 
-def _compared(comparison: str, strengths: Strengths, threshold: float) -> Strengths:
-    return [x * FUNCTIONS[comparison].compute(x, threshold) for x in strengths]
+def _compared(comparison: str, kind: Kind, strengths: Strengths, threshold: float) -> Strengths:
+    compare, level = getattr(operator, comparison), kind.of_degree(max(threshold, 0.0))
+    return [where(compare(strength, level), strength, kind.zero) for strength in strengths]
 
 
 #: Each method, and how many numbers it takes after the strengths.

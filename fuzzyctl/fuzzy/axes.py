@@ -100,7 +100,7 @@ class Axis:
             self.anchors |= {twice / 2, *(twice - x for x in [*self.anchors, *still])}
 
     def _parameters(self, knots: list[Expression]) -> set[str]:
-        return {p.name for p in self.template.original.parameters}.intersection(names_in(knots))
+        return self.template.original.params.keys() & names_in(knots)
 
     def runs(self) -> Iterator[Run]:
         """The knots that lead their groups, in runs between the places that stay."""

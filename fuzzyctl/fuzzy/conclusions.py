@@ -10,7 +10,15 @@ from fuzzyctl.fuzzy.formulas import MEMORIES, evaluate
 from fuzzyctl.fuzzy.operators import AGGREGATES
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Inference, Name, Number, Variable
 from fuzzyctl.fuzzy.shapes import FuzzySet
-from fuzzyctl.fuzzy.tallies import Average, FiredRules, PointHeights, SetHeights, Tally
+from fuzzyctl.fuzzy.tallies import (
+    Average,
+    FiredRules,
+    Heights,
+    MergedAverage,
+    PointHeights,
+    SetHeights,
+    Tally,
+)
 from fuzzyctl.fuzzy.terms import MovingPolyline, is_moving
 
 if TYPE_CHECKING:
@@ -18,6 +26,7 @@ if TYPE_CHECKING:
 
 # Sets that are being trained have no known corners, and so are integrated by sampling.
 _SAMPLES_WHILE_TRAINING = 201
+_MOST_POINTS_WRITTEN_OUT = 64
 
 
 def slot(position: int) -> str:
@@ -101,10 +110,14 @@ class Conclusions:
             if aggregate == "maximum" or (implication, aggregate) == ("product", "sum"):
                 return SetHeights(self.sets, AGGREGATES[aggregate])
             return FiredRules(self.sets)
-        if adds and method in ("centroid", "weighted_sum") and implication != "inverse":
-            return Average(normalised=method == "centroid")
-        points = [(a, m / maximum(a, 1e-300) if self.are_sets else m) for a, m in self.masses]
         bounded = aggregate not in ("sum", "maximum")
+        if method in ("centroid", "weighted_sum") and implication != "inverse":
+            average, count = Average(normalised=method == "centroid"), len(self.items)
+            if adds:
+                return average
+            if count > _MOST_POINTS_WRITTEN_OUT:
+                return MergedAverage(Heights(count, AGGREGATES[aggregate], bounded), average)
+        points = [(a, m / maximum(a, 1e-300) if self.are_sets else m) for a, m in self.masses]
         return PointHeights(points, AGGREGATES[aggregate], bounded, method)
 
     def row(
@@ -112,8 +125,14 @@ class Conclusions:
     ) -> tuple[Hashable, tuple[Value, ...]]:
         """A rule's form and row. Formulas that differ only in their numbers have one form."""
         number = self.number[conclusion]
-        if not isinstance(self.tally, Average):
-            return None, (weight, float(number))
+        if isinstance(self.tally, Average):
+            return self._averaged(number, weight)
+        form, row = (
+            self._averaged(number, 1.0) if isinstance(self.tally, MergedAverage) else (None, ())
+        )
+        return form, (weight, float(number), *row)
+
+    def _averaged(self, number: int, weight: Value) -> tuple[Hashable, tuple[Value, ...]]:
         area, moment = self.masses[number]
         if not isinstance(moment, Expression):
             return None, (weight * area, weight * moment)

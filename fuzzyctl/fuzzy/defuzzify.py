@@ -18,7 +18,7 @@ from fuzzyctl.compiler.loops import when
 from fuzzyctl.compiler.ops import maximum, multiply_add
 from fuzzyctl.fuzzy import clipping, flanks, gaussians
 from fuzzyctl.fuzzy.cells import Cells, Tolerance, whole_moments
-from fuzzyctl.fuzzy.layers import Fired, Layers, buffer_of
+from fuzzyctl.fuzzy.layers import Fired, Layers, Mixed, buffer_of
 from fuzzyctl.fuzzy.marching import March
 from fuzzyctl.fuzzy.maxima import maxima_by_marching, maxima_of_union
 from fuzzyctl.fuzzy.rulebase import Inference
@@ -136,9 +136,14 @@ class OutputSets:
     @cached_property
     def _singles(self) -> list["OutputSets"]:
         """Each set alone, under the aggregate that has a closed form for the implication."""
-        aggregate = "maximum" if self.inference.implication == "minimum" else "sum"
-        inference = replace(self.inference, aggregate=aggregate, defuzzify="centroid")
-        return [replace(self, sets=[shape], inference=inference) for shape in self.sets]
+        singles = []
+        for term, shape in enumerate(self.sets):
+            own = self.inference
+            implication = own.implications[term] if isinstance(own, Mixed) else own.implication
+            aggregate = "maximum" if implication == "minimum" else "sum"
+            inference = Inference(implication=implication, aggregate=aggregate)
+            singles.append(replace(self, sets=[shape], inference=inference))
+        return singles
 
     @cached_property
     def _wholes(self) -> list[tuple[float, float]] | None:

@@ -38,7 +38,7 @@ def evaluation_order(base: RuleBase) -> list[Variable]:
 
 def model_inputs(base: RuleBase) -> tuple[str, ...]:
     """The inputs with no `from`, and the names that `from` leaves undefined, in file order."""
-    known = {*base.variable, *(parameter.name for parameter in base.parameters), *CONSTANTS}
+    known = {*base.variable, *base.params, *CONSTANTS}
     names = []
     for variable in base.variables:
         if variable.computed_from is not None:
@@ -58,7 +58,7 @@ def _needs(base: RuleBase) -> dict[str, dict[str, None]]:
             formulas = [variable.computed_from]
         for formula in formulas:
             needs[variable.name].update(dict.fromkeys(_read_now(formula)))
-    for rule, tested in zip(base.rules, _behind_strengths(base), strict=True):
+    for rule, tested in zip(base.rules, behind_strengths(base), strict=True):
         for conclusion in rule.conclusions:
             needed = needs[conclusion.variable]
             needed.update(tested)
@@ -75,11 +75,11 @@ def read_by_curves(base: RuleBase) -> dict[tuple[str, str], list[str]]:
         for t in v.terms
         if t.shape == "curve"
     }
-    known = {*(parameter.name for parameter in base.parameters), *CONSTANTS} - {*base.variable}
+    known = {*base.params, *CONSTANTS} - {*base.variable}
     return {term: names for term, names in read.items() if not known.issuperset(names)}
 
 
-def _behind_strengths(base: RuleBase) -> list[dict[str, None]]:
+def behind_strengths(base: RuleBase) -> list[dict[str, None]]:
     """The names on which the strength of each rule depends."""
     curves = read_by_curves(base)
     concluding: dict[str, dict[str, None]] = defaultdict(dict)

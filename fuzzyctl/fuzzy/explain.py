@@ -9,11 +9,9 @@ import numpy as np
 
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.fuzzy.inference import Engine
-from fuzzyctl.fuzzy.premises import Degrees, LogDegrees
+from fuzzyctl.fuzzy.premises import FAINT, RESCALED, Degrees, LogDegrees
 from fuzzyctl.fuzzy.rulebase import Rule, clauses
 from fuzzyctl.fuzzy.strengths import Strengths
-
-_FAINT = 1e-100
 
 
 @dataclass(frozen=True)
@@ -68,10 +66,10 @@ def rule_strengths(
     base, point = engine.base, engine.point(values, _tested(engine))
     blocks = {rule.block for rule in base.rules}
     degrees = {block: kind(engine.sets, point, base.inference_of(block)) for block in blocks}
-    special = Strengths(base, engine.sets, {**engine.constants, **values})
+    special = Strengths(base, engine.sets, {**engine.constants, **values}, kind)
     with np.errstate(all="ignore"):
         strengths = [
-            degrees[rule.block].of_degree(special.of_rule(index))
+            special.of_rule(index)
             if index in engine.special
             else degrees[rule.block].of_premise(rule.premise)
             for index, rule in enumerate(base.rules)
@@ -87,33 +85,38 @@ def _tested(engine: Engine) -> list[str]:
 
 def held_degrees(engine: Engine, values: Mapping[str, float]) -> dict[str, dict[str, float]]:
     """The terms that hold of each variable that rules test."""
+    degree = Strengths(engine.base, engine.sets, {**engine.constants, **values}).of_term
     return {
-        name: {t: float(d) for t, shape in engine.sets[name].items() if (d := shape.degree(x)) > 0}
-        for name, x in engine.point(values, _tested(engine)).items()
+        name: {term: float(x) for term in engine.sets[name] if (x := degree(name, term)) > 0}
+        for name in dict.fromkeys(_tested(engine))
     }
 
 
+@np.errstate(all="ignore")
 def fired_rules(engine: Engine, values: Mapping[str, float]) -> tuple[FiredRule, ...]:
     rules, weights = engine.base.rules, np.array(engine.weights)
     strengths = rule_strengths(engine, values) * weights
-    with np.errstate(divide="ignore"):
-        logarithms = rule_strengths(engine, values, LogDegrees) + np.log(weights)
-    claims: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    for index in np.flatnonzero(logarithms > -np.inf).tolist():
+    logarithms = rule_strengths(engine, values, LogDegrees) + np.log(weights)
+    known = {**engine.constants, **values}
+    special = [Strengths(engine.base, engine.sets, known, kind) for kind in (Degrees, LogDegrees)]
+    claims: dict[str, list[tuple[int, int, float, float]]] = defaultdict(list)
+    for index in sorted({*np.flatnonzero(logarithms > -np.inf).tolist(), *engine.special}):
         for conclusion in rules[index].conclusions:
+            height, logarithm = strengths[index], logarithms[index]
+            if index in engine.special:
+                height, logarithm = (each.of_conclusion(index, conclusion) for each in special)
             numbers = engine.verdicts[conclusion.variable].conclusions.number
-            claims[conclusion.variable].append((index, numbers[engine.stated(index, conclusion)]))
+            item = numbers[engine.stated(index, conclusion)]
+            claims[conclusion.variable].append((index, item, height, logarithm))
     shares: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for name, claimed in claims.items():
-        indices, items = np.array(claimed).T
-        heights = strengths[indices]
-        if heights.max() < _FAINT:
-            heights = _FAINT * np.exp(logarithms[indices] - logarithms[indices].max())
-        for index, height, share in zip(
-            indices, heights, _shares(engine, name, items, heights), strict=True
-        ):
-            if height > 0:
-                shares[int(index)][name] += float(share)
+        indices, items, heights, logs = map(np.array, zip(*claimed, strict=True))
+        if heights.max() < FAINT:
+            heights = RESCALED * np.exp(logs - logs.max())
+        fires = heights > 0
+        found = _shares(engine, name, items[fires], heights[fires])
+        for index, share in zip(indices[fires].tolist(), found.tolist(), strict=True):
+            shares[index][name] += share
     ranked = sorted(shares, key=lambda index: (-logarithms[index], index))
     return tuple(FiredRule(i + 1, rules[i], float(strengths[i]), dict(shares[i])) for i in ranked)
 
@@ -123,7 +126,10 @@ def _shares(engine: Engine, name: str, items: np.ndarray, heights: np.ndarray) -
     masses = heights.copy()
     if conclusions.are_sets:
         pairs = zip(items.tolist(), heights.tolist(), strict=True)
-        masses[:] = [conclusions.sets.moments(*pair)[0] for pair in pairs]
+        if conclusions.inference.defuzzify == "weighted_sum":
+            masses[:] = [height * conclusions.masses[item][0] for item, height in pairs]
+        else:
+            masses[:] = [conclusions.sets.moments(*pair)[0] for pair in pairs]
     if conclusions.inference.aggregate == "maximum":
         # Only the strongest rules on a term count, and they count once between them.
         greatest = np.zeros(len(conclusions.items))

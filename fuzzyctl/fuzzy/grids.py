@@ -27,6 +27,8 @@ _LARGEST_INTERPOLATION = 2**20
 _SPARSEST = 16  # cells for each rule
 # Sums that vary more than this over the grid would lose digits when they are interpolated.
 _GREATEST_CONTRAST = 100
+# Coefficients are divided by a cell's width along every axis, and must stay far from overflow.
+_MOST_DECADES = 150
 
 
 class Axis(NamedTuple):
@@ -150,11 +152,13 @@ class Interpolation:
 
     @classmethod
     def over(cls, grid: Grid, spans: Spans) -> Self | None:
-        """None if a term jumps, if the first column nears zero, or if the table would be large."""
+        """None if a term jumps, if the first column nears zero, or if the table would not do."""
         knots = [_knots(axis, spans[axis.variable]) for axis in grid.axes]
         corners = 2 ** len(knots)
         size = corners * math.prod(map(len, knots))
         if not 0 < size <= _LARGEST_INTERPOLATION or corners > min(_MOST_VISITS, len(grid.entries)):
+            return None
+        if sum(abs(np.log10(np.diff(xs))).max(initial=0) for xs in knots) > _MOST_DECADES:
             return None
         sums = grid.rows
         for dimension, (axis, xs) in enumerate(zip(grid.axes, knots, strict=True)):
@@ -196,7 +200,9 @@ class Interpolation:
             distances.append(x - left)
         values = load_row(self.table, start, size) if size else []
         unread = iter(values)
-        return visit(carry, 1.0, [_blend(unread, distances) if x is None else x for x in self.level])
+        return visit(
+            carry, 1.0, [_blend(unread, distances) if x is None else x for x in self.level]
+        )
 
 
 def _blend(coefficients: Iterator[Value], distances: Sequence[Value]) -> Value:

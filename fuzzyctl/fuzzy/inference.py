@@ -3,7 +3,7 @@
 from collections import ChainMap, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from fuzzyctl.compiler.faults import require
@@ -11,10 +11,11 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import clip, is_finite, negate, where
 from fuzzyctl.errors import NoRuleFires
 from fuzzyctl.fuzzy.conclusions import Conclusions, slot
-from fuzzyctl.fuzzy.dependencies import evaluation_order, read_by_curves
+from fuzzyctl.fuzzy.dependencies import behind_strengths, evaluation_order, read_by_curves
 from fuzzyctl.fuzzy.formulas import CONSTANTS, evaluate
 from fuzzyctl.fuzzy.layers import Mixed
 from fuzzyctl.fuzzy.memory import Memory, Recall, first_memories
+from fuzzyctl.fuzzy.premises import Degrees
 from fuzzyctl.fuzzy.rulebase import (
     Conclusion,
     Expression,
@@ -26,8 +27,8 @@ from fuzzyctl.fuzzy.rulebase import (
     clauses,
     parts,
 )
-from fuzzyctl.fuzzy.strengths import Strengths, hedges_strength
-from fuzzyctl.fuzzy.terms import Modified, fuzzy_set, inverse, modified
+from fuzzyctl.fuzzy.strengths import Strengths, hedges_strength, point_height
+from fuzzyctl.fuzzy.terms import Modified, fuzzy_set, inverse, is_curved, modified
 from fuzzyctl.fuzzy.verdicts import Verdict
 
 
@@ -38,7 +39,7 @@ class Engine:
         self.base, self.order = base, evaluation_order(base)
         self.memories = first_memories(base)
         usual = {name: x for name, x in CONSTANTS.items() if name not in base.variable}
-        usual |= {parameter.name: parameter.value for parameter in base.parameters}
+        usual |= base.params
         self.constants = {**usual, **(parameters or {})}
         self.spans = {v.name: None if v.unbounded else v.range for v in base.variables}
         # A curve that reads other variables is drawn with those at the middle of their ranges.
@@ -56,6 +57,12 @@ class Engine:
             for name, found in about.items()
         }
         self._curves = read_by_curves(base)
+        self._low_points = {
+            (name, term)
+            for name in about
+            for term in base.terms[name]
+            if point_height(base, Conclusion(name, term)) not in (None, 1)
+        }
         #: The rules whose strengths, weights included, come from `Strengths`.
         self.special = {index for index, rule in enumerate(base.rules) if self._is_special(rule)}
         self.weights = [
@@ -75,6 +82,8 @@ class Engine:
         for conclusion in rule.conclusions:
             own = base.inference_of(base.variable[conclusion.variable], block)
             if hedges_strength(base, conclusion) or own != self.inferences[conclusion.variable]:
+                return True
+            if self._low_points and (conclusion.variable, conclusion.value) in self._low_points:
                 return True
         read = [p.name for p in parts(rule.weight) if isinstance(p, Name)] if rule.weight else []
         return (
@@ -109,7 +118,7 @@ class Engine:
 
     def _verdict(self, name: str, found: list[tuple[int, Conclusion]]) -> Verdict:
         variable, inference = self.base.variable[name], self.inferences[name]
-        terms = {term.name: term for term in variable.terms}
+        terms = self.base.terms[name]
         sets: dict[Any, Any] = dict(self.sets[name])
         stand_ins = {pair: clause for clause, pair in self._given[name].items()}
         rules, implications = [], {}
@@ -130,7 +139,17 @@ class Engine:
             fields: dict[str, Any] = asdict(inference) | {"implication": "mixed"}
             inference = Mixed(**fields, implications=tuple(implications.values()))
         conclusions = Conclusions(variable, [r[1] for r in rules], sets, self.constants, inference)
-        return Verdict(rules, conclusions, self.sets, self.spans)
+        given_curves = bool(self._given[name]) and self._special_curves
+        return Verdict(rules, conclusions, self.sets, self.spans, given_curves)
+
+    @cached_property
+    def _special_curves(self) -> bool:
+        tested = (c for rule in self.base.rules for c in clauses(rule.premise) if not c.concluded)
+        return any(is_curved(self.sets[c.variable][c.term]) for c in tested)
+
+    @cached_property
+    def _behind(self) -> list[dict[str, None]]:
+        return behind_strengths(self.base)
 
     def initial_state(self) -> Any:
         return (False, *self.memories.values()) if self.memories else ()
@@ -171,12 +190,9 @@ class Engine:
             nonlocal fired
             if verdict is None:
                 return 0.0
-            for tested in verdict.tested:
-                if self.base.variable[tested].default is not None:
-                    require(is_finite(values[tested]), _not_finite(self.base.variable[tested]))
-            strengths = Strengths(self.base, self.sets, values)
-            given = {c: strengths.of_conclusion(*pair) for c, pair in self._given[name].items()}
-            value, fired = verdict.reach(self.point(values, verdict.tested), compute, given)
+            self._check_strengths(name, values)
+            point, given = self.point(values, verdict.tested), partial(self._of_given, name, values)
+            value, fired = verdict.reach(point, compute, given)
             return value
 
         value = memory.feed(variable, reach)
@@ -195,6 +211,23 @@ class Engine:
             reason = f"no rule fires for '{name}', which has no previous value yet,"
             require(fired | (default == default), reason, NoRuleFires)
         return where(fired, value, default)
+
+    def _check_strengths(self, name: str, values: Mapping[str, Value]) -> None:
+        special = [index for index, _ in self._given[name].values()]
+        read = [*self.verdicts[name].tested, *(x for i in special for x in self._behind[i])]
+        for variable in filter(None, map(self.base.variable.get, dict.fromkeys(read))):
+            if variable.default is not None:
+                require(is_finite(values[variable.name]), _not_finite(variable))
+        strengths = Strengths(self.base, self.sets, values)
+        for index in special:
+            reason = f"for '{name}' the weight of rule {index + 1} is not a finite number"
+            require(strengths.has_sound_weight(index), reason)
+
+    def _of_given(
+        self, name: str, values: Mapping[str, Value], kind: type[Degrees]
+    ) -> dict[Is, Value]:
+        strengths = Strengths(self.base, self.sets, values, kind)
+        return {c: strengths.of_conclusion(*pair) for c, pair in self._given[name].items()}
 
 
 def _not_finite(variable: Variable) -> str:

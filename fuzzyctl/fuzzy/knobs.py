@@ -159,7 +159,7 @@ class Knobs:
     @cached_property
     def _groups(self) -> dict[str, list[str]]:
         template = self.template
-        params = [parameter.name for parameter in template.original.parameters]
+        params = list(template.original.params)
         groups: dict[str, list[str]] = {kind: [] for kind in KINDS} | {"params": params}
         for variable in template.base.variables:
             groups.setdefault(variable.name, [])

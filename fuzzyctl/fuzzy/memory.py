@@ -1,7 +1,9 @@
 """The functions of a rule file that keep state: integral, derivative, previous and pid."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from fuzzyctl.compiler.graph import Value
@@ -19,10 +21,12 @@ _WINDING = ("integral", "pid")
 
 def first_memories(base: RuleBase) -> dict[Key, tuple[float, ...]]:
     """All that a rule base remembers, as it is before the first sample."""
-    formulas: dict[str, list[Expression]] = {v.name: [] for v in base.variables}
-    for variable in base.variables:
-        formulas[variable.name] += [t.arguments[0] for t in variable.terms if t.shape is None]
-        formulas[variable.name] += filter(None, [variable.computed_from])
+    formulas: dict[str, list[Expression]] = {
+        v.name: [v.computed_from]
+        if v.computed_from
+        else [term.arguments[0] for term in v.terms if term.shape is None]
+        for v in base.variables
+    }
     for rule in base.rules:
         for conclusion in rule.conclusions:
             if isinstance(conclusion.value, Call):
@@ -49,53 +53,89 @@ class Memory:
         self.old: dict[Key, Any] = dict(zip(keys, stored, strict=True))
         self.new: dict[Key, Any] = {}
         self.values, self.dt = values, dt
+        self._calls: dict[str, list[Call]] = defaultdict(list)
+        for name, call in self.old:
+            self._calls[name] += filter(None, [call])
+        self._postponed: list[Callable[[], None]] = []
 
     def feed(self, variable: Variable, compute: Callable[[Recall], Value]) -> Value:
         """`compute(recall)`, with integrals wound no further than the variable's range needs."""
-        name = variable.name
-        delayed = {
-            part
-            for owner, call in self.old
-            if owner == name and call and call.function == "previous"
-            for part in parts(call.arguments[0])
-        }
-        calls = [c for owner, c in self.old if owner == name and c and c not in delayed]
-        winding = [(name, call) for call in calls if call.function in _WINDING]
-        if not winding or variable.range is None or variable.unbounded:
-            return compute(self._recaller(name, calls, self.new, self.dt))
-        held: dict[Key, Any] = {}
-        before = compute(self._recaller(name, calls, held, 0.0))
-        after = compute(self._recaller(name, calls, self.new, self.dt))
-        limited = clip(after, *variable.range)
-        outwards = (after - limited) * (after - before) > 0
-        share = where(outwards, clip(divide(limited - before, after - before), 0.0, 1.0), 1.0)
-        for key in winding:
-            (start, *_), (end, *others) = held[key], self.new[key]
-            whole = key[1] == variable.computed_from and key[1].function == "integral"
-            self.new[key] = (limited if whole else start + share * (end - start), *others)
-        return after
+        name, calls = variable.name, self._calls[variable.name]
+        delayed = {x for call in calls if call.function == "previous" for x in _within(call)}
+        present = [call for call in calls if call not in delayed]
+        value = compute(self._recaller(name, present, self.new))
+        if variable.range is None or variable.unbounded:
+            return value
+        winding = [call for call in calls if call.function in _WINDING]
+        now = [call for call in winding if (name, call) in self.new]
+        # Apart, so that an inner integral can unwind while the one around it is held.
+        inner = {x for call in now for x in _within(call)}
+        for group in filter(None, ([c for c in now if (c in inner) == side] for side in (0, 1))):
+            held: dict[Key, Any] = {}
+            before = compute(self._recaller(name, present, held, still=group))
+            self._hold_back(variable, group, before, value, held)
+        if later := [call for call in winding if call not in now]:
+            self._postponed.append(partial(self._hold_back_delayed, variable, compute, later))
+        return value
 
     def state(self) -> Any:
         """The next state. What `previous` keeps is computed last, since it may look ahead."""
+        for hold_back in self._postponed:
+            hold_back()
         for key in self.old:
             name, call = key
             if call is None:
                 self.new[key] = (self.values[name],)
             elif call.function == "previous":
-                recall = self._recaller(name, [], self.new, self.dt)
+                recall = self._recaller(name, [], self.new)
                 self.new[key] = (evaluate(call.arguments[0], self.values, recall),)
         return (
             (True, *[self.new.get(key, old) for key, old in self.old.items()]) if self.old else ()
         )
 
+    def _hold_back(
+        self, variable: Variable, group: list[Call], before: Value, after: Value, held: Any
+    ) -> None:
+        """Undo the part of some integrals' step, from `before` to `after`, that left the range."""
+        assert variable.range is not None
+        limited = clip(after, *variable.range)
+        outwards = (after - limited) * (after - before) > 0
+        share = where(outwards, clip(divide(limited - before, after - before), 0.0, 1.0), 1.0)
+        for call in group:
+            key = variable.name, call
+            (start, *_), (end, *others) = held[key], self.new[key]
+            whole = call == variable.computed_from and call.function == "integral"
+            self.new[key] = (limited if whole else start + share * (end - start), *others)
+
+    def _hold_back_delayed(
+        self, variable: Variable, compute: Callable[[Recall], Value], group: list[Call]
+    ) -> None:
+        """Integrals within `previous` are judged by what they will do once the delay is over."""
+        name, calls = variable.name, self._calls[variable.name]
+        held: dict[Key, Any] = {}
+        wound: dict[Key, Any] = {}
+        before = compute(self._recaller(name, calls, held, still=group, ahead=True))
+        after = compute(self._recaller(name, calls, wound, ahead=True))
+        self.new |= {(name, call): wound[name, call] for call in group}
+        self._hold_back(variable, group, before, after, held)
+
     def _recaller(
-        self, name: str, calls: list[Call], new: dict[Key, Any], winding: Value
+        self,
+        name: str,
+        calls: list[Call],
+        new: dict[Key, Any],
+        still: Collection[Call] = (),
+        ahead: bool = False,
     ) -> Recall:
-        """Integrals advance by the time `winding`. The calls are made now, outside any loop."""
+        """The calls are made now, outside any loop. `ahead` takes the delay out of `previous`."""
         known: dict[Call, Value] = {}
+        still = set(still)
 
         def recall(call: Call) -> Value:
+            if ahead and call.function == "previous":
+                return evaluate(call.arguments[0], self.values, recall)
             if call not in known:
+                winding = 0.0 if call in still else self.dt
                 known[call] = self._call((name, call), call, recall, new, winding)
             return known[call]
 
@@ -106,6 +146,7 @@ class Memory:
     def _call(
         self, key: Key, call: Call, recall: Recall, new: dict[Key, Any], winding: Value
     ) -> Value:
+        """An integral advances by the time `winding`."""
         old = self.old[key]
         if call.function == "previous":
             first = evaluate(call.arguments[1], self.values, recall) if call.arguments[1:] else 0.0
@@ -126,3 +167,7 @@ class Memory:
 
     def _rate(self, x: Value, last: Value) -> Value:
         return where(self.started, divide(x - last, self.dt), 0.0)
+
+
+def _within(call: Call) -> Iterator[Expression]:
+    return parts(call.arguments[0])

@@ -40,7 +40,7 @@ class FuzzyModel(Model):
 
     @property
     def params(self) -> dict[str, float]:
-        return {parameter.name: parameter.value for parameter in self.base.parameters}
+        return dict(self.base.params)
 
     @cached_property
     def engine(self) -> Engine:

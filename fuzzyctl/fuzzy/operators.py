@@ -1,10 +1,11 @@
 """Norms, hedges and the names of the defuzzifiers."""
 
+import math
 from collections.abc import Callable, Sequence
 from operator import add, mul
 
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.ops import divide, maximum, minimum, power, sqrt, where
+from fuzzyctl.compiler.ops import divide, exp, log, maximum, minimum, power, sqrt, where
 from fuzzyctl.fuzzy.rulebase import Hedge
 
 Norm = Callable[[Value, Value], Value]
@@ -61,6 +62,7 @@ def seldom(a: Value) -> Value:
 #: The hedges that raise a degree to a power.
 POWERS: dict[Hedge, float] = {"very": 2.0, "somewhat": 0.5}
 _OTHER_HEDGES = {"extremely": extremely, "seldom": seldom, "not": lambda a: maximum(0.0, 1 - a)}
+_NEAR_ZERO = {"extremely": (2.0, 2.0), "seldom": (0.5**0.5, 0.5)}  # a factor times a power
 HEDGES = (*map(str, POWERS), *_OTHER_HEDGES)
 
 
@@ -70,6 +72,21 @@ def hedged(degree: Value, hedges: Sequence[Hedge]) -> Value:
         hedge = POWERS.get(hedge, hedge)
         degree = _OTHER_HEDGES[hedge](degree) if isinstance(hedge, str) else power(degree, hedge)
     return degree
+
+
+def log_hedged(logarithm: Value, hedges: Sequence[Hedge]) -> Value:
+    """The same, from a degree's logarithm to another."""
+    for hedge in reversed(hedges):
+        hedge = POWERS.get(hedge, hedge)
+        if not isinstance(hedge, str):
+            logarithm = logarithm * hedge
+            continue
+        direct = log(_OTHER_HEDGES[hedge](exp(logarithm)))
+        if hedge in _NEAR_ZERO:
+            factor, exponent = _NEAR_ZERO[hedge]
+            direct = where(logarithm < -1, math.log(factor) + exponent * logarithm, direct)
+        logarithm = direct
+    return logarithm
 
 
 DEFUZZIFIERS = (

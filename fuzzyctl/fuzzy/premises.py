@@ -6,12 +6,14 @@ from functools import reduce
 
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import exp, log, maximum, minimum, where
-from fuzzyctl.fuzzy.operators import CONJUNCTIONS, DISJUNCTIONS, POWERS, hedged
-from fuzzyctl.fuzzy.rulebase import And, Hedge, Inference, Is, Not, Premise
+from fuzzyctl.fuzzy.operators import CONJUNCTIONS, DISJUNCTIONS, hedged, log_hedged
+from fuzzyctl.fuzzy.rulebase import And, Inference, Is, Not, Premise
 from fuzzyctl.fuzzy.shapes import FuzzySet
 
 Sets = Mapping[str, Mapping[str, FuzzySet]]
 
+#: Strengths below the first are near underflow, and are scaled so that the greatest is the second.
+FAINT, RESCALED = 1e-150, 1e-100
 _TINY = math.log(1e-20)  # below this, a product of two degrees is nothing beside their sum
 
 
@@ -21,6 +23,9 @@ class Degrees:
     `given` has the degrees of any clauses that are worked out in some other way.
     """
 
+    zero = 0.0
+    hedged = staticmethod(hedged)
+
     def __init__(
         self,
         sets: Sets,
@@ -29,15 +34,20 @@ class Degrees:
         given: Mapping[Is, Value] | None = None,
     ) -> None:
         self.sets, self.point, self.inference = sets, point, inference
-        self._known: dict[Is, Value] = {c: self.of_degree(x) for c, x in (given or {}).items()}
+        self._known: dict[Is, Value] = dict(given or {})
 
-    def of_degree(self, degree: Value) -> Value:
+    @staticmethod
+    def of_degree(degree: Value) -> Value:
         return degree
+
+    @staticmethod
+    def of_shape(shape: FuzzySet, x: Value) -> Value:
+        return shape.degree(x)
 
     def of_clause(self, clause: Is) -> Value:
         if clause not in self._known:
-            shape = self.sets[clause.variable][clause.term]
-            self._known[clause] = self._degree(shape, self.point[clause.variable], clause.hedges)
+            shape, x = self.sets[clause.variable][clause.term], self.point[clause.variable]
+            self._known[clause] = self.hedged(self.of_shape(shape, x), clause.hedges)
         return self._known[clause]
 
     def of_premise(self, premise: Premise, degree: Callable[[Is], Value] | None = None) -> Value:
@@ -48,9 +58,6 @@ class Degrees:
             return self.complement(self.of_premise(premise.operand, degree))
         combine = self.both if isinstance(premise, And) else self.either
         return reduce(combine, [self.of_premise(operand, degree) for operand in premise.operands])
-
-    def _degree(self, shape: FuzzySet, x: Value, hedges: tuple[Hedge, ...]) -> Value:
-        return hedged(shape.degree(x), hedges)
 
     def complement(self, a: Value) -> Value:
         return 1 - a
@@ -65,14 +72,16 @@ class Degrees:
 class LogDegrees(Degrees):
     """The logarithms of the same degrees."""
 
-    def of_degree(self, degree: Value) -> Value:
+    zero = -math.inf
+    hedged = staticmethod(log_hedged)
+
+    @staticmethod
+    def of_degree(degree: Value) -> Value:
         return log(degree)
 
-    def _degree(self, shape: FuzzySet, x: Value, hedges: tuple[Hedge, ...]) -> Value:
-        powers = [POWERS.get(hedge, hedge) for hedge in hedges]
-        if any(isinstance(power, str) for power in powers):
-            return log(super()._degree(shape, x, hedges))
-        return shape.log_degree(x) * math.prod(map(float, powers))
+    @staticmethod
+    def of_shape(shape: FuzzySet, x: Value) -> Value:
+        return shape.log_degree(x)
 
     def complement(self, a: Value) -> Value:
         return log(1 - exp(a))
@@ -101,8 +110,13 @@ class LogDegrees(Degrees):
                 return where(least > -math.inf, 0.0, greatest)
             case "nilpotent":
                 return where(exp(a) + exp(b) < 1, greatest, 0.0)
-        added = greatest + log(1 + _ratio(least, greatest))
-        return where(greatest < _TINY, added, log(super().either(exp(a), exp(b))))
+        return where(greatest < _TINY, log_sum(a, b), log(super().either(exp(a), exp(b))))
+
+
+def log_sum(a: Value, b: Value) -> Value:
+    """The logarithm of a sum, from those of its parts."""
+    least, greatest = minimum(a, b), maximum(a, b)
+    return greatest + log(1 + _ratio(least, greatest))
 
 
 def _ratio(least: Value, greatest: Value) -> Value:

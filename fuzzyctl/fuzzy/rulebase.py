@@ -196,6 +196,15 @@ class RuleBase:
     def variable(self) -> dict[str, Variable]:
         return {variable.name: variable for variable in self.variables}
 
+    @cached_property
+    def terms(self) -> dict[str, dict[str, Term]]:
+        """By the variable's name, and then by their own."""
+        return {v.name: {term.name: term for term in v.terms} for v in self.variables}
+
+    @cached_property
+    def params(self) -> dict[str, float]:
+        return {parameter.name: parameter.value for parameter in self.parameters}
+
     def inference_of(self, *owners: Variable | Block | None) -> Inference:
         """The inference, with the settings of a variable, a block or both."""
         settings = {name: value for owner in owners if owner for name, value in owner.settings}

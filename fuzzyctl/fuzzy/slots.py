@@ -67,7 +67,7 @@ class Template:
     def __init__(self, original: RuleBase, weigh_all: bool = False) -> None:
         self.original, self._weigh_all = original, weigh_all
         self.slots: dict[str, Slot] = {}
-        self._declared = {*original.variable, *(p.name for p in original.parameters)}
+        self._declared = {*original.variable, *original.params}
         self._shared: dict[Conclusion, Conclusion] = {}
         self._reaches: dict[str, float] = {}
         variables = [
@@ -81,7 +81,7 @@ class Template:
             original, variables=tuple(variables), rules=rules, parameters=parameters
         )
         #: The value of each parameter and slot.
-        self.starts = {parameter.name: parameter.value for parameter in parameters}
+        self.starts = self.base.params
 
     def value(self, expression: Expression) -> float:
         return evaluate(expression, self.starts)
@@ -91,7 +91,7 @@ class Template:
         return self._reads_only(expression, self.starts)
 
     def term(self, variable: str, name: str) -> Term:
-        return next(term for term in self.base.variable[variable].terms if term.name == name)
+        return self.base.terms[variable][name]
 
     def concluded(self, conclusion: Conclusion) -> Term:
         """The term that a conclusion names, or else its formula as a term with no name."""

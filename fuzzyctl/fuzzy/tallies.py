@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from fuzzyctl.compiler.buffers import load, store, zeros
 from fuzzyctl.compiler.graph import Node, Value
+from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, where
 from fuzzyctl.fuzzy.operators import Norm
 from fuzzyctl.fuzzy.rulebase import Expression
@@ -34,6 +35,10 @@ class Tally:
         """A measure of how strongly the rules have fired."""
         raise NotImplementedError
 
+    def clear(self, carry: Any) -> Any:
+        """As at the start, but with the same buffers."""
+        raise NotImplementedError
+
     def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
         """The output's value, and whether any rule fired."""
         raise NotImplementedError
@@ -57,6 +62,9 @@ class Average(Tally):
 
     def strength(self, carry: Any) -> Value:
         return carry[0]
+
+    def clear(self, carry: Any) -> Any:
+        return 0.0, 0.0
 
     def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
         mass, moment = carry
@@ -91,7 +99,42 @@ class Heights(Tally):
         return [load(carry, number) for number in range(self.count)]
 
     def strength(self, carry: Any) -> Value:
-        return reduce(maximum, self.heights(carry))
+        if isinstance(carry, list):
+            return reduce(maximum, carry)
+        return fold(lambda term, greatest: maximum(load(carry, term), greatest), self.count, 0.0)
+
+    def clear(self, carry: Any) -> Any:
+        if isinstance(carry, list):
+            return [0.0] * self.count
+        return fold(lambda term, heights: store(heights, term, 0.0), self.count, carry)
+
+
+class MergedAverage(Tally):
+    """An `Average` of very many conclusions, to which each rule adds what its own gains in height.
+
+    A row is a weight and the number of a conclusion, and then the `Average`'s row for it.
+    """
+
+    def __init__(self, heights: Heights, average: Average) -> None:
+        self.heights, self.average = heights, average
+
+    def start(self, visits: int, loops: bool) -> Any:
+        return self.heights.start(visits, loops=True), self.average.start(visits, loops)
+
+    def add(self, form: Any, compute: Compute, carry: Any, strength: Value, row: Any) -> Any:
+        before = load(carry[0], row[1])
+        heights = self.heights.add(form, compute, carry[0], strength, row)
+        gain = load(heights, row[1]) - before
+        return heights, self.average.add(form, compute, carry[1], gain, row[2:])
+
+    def strength(self, carry: Any) -> Value:
+        return self.average.strength(carry[1])
+
+    def clear(self, carry: Any) -> Any:
+        return self.heights.clear(carry[0]), self.average.clear(carry[1])
+
+    def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
+        return self.average.finish(carry[1], compute)
 
 
 class SetHeights(Heights):
@@ -145,6 +188,9 @@ class FiredRules(Tally):
 
     def strength(self, carry: Any) -> Value:
         return carry[3]
+
+    def clear(self, carry: Any) -> Any:
+        return *carry[:2], 0.0, 0.0
 
     def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
         return self.sets.from_rules(*carry[:3])

@@ -8,7 +8,7 @@ from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.ops import clip, log, maximum, minimum, sqrt
 from fuzzyctl.fuzzy.curves import across
 from fuzzyctl.fuzzy.formulas import evaluate
-from fuzzyctl.fuzzy.operators import hedged, seldom
+from fuzzyctl.fuzzy.operators import hedged, log_hedged, seldom
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Hedge, Name, Number, Term, Variable, parts
 from fuzzyctl.fuzzy.shapes import SHAPES, Curve, FuzzySet, Polyline, edge_slope
 
@@ -87,6 +87,9 @@ class Modified(Curve):
     def degree(self, x: Value) -> Value:
         return self.height * hedged(self.inner.degree(x), self.hedges)
 
+    def log_degree(self, x: Value) -> Value:
+        return log(self.height) + log_hedged(self.inner.log_degree(x), self.hedges)
+
     def landmarks(self) -> list[float]:
         if isinstance(self.inner, Curve):
             return self.inner.landmarks()
@@ -136,6 +139,11 @@ def _named_shape(term: Term, usual: Mapping[str, float], values: Mapping[str, Va
     order = -1 if term.shape == "ramp" and numbers[1] < numbers[0] else 1
     corners, fixed = (_corners(term.shape, given)[::order] for given in (arguments, numbers))
     return MovingPolyline(corners, tuple(a[1] < b[1] for a, b in pairwise(fixed)))
+
+
+def is_curved(shape: FuzzySet) -> bool:
+    """Whether its degree could be above zero and yet underflow."""
+    return not isinstance(shape, Polyline | MovingPolyline)
 
 
 def is_moving(shape: FuzzySet) -> bool:

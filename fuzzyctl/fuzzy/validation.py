@@ -66,9 +66,8 @@ def _in(rule: Rule, *words: str) -> Place | None:
 class _Validator:
     def __init__(self, base: RuleBase, problems: Problems) -> None:
         self.base, self.problems = base, problems
-        values = {parameter.name: parameter.value for parameter in base.parameters}
-        self.formulas = FormulaChecker({*base.variable, *model_inputs(base)}, values, problems)
-        self.terms = {v.name: {term.name: term for term in v.terms} for v in base.variables}
+        self.formulas = FormulaChecker({*base.variable, *model_inputs(base)}, base.params, problems)
+        self.terms = base.terms
         self.with_sets: set[str] = set()
         self.curves = read_by_curves(base)
         self.inverted = {

@@ -2,31 +2,34 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import when
-from fuzzyctl.compiler.ops import exp, log, maximum, minimum
+from fuzzyctl.compiler.ops import exp, log, maximum, minimum, negate
 from fuzzyctl.fuzzy.conclusions import Conclusions
 from fuzzyctl.fuzzy.firing import Entry, Firing, Listed, Unrolled
 from fuzzyctl.fuzzy.grids import Interpolation, Spans, Window, find_grids
-from fuzzyctl.fuzzy.premises import Degrees, LogDegrees, Sets
+from fuzzyctl.fuzzy.premises import FAINT, RESCALED, Degrees, LogDegrees, Sets
 from fuzzyctl.fuzzy.rulebase import Expression, Is, Premise, clauses
-from fuzzyctl.fuzzy.shapes import Polyline
 from fuzzyctl.fuzzy.tallies import Average, Compute
-from fuzzyctl.fuzzy.terms import MovingPolyline
+from fuzzyctl.fuzzy.terms import is_curved
 
 _MOST_UNROLLED = 256
-# Strengths below the first are near underflow, and are scaled so that the greatest is the second.
-_FAINT, _RESCALED = 1e-150, 1e-100
+_NOTHING = -1e300  # below the logarithm of any strength
 
 Plan = list[tuple[Hashable, Firing]]
+#: The degrees, or their logarithms, of the clauses that stand in for whole premises.
+Given = Callable[[type[Degrees]], Mapping[Is, Value]]
 
 
 class Verdict:
-    """Each rule is a premise, a conclusion and a weight."""
+    """Each rule is a premise, a conclusion and a weight.
+
+    `given_curves` tells whether curves are behind the degrees that `reach` is given.
+    """
 
     def __init__(
         self,
@@ -34,6 +37,7 @@ class Verdict:
         conclusions: Conclusions,
         sets: Sets,
         spans: Spans,
+        given_curves: bool,
     ) -> None:
         self.conclusions, self.sets, self.spans = conclusions, sets, spans
         self._by_form: dict[Hashable, list[Entry]] = defaultdict(list)
@@ -43,39 +47,47 @@ class Verdict:
         tested = {(c.variable, c.term) for premise, _, _ in rules for c in clauses(premise)}
         tested = {(variable, term) for variable, term in tested if variable in sets}
         self.tested = sorted({variable for variable, _ in tested})
-        self._can_underflow = not all(
-            isinstance(sets[variable][term], Polyline | MovingPolyline) for variable, term in tested
-        )
+        self._can_underflow = given_curves or any(is_curved(sets[v][term]) for v, term in tested)
 
     def reach(
-        self, point: Mapping[str, Value], compute: Compute, given: Mapping[Is, Value] | None = None
+        self, point: Mapping[str, Value], compute: Compute, given: Given
     ) -> tuple[Value, Value]:
         """The variable's value at a point of the tested variables, and whether it has one."""
         tally, inference = self.conclusions.tally, self.conclusions.inference
-        visits = sum(firing.visits for _, firing in self._plan)
-        if self._can_underflow:
-            visits += sum(firing.visits for _, firing in self._compact_plan)
-        loops = any(isinstance(firing, Listed) for _, firing in self._plan)
-        carry, degrees = tally.start(visits, loops), Degrees(self.sets, point, inference, given)
+        plans = [self._plan, self._compact_plan] if self._can_underflow else [self._plan]
+        visits = max(sum(firing.visits for _, firing in plan) for plan in plans)
+        carry = tally.start(visits, any(isinstance(firing, Listed) for _, firing in self._plan))
+        degrees = Degrees(self.sets, point, inference, given(Degrees))
         for form, firing in self._plan:
             carry = firing.fire(degrees, partial(tally.add, form, compute), carry)
-        if self._can_underflow:
-            logs = LogDegrees(self.sets, point, inference, given)
-            again = partial(self._fire_rescaled, logs, compute)
-            carry = when(tally.strength(carry) < _FAINT, again, carry)
+        if not self._can_underflow:
+            return tally.finish(carry, compute)
+
+        def logs() -> LogDegrees:
+            return LogDegrees(self.sets, point, inference, given(LogDegrees))
+
+        if inference.defuzzify == "weighted_sum":  # it is right to come to nothing
+            value, fired = tally.finish(carry, compute)
+            return value, when(negate(fired), lambda _: self._greatest(logs()) > _NOTHING, fired)
+        is_faint = tally.strength(carry) < FAINT
+        carry = when(is_faint, lambda old: self._rescaled(logs(), compute, tally.clear(old)), carry)
         return tally.finish(carry, compute)
 
-    def _fire_rescaled(self, logs: LogDegrees, compute: Compute, carry: Any) -> Any:
-        def strongest(greatest: Value, logarithm: Value, row: Sequence[Value]) -> Value:
+    def _greatest(self, logs: LogDegrees) -> Value:
+        def stronger(greatest: Value, logarithm: Value, row: Sequence[Value]) -> Value:
             return maximum(logarithm + log(row[0]), greatest)
 
-        greatest = -1e300
+        greatest = _NOTHING
         for _, firing in self._compact_plan:
-            greatest = firing.fire(logs, strongest, greatest)
+            greatest = firing.fire(logs, stronger, greatest)
+        return greatest
+
+    def _rescaled(self, logs: LogDegrees, compute: Compute, carry: Any) -> Any:
+        greatest = self._greatest(logs)
 
         def add(form: Hashable, carry: Any, logarithm: Value, row: Sequence[Value]) -> Any:
             # The cap keeps a rule of weight zero from giving zero times infinity.
-            strength = exp(minimum(logarithm - greatest + math.log(_RESCALED), 0.0))
+            strength = exp(minimum(logarithm - greatest + math.log(RESCALED), 0.0))
             return self.conclusions.tally.add(form, compute, carry, strength, row)
 
         for form, firing in self._compact_plan:

@@ -67,3 +67,19 @@ def test_a_model_with_state_asks_for_its_sample_time():
         model(0.0, 1.0)
     with pytest.raises(fz.FuzzyctlError, match="dt"):
         model.predict([[0, 1]])
+
+
+@pytest.mark.parametrize("formula", ["integral(integral(e))", "pid(integral(e), 0, 1, 0)"])
+def test_an_inner_integral_unwinds_while_the_outer_one_is_held(formula):
+    found = run(formula, [2] * 50 + [-1] * 8, span="[0, 2]")
+    assert found[49] == 2
+    assert found[-1] < 2
+
+
+@pytest.mark.parametrize(
+    "formula", ["previous(integral(e))", "integral(e) + 0 * previous(integral(e))"]
+)
+def test_a_delayed_integral_stops_winding_too(formula):
+    found = run(formula, [3] * 50 + [-1] * 8, span="[0, 2]")
+    assert found[49] == 2
+    assert found[-1] < 2
