@@ -1,6 +1,7 @@
 """The methods that design a controller for a plant, by name."""
 
 import inspect
+from collections.abc import Callable
 from dataclasses import fields
 from importlib import import_module
 from typing import Any
@@ -35,12 +36,18 @@ def design_controller(
     """The keywords are the method's own options, and those of `Scenario`."""
     if not isinstance(method, str) or method.lower() not in METHODS:
         raise FuzzyctlError(f"unknown design method {method!r:.60}; {hint(str(method), METHODS)}")
-    module, name = METHODS[method.lower()].rsplit(".", 1)
-    function = getattr(import_module(f"fuzzyctl.control.{module}"), name)
-    own = [
-        p.name for p in inspect.signature(function).parameters.values() if p.kind is p.KEYWORD_ONLY
-    ]
+    own = options_of(method)
     checks.known(keywords, method, "option", [*own, *[field.name for field in fields(Scenario)]])
     options = {name: keywords.pop(name) for name in own if name in keywords}
     seed = checks.whole(seed, "seed", 0)
-    return function(plant, Scenario.of(scenario, **keywords), seed, **options)
+    return _function(method)(plant, Scenario.of(scenario, **keywords), seed, **options)
+
+
+def options_of(method: str) -> list[str]:
+    parameters = inspect.signature(_function(method)).parameters.values()
+    return [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
+
+
+def _function(method: str) -> Callable[..., Model]:
+    module, name = METHODS[method.lower()].rsplit(".", 1)
+    return getattr(import_module(f"fuzzyctl.control.{module}"), name)

@@ -12,7 +12,8 @@ from scipy.stats.qmc import Halton
 
 from fuzzyctl.control.effort import WORST, Progress, single_threaded_algebra
 from fuzzyctl.control.imitation import describe, imitate
-from fuzzyctl.control.signals import Ranges, covering, limited, offered, unforeseeable
+from fuzzyctl.control.rehearsal import unforeseeable
+from fuzzyctl.control.signals import Ranges, covering, limited, offered
 from fuzzyctl.control.tables import TERM_COUNTS, Table
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.control.tuning import Scenarios, Tuning, as_scenarios, improve, set_task

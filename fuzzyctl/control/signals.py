@@ -2,23 +2,19 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
+from fuzzyctl.control.rehearsal import count_changes
 from fuzzyctl.simulation.checks import Span
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.plant import Plant
-from fuzzyctl.simulation.profiles import random_steps
-from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.simulation.scoring import Scoring
-from fuzzyctl.simulation.timeline import Course
 
 Ranges = dict[str, Span]
 
 _SAMPLES_IN_A_TRANSIENT = 20
 _ELBOW_ROOM = 0.1  # of a range, on each side
-_MOST_STEPS = 20
 
 
 def offered(conditions: Conditions) -> Ranges:
@@ -30,37 +26,12 @@ def offered(conditions: Conditions) -> Ranges:
     ranges = {name: plant.usual_range(name) for name in plant.outputs}
     transient = _SAMPLES_IN_A_TRANSIENT * plant.dt
     for h, course in conditions.references.items():
-        moves = _changes(course) > conditions.timeline.samples / 2
+        moves = count_changes(course) > conditions.timeline.samples / 2
         ranges[f"{h}_next_reference" if moves else f"{h}_reference"] = ranges[h]
         for suffix, factor in (("", 1), ("_rate", 1 / transient), ("_integral", transient)):
             reach = factor * scoring.span(h) / 2
             ranges[f"{h}_error{suffix}"] = -reach, reach
     return ranges
-
-
-def unforeseeable(plant: Plant, scenario: Scenario) -> Scenario:
-    """The scenario with random steps in place of fixed ones, over a little more than their range.
-
-    A network would learn fixed steps by heart, with the error's integral for a clock.
-    """
-    conditions = Conditions(plant, scenario)
-    duration = conditions.timeline.time(conditions.timeline.steps)
-    drawn = {}
-    for h, course in conditions.references.items():
-        if isinstance(course, np.ndarray) and 0 < _changes(course) <= _MOST_STEPS:
-            low, high = plant.ranges.get(h, (-math.inf, math.inf))
-            least, most, room = course.min(), course.max(), _ELBOW_ROOM * np.ptp(course)
-            ends = max(least - room, min(low, least)), min(most + room, max(high, most))
-            drawn[h] = random_steps(*ends, hold=(duration + plant.dt) / max(_changes(course), 2))
-    given = conditions.scenario.reference
-    reference = {**given, **drawn} if isinstance(given, Mapping) else drawn
-    return (
-        replace(conditions.scenario, reference=reference, duration=duration) if drawn else scenario
-    )
-
-
-def _changes(course: Course) -> int:
-    return int(np.count_nonzero(np.diff(course))) if isinstance(course, np.ndarray) else 0
 
 
 def limited(plant: Plant, commands: np.ndarray) -> np.ndarray:
@@ -85,6 +56,5 @@ def rounded(low: float, high: float) -> Span:
     """The nearest wider range that has about two digits."""
     digits = 1 - math.floor(math.log10((high - low) / 2))
     unit = 10.0**-digits
-    return round(math.floor(low / unit) * unit, digits), round(
-        math.ceil(high / unit) * unit, digits
-    )
+    low, high = math.floor(low / unit) * unit, math.ceil(high / unit) * unit
+    return round(low, digits), round(high, digits)

@@ -77,13 +77,14 @@ class Table:
     def grown(self, X: np.ndarray, Y: np.ndarray, rules: int) -> list["Table"]:
         """The first and last of the tables that come from adding terms where they help most."""
         tables, error = [self], math.inf
-        while error > _CLOSE_ENOUGH and (larger := list(tables[-1]._larger(rules))):
+        while error > _CLOSE_ENOUGH and (larger := list(tables[-1].larger(rules))):
             errors = [table.error(X, Y) for table in larger]
             error = min(errors)
             tables.append(larger[errors.index(error)])
         return tables[1:2] + tables[2:][-1:]
 
-    def _larger(self, rules: int) -> Iterator["Table"]:
+    def larger(self, rules: int) -> Iterator["Table"]:
+        """Each table of at most so many rules in which one input has more terms."""
         for axis, count in enumerate(self.counts):
             for more in [n for n in TERM_COUNTS if n > count][:2]:
                 counts = (*self.counts[:axis], more, *self.counts[axis + 1 :])

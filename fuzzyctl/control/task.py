@@ -16,7 +16,6 @@ from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.loop import ClosedLoop, Episode, Outcome, Sample
 from fuzzyctl.simulation.plant import Plant
-from fuzzyctl.simulation.profiles import RandomSteps
 from fuzzyctl.simulation.scenario import Scenario
 
 #: A differentiated step is run forwards, run again, and run backwards.
@@ -61,7 +60,7 @@ class Task:
         self.conditions = [Conditions(plant, Scenario.of(each)) for each in scenarios]
         #: Of one episode in each scenario.
         self.samples = sum(each.timeline.samples for each in self.conditions)
-        self.varies = any(map(_varies, self.conditions))
+        self.varies = any(each.varies for each in self.conditions)
         steps = min(effort.budget // _VALIDATIONS_IN_A_BUDGET, _MOST_VALIDATION_STEPS)
         count = max(steps // self.samples, _FEWEST_VALIDATION_EPISODES)
         self._drawn = 0
@@ -192,12 +191,3 @@ def _ends(outcome: Outcome) -> Any:
 
 def _joined(parts: Sequence[Outcomes]) -> Outcomes:
     return Outcomes(*[np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)])
-
-
-def _varies(conditions: Conditions) -> bool:
-    """Whether one episode can differ from the next."""
-    by_name = conditions.initial, conditions.references, conditions.disturbances, conditions.params
-    drawn = any(isinstance(x, tuple | RandomSteps) for each in by_name for x in each.values())
-    timing = conditions.jitter or conditions.dropout or conditions.scenario.network
-    others = conditions.initial_arrays or conditions.noise or conditions.uncertainty
-    return bool(drawn or timing or others)

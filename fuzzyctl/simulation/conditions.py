@@ -11,7 +11,7 @@ from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.checks import Span, by_name
 from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.plant import Plant
-from fuzzyctl.simulation.profiles import Logged
+from fuzzyctl.simulation.profiles import Logged, RandomSteps
 from fuzzyctl.simulation.scenario import Scenario, as_spread
 from fuzzyctl.simulation.timeline import Course, Timeline, in_samples, is_by_sample
 from fuzzyctl.simulation.tracking import tracking_names
@@ -63,6 +63,18 @@ class Conditions:
     def initial_arrays(self) -> dict[str, np.ndarray]:
         """The initial values that are given episode by episode."""
         return {name: x for name, x in self.initial.items() if isinstance(x, np.ndarray)}
+
+    @property
+    def varies(self) -> bool:
+        """Whether one episode can differ from the next. A range of no width draws nothing."""
+        courses = [*self.references.values(), *self.disturbances.values(), *self.params.values()]
+        spans = [
+            *self.initial.values(),
+            *[(x.low, x.high) for x in courses if isinstance(x, RandomSteps)],
+            *[x if isinstance(x, tuple) else (0, x) for x in self.uncertainty.values()],
+        ]
+        timing = self.jitter or 0 < self.dropout < 1 or self.scenario.network
+        return bool(timing or any(self.noise.values()) or any(map(np.ptp, spans)))
 
     def initial_value(self, state: str, draws: Draws) -> Value:
         start = self.initial.get(state, self.plant.rest[state])

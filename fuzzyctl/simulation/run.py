@@ -96,7 +96,7 @@ class Run:
 
     @property
     def duration(self) -> float:
-        return self._timeline.time(self._timeline.steps)
+        return self._timeline.duration
 
     @property
     def episode(self) -> Any:

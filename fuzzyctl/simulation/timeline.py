@@ -50,6 +50,10 @@ class Timeline:
         ratio = Fraction(dt).limit_denominator(10**9)
         self._ratio = ratio.as_integer_ratio() if float(ratio) == dt else (dt, 1)
 
+    @property
+    def duration(self) -> float:
+        return self.time(self.steps)
+
     def time(self, k: Value) -> Value:
         return k * float(self._ratio[0]) / float(self._ratio[1])
 
@@ -63,7 +67,7 @@ class Timeline:
         table = checks.series(profile, what)
         if len(table) != self.samples:
             raise FuzzyctlError(
-                f"{what} has {len(table):,} values, but {self.time(self.steps):g} s "
+                f"{what} has {len(table):,} values, but {self.duration:g} s "
                 f"at dt = {self.dt:g} are {self.samples:,} samples, counting the one at 0"
             )
         return table

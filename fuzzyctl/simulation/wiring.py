@@ -61,7 +61,7 @@ class Catalog:
     def usual_range(self, signal: str) -> Span:
         plant, timeline = self.plant, self.conditions.timeline
         if signal in (TIME, DT):
-            return (0.0, timeline.time(timeline.steps)) if signal == TIME else (plant.dt, plant.dt)
+            return (0.0, timeline.duration) if signal == TIME else (plant.dt, plant.dt)
         if signal in plant.scalars and signal not in plant.signals:
             return plant.params[signal], plant.params[signal]
         for suffix in ("_previous", "_next_reference", "_reference"):

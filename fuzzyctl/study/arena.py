@@ -1,12 +1,10 @@
 """What every controller of a study meets: one plant, one scenario, and the same episodes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-
-from fuzzyctl.control.task import _varies as varies
+from fuzzyctl.control.rehearsal import rehearsal
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.loop import ClosedLoop
@@ -35,12 +33,12 @@ class Arena:
     def of(
         cls, plant: Plant, scenario: Scenario, seed: int, episodes: int | None, trains: bool
     ) -> Self:
-        """Training must not meet the test episode, so uncertainty is drawn if nothing else is."""
+        """One episode says little of a training, so uncertainty is drawn if nothing else is."""
         loop = ClosedLoop(plant, None, scenario)
         if loop.scoring.description is None:
             raise FuzzyctlError(f"{plant.name} has no cost to compare; give a cost or a reference")
         conditions = loop.conditions
-        if not varies(conditions):
+        if not conditions.varies:
             if trains and plant.uncertainty and conditions.scenario.uncertainty is None:
                 return cls.of(plant, replace(scenario, uncertainty=True), seed, episodes, trains)
             return cls(plant, scenario, seed, 1)
@@ -51,7 +49,7 @@ class Arena:
             episodes = counts.pop()
         if episodes == 1:
             raise FuzzyctlError("these episodes vary, so a comparison needs at least two")
-        usual = _EPISODES if compiles(loop) else _EPISODES_IN_PYTHON
+        usual = _EPISODES if loop.compiles else _EPISODES_IN_PYTHON
         return cls(plant, scenario, seed, episodes or usual)
 
     @property
@@ -60,8 +58,7 @@ class Arena:
 
     @property
     def for_training(self) -> Scenario:
-        """Starts listed by episode belong to the test, so training draws from their span."""
-        return self._with_starts(lambda values: (values.min(), values.max()))
+        return rehearsal(self.plant, self.scenario)
 
     def for_episode(self, number: int) -> Scenario:
         return self._with_starts(lambda values: float(values[number]))
@@ -84,22 +81,11 @@ class Arena:
     def audition(self, controller: Any, wire: Wire) -> Run:
         """Episodes apart from the test, on which one of several seeds is chosen."""
         loop = ClosedLoop(self.plant, controller, self.for_training, wire)
-        count = min(self.episodes, _SELECTION_EPISODES)
-        return run_episodes(loop, count, self.seed, False, _FIRST_SELECTION_EPISODE)
+        return run_episodes(loop, _SELECTION_EPISODES, self.seed, False, _FIRST_SELECTION_EPISODE)
 
-    def _with_starts(self, change: Any) -> Scenario:
+    def _with_starts(self, change: Callable[[Any], Any]) -> Scenario:
+        """The scenario with a change to the starts that are listed by episode."""
         conditions = self.conditions
-        changed: dict[str, np.ndarray] = {
-            name: change(values) for name, values in conditions.initial_arrays.items()
-        }
-        return (
-            replace(self.scenario, initial=conditions.initial | changed)
-            if changed
-            else self.scenario
-        )
-
-
-def compiles(loop: ClosedLoop) -> bool:
-    """A loop that calls Python is slow, and may keep state that threads must not share."""
-    parts = loop.dynamics, loop.wired, loop.scoring
-    return not loop.plant.reset and all(f.traced for part in parts for f in part.functions)
+        if changed := {name: change(x) for name, x in conditions.initial_arrays.items()}:
+            return replace(self.scenario, initial=conditions.initial | changed)
+        return self.scenario

@@ -1,18 +1,16 @@
 """One contender of a study, and how its controller comes about."""
 
-import inspect
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from fuzzyctl.control import tuning
-from fuzzyctl.control.design import METHODS, design_controller
+from fuzzyctl.control.design import design_controller, options_of
 from fuzzyctl.control.effort import Progress
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.saved_models import SavedModel, describe
@@ -75,20 +73,19 @@ class Entry:
     def check(self, place: str) -> None:
         if self.method and (self.tune or self.wire):
             raise FuzzyctlError(f"{place}: '{self.method}' is designed here: no `tune` or `wire`")
-        valid = self._method_options() if self.method else [*_TUNING] * self.tune
-        checks.known(
-            self.options, place, "option", [x for x in valid if x not in _SET_BY_THE_STUDY]
-        )
+        own = options_of(self.method) if self.method else [*_TUNING] * self.tune
+        checks.known(self.options, place, "option", [x for x in own if x not in _SET_BY_THE_STUDY])
 
     def train(self, arena: Arena, seed: int, budget: int, progress: Progress | None) -> Training:
-        plant, scenario, began = arena.plant, arena.for_training, time.perf_counter()
+        plant, began = arena.plant, time.perf_counter()
+        scenario = arena.for_training if self.trained else arena.scenario
         if self.tune:
             task = tuning.set_task(plant, self.use, [scenario], seed, budget, progress, self.wire)
             account: Any = tuning.tune(task, self.use, **{**_TUNING, **self.options})
             model = account.model
         elif self.method:
             offered = {"budget": budget, "progress": progress}
-            shared: Any = {key: x for key, x in offered.items() if key in self._method_options()}
+            shared: Any = {key: x for key, x in offered.items() if key in options_of(self.method)}
             model = design_controller(plant, self.method, scenario, seed, **shared, **self.options)
             account = getattr(model, "training", None)
         else:
@@ -97,9 +94,3 @@ class Entry:
             raise KeyboardInterrupt
         spent = (account.steps, account.teacher or "") if account else ()
         return Training(model, time.perf_counter() - began, *spent)
-
-    def _method_options(self) -> list[str]:
-        module, name = METHODS[self.use].rsplit(".", 1)
-        function = getattr(import_module(f"fuzzyctl.control.{module}"), name)
-        parameters = inspect.signature(function).parameters.values()
-        return [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]

@@ -14,7 +14,7 @@ from fuzzyctl.compiler.source import cause, is_library
 from fuzzyctl.control.effort import Progress
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.model import Model
-from fuzzyctl.study.arena import Arena, compiles
+from fuzzyctl.study.arena import Arena
 from fuzzyctl.study.entries import Entry, Training, can_be_saved
 from fuzzyctl.study.fingerprints import fingerprint
 from fuzzyctl.study.measures import Arrays, measure
@@ -49,9 +49,11 @@ class Job:
     training: Training | None = None
 
     def run(self, progress: Progress | None = None) -> Attempt:
+        arena, entry = self.arena, self.entry
         try:
-            done = self.training or self.entry.train(self.arena, self.seed, self.budget, progress)
-            return Attempt(done, measure(self.arena, self.sweeps, done.controller, self.entry.wire))
+            done = self.training or entry.train(arena, self.seed, self.budget, progress)
+            measured = measure(arena, self.sweeps, done.controller, entry.wire, entry.trained)
+            return Attempt(done, measured)
         except (Exception, SystemExit) as error:  # one crash must not cost the others' results
             return Attempt.spoilt(error)
 
@@ -68,7 +70,7 @@ class Job:
     def compiles(self) -> bool:
         given = None if self.entry.method else self.entry.use
         try:
-            return compiles(self.arena.loop(given, self.entry.wire))
+            return self.arena.loop(given, self.entry.wire).compiles
         except (Exception, SystemExit):
             return False  # running it will say why
 
@@ -104,10 +106,10 @@ def run_jobs(
 
 def _fingerprint_world(arena: Arena) -> str | None:
     """An open-loop episode tells of whatever a plant reads from outside, such as a file."""
-    behaviour, training = None, replace(arena, scenario=arena.for_training, seed=0)
+    behaviour = None
     with suppress(FuzzyctlError):
-        behaviour = training.replay(None, None, 0).signals
-    return fingerprint(arena.plant.replace(controller=None), training.scenario, behaviour)
+        behaviour = replace(arena, seed=0).replay(None, None, 0).signals
+    return fingerprint(arena.plant.replace(controller=None), arena.scenario, behaviour)
 
 
 @contextmanager

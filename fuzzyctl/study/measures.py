@@ -25,7 +25,9 @@ _STEP_METRICS = {"rise_time": "s", "settling_time": "s", "overshoot": "%"}
 _TIMING_SECONDS, _TIMINGS = 0.002, 5
 
 
-def measure(arena: Arena, sweeps: Sequence[Sweep], controller: Any, wire: Wire) -> Arrays:
+def measure(
+    arena: Arena, sweeps: Sequence[Sweep], controller: Any, wire: Wire, trained: bool
+) -> Arrays:
     """The last axis of each array is the episode. A failure's cost is infinite."""
     run = arena.run(controller, wire)
     affordable = max(2, _MOST_RECORDED_SAMPLES // len(run.time))
@@ -33,7 +35,7 @@ def measure(arena: Arena, sweeps: Sequence[Sweep], controller: Any, wire: Wire) 
     return {
         "cost": run.cost,
         "lost": 1 - run.lasted / run.duration,
-        "audition": arena.audition(controller, wire).cost,
+        "audition": arena.audition(controller, wire).cost if trained else np.zeros(1),
         **{METRIC + name: values for name, values in _metrics(recorded).items()},
         **{SWEEP + sweep.name: _swept(arena, sweep, controller, wire) for sweep in sweeps},
     }

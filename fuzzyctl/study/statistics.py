@@ -2,6 +2,9 @@
 
 Seeds and episodes are crossed: each trained controller meets each episode. So a mean varies with
 both, and the two variances add. Their interaction is counted more than once, which errs wide.
+
+Seeds are skewed: a training can go far wrong, but not far right. A few seeds often miss that tail,
+and then look both better and steadier than they are. So an interval reaches further towards worse.
 """
 
 from collections.abc import Sequence
@@ -12,6 +15,8 @@ from scipy import stats
 
 #: A relative difference this small is rounding, however steady it is.
 _ROUNDING = 1e-9
+#: That of the exponential distribution, up to which the stated level holds.
+_SKEWNESS = 2
 
 
 class Estimate(NamedTuple):
@@ -35,13 +40,20 @@ class Sample(NamedTuple):
     def by_seed(self) -> list[np.ndarray]:
         return [_means(self.values, axis=1)] if self.trained else []
 
+    @property
+    def by_seed_with_tail(self) -> list[np.ndarray]:
+        """Spread more widely, by as much as skewness stretches that side of Student's t."""
+        return [means * (1 + _SKEWNESS / len(means) ** 0.5) for means in self.by_seed]
+
 
 def mean(sample: Sample, level: float) -> Estimate:
     """Of the values that are not NaN."""
     if np.isnan(sample.values).all():
         return Estimate(np.nan, np.nan, np.nan)
-    by_episode = _means(sample.values, axis=0)
-    return _interval(np.nanmean(sample.values), by_episode, sample.by_seed, level)
+    middle, by_episode = float(np.nanmean(sample.values)), _means(sample.values, axis=0)
+    below = _margin(by_episode, sample.by_seed, level)
+    above = _margin(by_episode, sample.by_seed_with_tail, level)
+    return Estimate(middle, middle - below, middle + above)
 
 
 def rate(sample: Sample, level: float) -> Estimate:
@@ -59,9 +71,11 @@ def difference(first: Sample, second: Sample, level: float) -> Estimate:
     if first.values.dtype == bool:  # events come whole, which matters when they are few
         slack = 1 / len(paired) if len(paired) > 1 else 0.0
     else:
-        slack = _ROUNDING * abs(second.values).mean()
-    middle, low, high = _interval(paired.mean(), paired, first.by_seed + second.by_seed, level)
-    return Estimate(middle, float(low - slack), float(high + slack))
+        slack = _ROUNDING * float(abs(second.values).mean())
+    below = _margin(paired, first.by_seed + second.by_seed_with_tail, level) + slack
+    above = _margin(paired, first.by_seed_with_tail + second.by_seed, level) + slack
+    middle = float(paired.mean())
+    return Estimate(middle, middle - below, middle + above)
 
 
 def charge_failures(costs: Sequence[np.ndarray], lost: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -77,12 +91,11 @@ def charge_failures(costs: Sequence[np.ndarray], lost: Sequence[np.ndarray]) -> 
 
 
 def _means(values: np.ndarray, axis: int) -> np.ndarray:
-    return np.ma.masked_invalid(values.astype(float)).mean(axis=axis).compressed()
+    counts = np.count_nonzero(~np.isnan(values), axis=axis)
+    return np.nansum(values, axis=axis)[counts > 0] / counts[counts > 0]
 
 
-def _interval(
-    middle: float, by_episode: np.ndarray, by_seed: list[np.ndarray], level: float
-) -> Estimate:
+def _margin(by_episode: np.ndarray, by_seed: list[np.ndarray], level: float) -> float:
     """Student's, with Satterthwaite's degrees of freedom.
 
     A lone episode is one that never varies. A lone seed says nothing of the others.
@@ -90,10 +103,10 @@ def _interval(
     sources = [*by_seed, by_episode] if len(by_episode) > 1 else by_seed
     counts = np.array([len(source) for source in sources])
     if (counts < 2).any():
-        return Estimate(float(middle), -np.inf, np.inf)
-    errors = np.array([stats.sem(source) for source in sources])
+        return np.inf
+    errors = np.array([source.std(ddof=1) for source in sources]) / np.sqrt(counts)
     margin = np.hypot.reduce(errors, initial=0.0)
     if margin:
         freedom = 1 / ((errors / margin) ** 4 / (counts - 1)).sum()
         margin *= stats.t.isf(level / 2, freedom)
-    return Estimate(float(middle), float(middle - margin), float(middle + margin))
+    return float(margin)

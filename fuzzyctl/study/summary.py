@@ -24,7 +24,7 @@ def summary(study: Study) -> dict[str, Any]:
         "verdict": verdict(study),
         "best": ranking.best,
         "cost_description": loop.scoring.description,
-        "duration": loop.timeline.time(loop.timeline.steps),
+        "duration": loop.timeline.duration,
         "episodes": plan.arena.episodes,
         "seed": plan.settings.seed,
         "training_seeds": list(plan.settings.training_seeds),

@@ -9,7 +9,7 @@ import numpy as np
 
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.scoring import Scoring
-from fuzzyctl.study.arena import Arena, varies
+from fuzzyctl.study.arena import Arena
 
 _FACTORS = (0.25, 0.5, 1, 1.5, 2, 4)
 _NOISE_SHARES = (0, 0.001, 0.003, 0.01, 0.03, 0.1)
@@ -34,7 +34,7 @@ class Sweep(NamedTuple):
         for value in self.values:
             changed = self.change(arena, value)
             count = min(arena.episodes, EPISODES) if arena.episodes > 1 else EPISODES
-            yield replace(changed, episodes=count if varies(changed.conditions) else 1)
+            yield replace(changed, episodes=count if changed.conditions.varies else 1)
 
     @property
     def label(self) -> str:

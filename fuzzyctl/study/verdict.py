@@ -129,9 +129,8 @@ def _on_sweeps(study: Study) -> Iterator[str]:
 def _caveats(study: Study) -> Iterator[str]:
     trains = any(row.entry.trained for row in study.ranking.rows)
     if study.plan.arena.episodes == 1:
-        met = ", which training met too" if trains else ""
         yield (
-            f"Nothing in this scenario is random, so there is one episode{met}. "
+            "Nothing in this scenario is random, so the test is one episode. "
             "Add noise, uncertainty or a range of starts to learn more."
         )
     limit = _SPENT * study.plan.budget

@@ -3,6 +3,7 @@ import pytest
 from scipy.linalg import solve_discrete_are
 
 import fuzzyctl as fz
+from fuzzyctl.study.arena import Arena
 
 
 def test_rows_are_the_episodes_that_simulate_gives(compare, lag):
@@ -77,6 +78,36 @@ def test_training_does_not_meet_the_test(lag):
     assert listed["mlp"].replay(1)["x"][0] == 0.2
     fixed = lag.replace(initial={"x": 1}, uncertainty={"gain": 0.1})
     assert len(set(fz.compare(fixed, ["mlp"], episodes=9, **small)["mlp"].cost)) == 9
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        {"initial": {"x": 1}},
+        {"initial": {"x": [1, 1]}, "noise": 0, "uncertainty": {"gain": 0}},
+        {"initial": {"x": (0, 0)}, "reference": 1},
+        {"initial": {}, "reference": fz.step(0, 1, at=1), "cost": "ise"},
+        {"initial": {}, "reference": fz.sine(1, period=1)},
+        {"initial": {}, "disturbance": {"u": fz.step(0, 1, at=1)}},
+    ],
+)
+def test_with_nothing_random_neither_training_nor_selection_meets_the_test(lag, scenario):
+    arena = Arena.of(lag, fz.Scenario(**scenario), 0, None, trains=True)
+    test = arena.run(None, None)
+    chosen_on = arena.audition(None, None).cost
+    assert test.episodes == 1
+    assert len(set(chosen_on)) == len(chosen_on) and test.cost[0] not in chosen_on
+
+
+def test_tuning_and_design_train_on_the_same_unforeseen_steps(compare, monkeypatch):
+    met = []
+
+    def spy(search, *_):
+        met.append(search.task.conditions[0].references["x"])
+
+    monkeypatch.setattr("fuzzyctl.control.search.Search.run", spy)
+    compare([{"use": "mine.rules", "tune": True}, "mlp"], reference=fz.step(0, 1, at=1), seeds=1)
+    assert met == [fz.random_steps(-0.1, 1.1, hold=1.05)] * 3
 
 
 @pytest.mark.parametrize(

@@ -17,11 +17,19 @@ def test_fixed_controllers_get_the_paired_t_interval():
     assert found[1:] == pytest.approx(tuple(expected))
 
 
-def test_seeds_alone_get_welchs_interval():
+def test_seeds_alone_get_welchs_interval_with_the_firsts_bad_side_stretched():
     a, b = np.random.default_rng(1).normal(0, [[1], [3]], size=(2, 6))
-    expected = stats.ttest_ind(a, b[:4], equal_var=False).confidence_interval()
-    found = difference(Sample(a[:, None], True), Sample(b[:4, None], True), 0.05)
-    assert found[1:] == pytest.approx(tuple(expected))
+    a = a[:4]
+    expected = stats.ttest_ind(2 * a - a.mean(), b, equal_var=False).confidence_interval()
+    found = difference(Sample(a[:, None], True), Sample(b[:, None], True), 0.05)
+    assert found.high == pytest.approx(expected.high)
+
+
+@pytest.mark.parametrize("seeds", [3, 5, 10])
+def test_skewed_seeds_do_not_beat_a_fixed_equal_more_often_than_the_level(seeds):
+    trainings = np.random.default_rng(4).exponential(size=(1500, seeds, 1))
+    fixed = Sample(np.ones((1, 1)), False)
+    assert np.mean([difference(Sample(x, True), fixed, 0.05).sign != 0 for x in trainings]) <= 0.05
 
 
 def test_one_seed_proves_nothing():
