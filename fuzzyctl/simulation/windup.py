@@ -12,6 +12,7 @@ from fuzzyctl.compiler.ops import is_finite, sign, where
 from fuzzyctl.simulation.checks import Span
 
 _FAR = 1e6  # far enough to bring a saturated controller off its limit
+_NEAR = 0.01  # for one that is flat or silent out there, as Gaussians are
 
 #: The signal that each of a controller's inputs reads, and its usual range.
 Reads = Sequence[tuple[str, Span]]
@@ -50,8 +51,13 @@ def _effects(integral: str, reads: Reads, trial: Trial) -> list[Value]:
     """The sign of each command's change as an integral grows; NaN where that is unknown."""
     if integral not in dict(reads):
         return []
-    up, down = (
-        trial([far if signal == integral else sum(usual) / 2 for signal, usual in reads])
-        for far in (_FAR, -_FAR)
-    )
-    return [sign(a - b) for a, b in zip(up, down, strict=True)]
+
+    def signs(reach: float) -> list[Value]:
+        up, down = (
+            trial([probe if signal == integral else sum(usual) / 2 for signal, usual in reads])
+            for probe in (reach, -reach)
+        )
+        return [sign(a - b) for a, b in zip(up, down, strict=True)]
+
+    pairs = zip(signs(_FAR), signs(_NEAR), strict=True)
+    return [where((far == 1) | (far == -1) | (near == 0), far, near) for far, near in pairs]

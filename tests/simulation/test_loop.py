@@ -94,6 +94,16 @@ def test_the_integral_does_not_wind_up_whichever_way_the_plant_acts(sign, kind):
     assert len(calls) == (281 if kind == "python" else 0)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_integral_does_not_wind_up_in_a_controller_that_is_flat_far_away(sign):
+    def fading(error, error_integral):
+        return sign * (error + 0.5 * error_integral * math.exp(-((error_integral / 50) ** 2)))
+
+    run = fz.simulate(lag(sign), fading, reference=fz.step(3, 0.5, at=100), duration=140)
+    assert run["error_integral"].max() < 2
+    assert run["y"][-1] == pytest.approx(0.5, abs=1e-3)
+
+
 def test_the_integral_lifts_a_command_that_starts_below_its_limit():
     plant = lag(inputs={"u": (1, 5)})
     run = fz.simulate(plant, lambda error_integral: 0.1 * error_integral, reference=3, duration=200)
