@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fuzzyctl.api import check as check
 from fuzzyctl.api import design as design
 from fuzzyctl.api import distil as distil
+from fuzzyctl.api import linearise as linearise
 from fuzzyctl.api import load as load
 from fuzzyctl.api import load_plant as load_plant
 from fuzzyctl.api import parse as parse
@@ -18,7 +19,6 @@ from fuzzyctl.errors import FuzzyctlWarning as FuzzyctlWarning
 
 if TYPE_CHECKING:
     from fuzzyctl.comparing import compare as compare
-    from fuzzyctl.control.linearisation import linearise as linearise
     from fuzzyctl.control.pid import PID as PID
     from fuzzyctl.learn.identification.identify import identify as identify
     from fuzzyctl.model import Model as Model
@@ -40,7 +40,6 @@ if TYPE_CHECKING:
 # Each of these is imported when it is first used, so that a command starts quickly.
 _MODULES = {
     "comparing": ("compare",),
-    "control.linearisation": ("linearise",),
     "control.pid": ("PID",),
     "learn.identification.identify": ("identify",),
     "model": ("Model",),

@@ -12,6 +12,7 @@ from fuzzyctl.errors import FuzzyctlError, hint
 if TYPE_CHECKING:
     from fuzzyctl.checking.report import Monotonic, Report
     from fuzzyctl.control.effort import Progress
+    from fuzzyctl.control.linearisation import Linearisation
     from fuzzyctl.control.tuning import Names, Scenarios, Tuning
     from fuzzyctl.fuzzy.model import FuzzyModel
     from fuzzyctl.model import Model
@@ -126,6 +127,13 @@ def design(
     from fuzzyctl.control.design import design_controller
 
     return design_controller(load_plant(plant), method, scenario, seed, **keywords)
+
+
+def linearise(plant: "Source | Plant", /, **targets: float) -> "Linearisation":
+    """The linear model at the equilibrium where signals have these values: `level=1.2`."""
+    from fuzzyctl.control import linearisation
+
+    return linearisation.linearise(load_plant(plant), **targets)
 
 
 def simulate(

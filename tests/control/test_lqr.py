@@ -18,7 +18,7 @@ def unstable(**options):
 
 
 def test_the_linearisation_is_the_textbooks():
-    linear = fz.linearise(fz.load_plant("tank"), level=1.44)
+    linear = fz.linearise("tank", level=1.44)
     assert linear.u == pytest.approx([0.0424 * 1.2 / 0.1])
     assert (linear.A.item(), linear.B.item()) == pytest.approx((-0.0424 / 1.2, 0.2), rel=1e-12)
 
