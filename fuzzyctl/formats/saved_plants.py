@@ -74,7 +74,7 @@ class PlantDocument(Document):
         )
 
     def _fits(self, usual: SavedStates) -> bool:
-        sizes = {len(part) for part in (usual.mean, usual.whitening, *usual.whitening)}
+        sizes = {len(usual.mean), len(usual.whitening), *map(len, usual.whitening)}
         return sizes == {self.lags * len(self.outputs)} and len(usual.noise) == len(self.outputs)
 
 

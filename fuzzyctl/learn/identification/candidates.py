@@ -20,7 +20,7 @@ _ROWS = 4000  # with a horizon, a shorter log is played more than once, from oth
 _SMOOTHINGS = (3, 12)  # in samples
 _SLACK = 3  # times the linear model's worst miss
 _EXACT = 1e-6  # errors below this many deviations count as equal
-_THRIFT = 0.05  # twice the parameters must lower the error by a factor of 2 to this power
+_THRIFT = 0.08  # twice the parameters must lower the error by a factor of 2 to this power
 
 
 class Candidate(NamedTuple):
@@ -129,8 +129,8 @@ class Trainer:
         runs = self._logged(shape.lags, self.log, hold=True).settled(code, parameters)
         training, validation = runs.errors(code, parameters)
         # A fit that is poor where it was trained is good elsewhere only by luck.
-        score = max(validation, (training + validation) / 2, _EXACT)
-        score *= max(np.count_nonzero(parameters), 1) ** _THRIFT
+        score = max((training + validation) / 2, _EXACT)
+        score *= max(int(np.count_nonzero(parameters)), 1) ** _THRIFT
         score *= 1 + self._wildness(shape, code, parameters)
         return Candidate(shape, code, parameters, training, validation, score)
 

@@ -24,7 +24,7 @@ def readable(network: Network, size: int, error: np.ndarray, spread: np.ndarray)
     variables, share = [], _TERMS_MOVE * min((error / spread).min(), 0.1)
     for i, name in enumerate(network.inputs):
         terms = []
-        for j in np.flatnonzero(sharpness[:, i]):
+        for j in np.flatnonzero(sharpness[:, i]).tolist():
             numbers = scaling.undo(centres[j])[i], scaling.spread[i] / abs(sharpness[j, i])
             rounded = (Number(_rounded(each, share * numbers[1])) for each in numbers)
             terms.append(Term(names[j], "gaussian", tuple(rounded)))
