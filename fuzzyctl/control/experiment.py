@@ -24,6 +24,7 @@ from fuzzyctl.simulation.scenario import Scenario
 
 MOST_ORDER, MOST_HORIZON = 8, 50
 _MOST_NONLINEAR_ORDER = 4
+_SHORT_TRAINING = 40  # epochs
 _HOLDS = (1, 3, 10, 30, 100)  # in samples: short ones show the dynamics, and long ones the range
 _EPISODES, _LEVELS = 64, 6
 _LONGEST = _LEVELS * max(_HOLDS) + 2 * (MOST_HORIZON + MOST_ORDER)  # trial, in samples
@@ -123,18 +124,19 @@ class Experiment:
                 f"'{self.u}' does to '{self.y}'; give the plant `ranges` that say where "
                 f"'{self.y}' works, try a longer dt, or use 'pid' or 'lqr'"
             )
-        return next(each for each in tried if each.error <= 2 * least)
+        return min((each for each in tried if each.error <= 2 * least), key=lambda each: each.order)
 
     def _candidates(self) -> Iterator[Structure]:
-        for order in range(1, min(self._most_order, MOST_ORDER) + 1):
-            rows = self.rows(Lags(order), exact=True, most=_ROWS_TO_COMPARE)
-            if len(rows.u) < _FEWEST_ROWS:
-                return
-            X, train = rows.causes, slice(len(rows.u) // 4, None)
-            estimators: dict[str, Any] = {"adaline": Adaline()}
-            if order <= _MOST_NONLINEAR_ORDER:
-                estimators["mlp"] = MLP((20,))
-            for family, estimator in estimators.items():
+        """The linear ones come first, since they cost so little."""
+        # With no orders to choose from, a short training shows whether an MLP is needed.
+        mlp = MLP((20,), epochs=_SHORT_TRAINING if self._most_order == 1 else None)
+        families = [("adaline", Adaline(), MOST_ORDER), ("mlp", mlp, _MOST_NONLINEAR_ORDER)]
+        for family, estimator, most in families:
+            for order in range(1, min(self._most_order, most) + 1):
+                rows = self.rows(Lags(order), exact=True, most=_ROWS_TO_COMPARE)
+                if len(rows.u) < _FEWEST_ROWS:
+                    break
+                X, train = rows.causes, slice(len(rows.u) // 4, None)
                 model = estimator.fit(X[train], rows.change[train]).model_
                 error = rms((model.predict(X) - rows.change)[: train.start])
                 yield Structure(order, family, error, model, rows)
