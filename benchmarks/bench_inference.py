@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from grids import System, grid, sparse
+from grids import System, grid, sparse, sugeno
 from harness import Row, best_time
 
 import fuzzyctl as fz
@@ -11,6 +11,11 @@ import fuzzyctl as fz
 ADDITIVE = {"and_method": "product", "or_method": "probor", "defuzz_method": "weighted_average"}
 ROWS = 100_000
 POINTS = ("triangle", "singleton")
+CURVES = {"Gaussian": "gaussian", "bell": "bell", "mixed": "triangle gaussian bell"}
+SLOW_METHODS = {
+    "Larsen": ("larsen", {"implication": "larsen"}),
+    "Mamdani, bisector": ("mamdani(defuzzify=bisector)", {"defuzz_method": "bisector"}),
+}
 
 
 def batch(job: str, system: System, methods: dict, rng, target: float, rows: int = ROWS) -> Row:
@@ -56,6 +61,14 @@ def rows(rng: np.random.Generator) -> Iterator[Row]:
             grid(rng, "mamdani(defuzzify=mean_of_maxima)", 2, 7),
             {"defuzz_method": "mom"},
         ),
+        "49 Takagi-Sugeno, linear": (sugeno(rng, 2, 7, "triangle"), ADDITIVE),
+        "625 Takagi-Sugeno, linear": (sugeno(rng, 4, 5, "triangle"), ADDITIVE),
+        "49 Takagi-Sugeno, linear, Gaussians": (sugeno(rng, 2, 7, "gaussian"), ADDITIVE),
+        **{
+            f"49 {method}, {name} outputs": (grid(rng, inference, 2, 7, ("triangle", shape)), peer)
+            for method, (inference, peer) in SLOW_METHODS.items()
+            for name, shape in CURVES.items()
+        },
         "60 sparse AND/OR, additive": (sparse(rng, "additive", "singleton"), ADDITIVE),
         "60 sparse AND/OR, Mamdani": (sparse(rng, "mamdani", "triangle"), {}),
     }

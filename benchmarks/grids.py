@@ -1,6 +1,6 @@
 """Random rule bases, each built twice: as a rule file, and for ferrifuzz."""
 
-from itertools import product
+from itertools import cycle, islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -19,15 +19,19 @@ class System(NamedTuple):
     def inputs(self) -> list[str]:
         return list(self.variables)[:-1]
 
+    def _written(self, shape: str, numbers: list[float]) -> str:
+        if shape == "plane":
+            offset, *slopes = numbers
+            pairs = zip(slopes, self.inputs, strict=True)
+            return f"{offset}" + "".join(f" {slope:+} * {name}" for slope, name in pairs)
+        listed = ", ".join(map(str, numbers))
+        return listed if shape == "singleton" else f"{shape}({listed})"
+
     def text(self) -> str:
         lines = [f"inference {self.inference}"]
         for name, terms in self.variables.items():
             lines.append(f"{'input' if name in self.inputs else 'output'} {name} [0, 1]")
-            for term, (shape, *numbers) in terms.items():
-                listed = ", ".join(map(str, numbers))
-                lines.append(
-                    f"  {term} = " + (listed if shape == "singleton" else f"{shape}({listed})")
-                )
+            lines += [f"  {t} = {self._written(shape, xs)}" for t, (shape, *xs) in terms.items()]
         return "\n".join([*lines, *self.rules])
 
     def for_ferrifuzz(self, **methods: str):
@@ -37,7 +41,11 @@ class System(NamedTuple):
         for name, terms in self.variables.items():
             variable = ferrifuzz.Variable(name, 0, 1)
             for term, (shape, *numbers) in terms.items():
-                variable[term] = getattr(ferrifuzz.mf, shape)(*numbers)
+                if shape == "plane":
+                    slopes = dict(zip(self.inputs, numbers[1:], strict=True))
+                    system.add_consequent(name, term, slopes, bias=numbers[0])
+                else:
+                    variable[term] = getattr(ferrifuzz.mf, shape)(*numbers)
             (system.add_input if name in self.inputs else system.add_output)(variable)
         for rule in self.rules:
             system += rule
@@ -45,6 +53,7 @@ class System(NamedTuple):
 
 
 def uneven_terms(rng: np.random.Generator, count: int, shape: str) -> dict[str, tuple]:
+    """Several shapes, with spaces between them, are taken in turn."""
     gaps = rng.uniform(0.5, 1.5, count - 1)
     peaks = [0.0, *(np.cumsum(gaps) / gaps.sum()).tolist()[:-1], 1.0]
     sides = [-0.1, *peaks, 1.1]
@@ -53,8 +62,9 @@ def uneven_terms(rng: np.random.Generator, count: int, shape: str) -> dict[str, 
         "singleton": lambda a, b, c: (b,),
         "gaussian": lambda a, b, c: (b, (c - a) / 4),
         "bell": lambda a, b, c: (b, (c - a) / 4, 2.0),
-    }[shape]
-    return {f"t{i}": (shape, *arguments(*sides[i : i + 3])) for i in range(count)}
+    }
+    shapes = islice(cycle(shape.split()), count)
+    return {f"t{i}": (s, *arguments[s](*sides[i : i + 3])) for i, s in enumerate(shapes)}
 
 
 def grid(
@@ -74,6 +84,15 @@ def grid(
         for cell in product(range(terms), repeat=inputs)
     ]
     return System(inference, variables, rules)
+
+
+def sugeno(rng: np.random.Generator, inputs: int, terms: int, shape: str) -> System:
+    """A full grid in which each rule has a linear formula of its own, within the output's range."""
+    system = grid(rng, "additive", inputs, terms, (shape, "singleton"))
+    rules = [f"{rule.rpartition(' ')[0]} r{i}" for i, rule in enumerate(system.rules)]
+    draws = rng.uniform(0, 1 / (inputs + 1), (len(rules), inputs + 1)).tolist()
+    planes = {f"r{i}": ("plane", *numbers) for i, numbers in enumerate(draws)}
+    return System("additive", system.variables | {"y": planes}, rules)
 
 
 def sparse(rng: np.random.Generator, inference: str, output_shape: str) -> System:

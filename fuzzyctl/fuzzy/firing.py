@@ -11,9 +11,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import load, load_row, store, zeros
+from fuzzyctl.compiler.buffers import Buffer, load, load_row, store, zeros
 from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.loops import fold
+from fuzzyctl.fuzzy.families import MOST_WRITTEN_OUT, as_row
 from fuzzyctl.fuzzy.premises import Degrees
 from fuzzyctl.fuzzy.rulebase import Is, Not, Premise, clauses
 
@@ -93,9 +94,7 @@ class Listed:
 
     def fire(self, degrees: Degrees, visit: Visit, carry: Any) -> Any:
         tested, tables = self._tables
-        known = zeros(len(tested))
-        for place, clause in enumerate(tested):
-            known = store(known, place, degrees.of_clause(clause))
+        known = _degrees_of(tested, degrees)
 
         def fire_all(premise: Premise, count: int, rows: Rows, carry: Any) -> Any:
             def fire_one(rule: Value, carry: Any) -> Any:
@@ -108,6 +107,33 @@ class Listed:
         for table in tables:
             carry = fire_all(*table, carry)
         return carry
+
+
+def _degrees_of(tested: Sequence[Is], degrees: Degrees) -> Buffer:
+    """Many clauses on one variable and one kind of set share a loop."""
+    families = defaultdict(list)
+    for place, clause in enumerate(tested):
+        shape = degrees.sets.get(clause.variable, {}).get(clause.term)
+        kind, row = as_row(shape) if shape else (None, [])
+        families[clause.variable, clause.hedges, kind].append([place, *row])
+
+    def add_all(variable: str, hedges: Any, kind: Any, members: list[Any], known: Buffer) -> Buffer:
+        def add_one(member: Value, known: Buffer) -> Buffer:
+            ((place, *fields),) = rows.read(member * rows.width, 1)
+            degree = degrees.of_shape(kind(*fields), degrees.point[variable])
+            return store(known, place, degrees.hedged(degree, hedges))
+
+        if kind and len(members) > MOST_WRITTEN_OUT:
+            rows = Rows(np.array(members))
+            return fold(add_one, len(members), known)
+        for place, *_ in members:
+            known = store(known, place, degrees.of_clause(tested[place]))
+        return known
+
+    known = zeros(len(tested))
+    for family, members in families.items():
+        known = add_all(*family, members, known)
+    return known
 
 
 def _form(premise: Premise) -> tuple[Any, ...] | None:

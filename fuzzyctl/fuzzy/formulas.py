@@ -33,6 +33,7 @@ def _comparison(compare: Callable[[Value, Value], Value]) -> Function:
 
 
 COMPARISONS = ("lt", "le", "eq", "ne", "ge", "gt")
+_CIRCULAR = ("sin", "cos", "tan")
 
 FUNCTIONS = {
     **{name: _comparison(getattr(operator, name)) for name in COMPARISONS},
@@ -53,12 +54,10 @@ FUNCTIONS = {
     "atan2": Function(partial(apply, "arctan2"), 2, 2),
     "round": Function(partial(apply, "rint")),
     "log10": Function(lambda x: ops.log(x) / math.log(10)),
-    **{f"a{name}": Function(partial(apply, f"arc{name}")) for name in ("sin", "cos", "tan")},
-    **{
-        name: Function(partial(apply, name))
-        for name in ("sqrt", "exp", "log", "floor", "ceil")
-        + ("sin", "cos", "tan", "sinh", "cosh", "tanh")
-    },
+    **{f"a{name}": Function(partial(apply, f"arc{name}")) for name in _CIRCULAR},
+    **{name: Function(partial(apply, name)) for name in ("sqrt", "exp", "log", "floor", "ceil")},
+    **{name: Function(partial(apply, name)) for name in _CIRCULAR},
+    **{f"{name}h": Function(partial(apply, f"{name}h")) for name in _CIRCULAR},
 }
 
 #: Functions that keep state, with the fewest and most arguments of each. See `memory.py`.

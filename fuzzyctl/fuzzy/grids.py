@@ -10,13 +10,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fuzzyctl.compiler.buffers import load_row
+from fuzzyctl.compiler.buffers import load, load_row
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import clip, multiply_add, where
+from fuzzyctl.fuzzy.families import MOST_WRITTEN_OUT, Sloped, as_row
 from fuzzyctl.fuzzy.firing import Entry, Rows, Visit
 from fuzzyctl.fuzzy.premises import Degrees, Sets
 from fuzzyctl.fuzzy.rulebase import And, Is
-from fuzzyctl.fuzzy.shapes import Polyline
+from fuzzyctl.fuzzy.shapes import Polyline, last_reached
 
 #: The range to which each variable is clamped, if it is.
 Spans = Mapping[str, tuple[float, float] | None]
@@ -44,6 +45,33 @@ class Axis(NamedTuple):
             if all(start >= end for start, end in zip(starts[width:], ends, strict=False)):
                 return width, ends[:-width]
         return len(starts), []
+
+    def held(self, degrees: Degrees, width: int, first: Value) -> list[Value]:
+        """The degrees in the window that starts at a term. Term i has the place i mod width."""
+        kinds, rows = zip(*map(as_row, self.sets), strict=True)
+        if len(rows) <= max(MOST_WRITTEN_OUT, 4 * width) or set(kinds) != {Sloped}:
+            held = [degrees.of_clause(Is(self.variable, term)) for term in self.terms]
+            return [sum(held[place::width]) for place in range(width)]
+        table = Rows(np.array(rows)[_windows(len(rows), width)])
+        found = table.read(first * (width * table.width), width)
+        return [Sloped(*row).degree(degrees.point[self.variable]) for row in found]
+
+
+def _windows(terms: int, width: int) -> np.ndarray:
+    """For each window, the term in each of its places."""
+    first = np.arange(terms - width + 1)[:, np.newaxis]
+    return first + (np.arange(width) - first) % width
+
+
+def _locate(x: Value, knots: Sequence[float], stride: float) -> tuple[Value, Value]:
+    """The last knot that `x` has reached, or else the first, and its position times a stride."""
+    if len(knots) > MOST_WRITTEN_OUT:
+        position = last_reached(table := np.array(knots), x)
+        return load(table, position), position * stride
+    left, offset = knots[0], 0.0
+    for position, knot in enumerate(knots[1:], start=1):
+        left, offset = where(x >= knot, knot, left), where(x >= knot, position * stride, offset)
+    return left, offset
 
 
 class Grid(NamedTuple):
@@ -116,13 +144,11 @@ class Window:
     def __init__(self, grid: Grid, windows: list[tuple[int, list[float]]]) -> None:
         self.axes, self.windows = grid.axes, windows
         self.visits = math.prod(width for width, _ in windows)
-        # Term i always takes place i mod width, so that a place's degree is a plain sum.
         picks = []
         for axis, (width, moves) in enumerate(windows):
-            first = np.arange(len(moves) + 1)[:, np.newaxis]
             shape = [1] * (2 * len(windows))
-            shape[axis], shape[len(windows) + axis] = len(first), width
-            picks.append((first + (np.arange(width) - first) % width).reshape(shape))
+            shape[axis], shape[len(windows) + axis] = len(moves) + 1, width
+            picks.append(_windows(len(moves) + width, width).reshape(shape))
         self.rows = Rows(grid.rows[tuple(picks)])
 
     def fire(self, degrees: Degrees, visit: Visit, carry: Any) -> Any:
@@ -130,12 +156,9 @@ class Window:
         strides = _strides(cells, self.visits * self.rows.width)
         start, places = 0.0, []
         for axis, (width, moves), stride in zip(self.axes, self.windows, strides, strict=True):
-            offset = 0.0
-            for passed, move in enumerate(moves, start=1):
-                offset = where(degrees.point[axis.variable] >= move, passed * stride, offset)
-            start = start + offset
-            held = [degrees.of_clause(Is(axis.variable, term)) for term in axis.terms]
-            places.append([sum(held[place::width]) for place in range(width)])
+            x, knots = degrees.point[axis.variable], [-math.inf, *moves]
+            start = start + _locate(x, knots, stride)[1]
+            places.append(axis.held(degrees, width, _locate(x, knots, 1.0)[1]))
         for corner, row in zip(product(*places), self.rows.read(start, self.visits), strict=True):
             carry = visit(carry, reduce(degrees.both, corner), row)
         return carry
@@ -157,6 +180,8 @@ class Interpolation:
         corners = 2 ** len(knots)
         size = corners * math.prod(map(len, knots))
         if not 0 < size <= _LARGEST_INTERPOLATION or corners > min(_MOST_VISITS, len(grid.entries)):
+            return None
+        if sum(len(axis.sets) for axis in grid.axes) * max(map(len, knots)) > _LARGEST_TABLE:
             return None
         if sum(abs(np.log10(np.diff(xs))).max(initial=0) for xs in knots) > _MOST_DECADES:
             return None
@@ -193,9 +218,8 @@ class Interpolation:
             self.spans.items(), self.knots, strides, strict=True
         ):
             x = degrees.point[variable]
-            x, left, offset = x if span else clip(x, xs[0], xs[-1]), xs[0], 0.0
-            for cell, knot in enumerate(xs[1:], start=1):
-                left, offset = where(x >= knot, knot, left), where(x >= knot, cell * stride, offset)
+            x = x if span else clip(x, xs[0], xs[-1])
+            left, offset = _locate(x, xs, stride)
             start = start + offset
             distances.append(x - left)
         values = load_row(self.table, start, size) if size else []

@@ -66,7 +66,7 @@ _NEAR_ZERO = {"extremely": (2.0, 2.0), "seldom": (0.5**0.5, 0.5)}  # a factor ti
 HEDGES = (*map(str, POWERS), *_OTHER_HEDGES)
 
 
-def hedged(degree: Value, hedges: Sequence[Hedge]) -> Value:
+def hedged(degree: Value, /, hedges: Sequence[Hedge]) -> Value:
     """The last hedge applies first."""
     for hedge in reversed(hedges):
         hedge = POWERS.get(hedge, hedge)
@@ -74,7 +74,7 @@ def hedged(degree: Value, hedges: Sequence[Hedge]) -> Value:
     return degree
 
 
-def log_hedged(logarithm: Value, hedges: Sequence[Hedge]) -> Value:
+def log_hedged(logarithm: Value, /, hedges: Sequence[Hedge]) -> Value:
     """The same, from a degree's logarithm to another."""
     for hedge in reversed(hedges):
         hedge = POWERS.get(hedge, hedge)

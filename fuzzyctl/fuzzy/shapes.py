@@ -1,10 +1,10 @@
 """Membership functions: polylines, given by their corners, and the shapes by name."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -40,14 +40,19 @@ class Polyline:
         """Whether it is a table of samples, which is searched rather than written out."""
         return len(dict(self.corners)) == len(self.corners) > _MOST_CORNERS
 
+    @cached_property
+    def edges(self) -> list[tuple[float, float]]:
+        """The foot and slope of each side of a ramp, triangle or trapezoid; else nothing."""
+        if [y for _, y in self.corners] not in ([0, 1], [1, 0], [0, 1, 0], [0, 1, 1, 0]):
+            return []
+        return [_edge(a, b) for a, b in pairwise(self.corners) if a[1] != b[1]]
+
     def degree(self, x: Value) -> Value:
         if self.is_long:
             return _looked_up(x, *np.array(self.corners).T.copy())
-        degrees = [degree for _, degree in self.corners]
-        if degrees in ([0, 1], [1, 0], [0, 1, 0], [0, 1, 1, 0]):
-            edges = [_edge(x, a, b) for a, b in pairwise(self.corners) if a[1] != b[1]]
-            return clip(reduce(minimum, edges), 0.0, 1.0)
-        result: Value = degrees[0] + 0 * x
+        if self.edges:
+            return under_edges(self.edges, x)
+        result: Value = self.corners[0][1] + 0 * x
         for (left, before), (right, after) in pairwise(self.corners):
             if left < right:
                 line = before + (after - before) * ((x - left) / (right - left))
@@ -85,24 +90,40 @@ class Polyline:
         return [x for x, _ in self.corners if low < x < high]
 
 
+def last_reached(xs: np.ndarray, x: Value) -> Value:
+    """The position of the last of some ordered places that is not above `x`, or else 0."""
+    position, last = 0.0, float(len(xs) - 1)
+    for bit in reversed(range(len(xs).bit_length())):
+        further = minimum(position + 2.0**bit, last)
+        position = where(load(xs, further) <= x, further, position)
+    return position
+
+
 def _looked_up(x: Value, xs: np.ndarray, degrees: np.ndarray) -> Value:
     if not isinstance(x, Node):
         return np.interp(x, xs, degrees)
-    x, cell, last = clip(x, float(xs[0]), float(xs[-1])), 0.0, float(len(xs) - 1)
-    for bit in reversed(range(len(xs).bit_length())):
-        further = minimum(cell + 2.0**bit, last)
-        cell = where(load(xs, further) <= x, further, cell)
-    slopes = np.append(np.diff(degrees) / np.diff(xs), 0.0)
+    x = clip(x, float(xs[0]), float(xs[-1]))
+    cell, slopes = last_reached(xs, x), np.append(np.diff(degrees) / np.diff(xs), 0.0)
     return clip(load(degrees, cell) + load(slopes, cell) * (x - load(xs, cell)), 0.0, 1.0)
 
 
-def _edge(x: Value, a: tuple[float, float], b: tuple[float, float]) -> Value:
-    """The line through an edge from degree 0 to 1, or from 1 to 0."""
+def _edge(a: tuple[float, float], b: tuple[float, float]) -> tuple[float, float]:
     rises = b[1] > a[1]
     if a[0] == b[0]:
-        return where(x >= a[0] if rises else x <= a[0], 1.0, 0.0)
+        return a[0], math.inf if rises else -math.inf
     foot, top = (a[0], b[0]) if rises else (b[0], a[0])
-    return (x - foot) * edge_slope(foot, top)
+    return foot, edge_slope(foot, top)
+
+
+def under_edges(edges: Iterable[tuple[Value, Value]], x: Value) -> Value:
+    """A degree, given `Polyline.edges`. Those that are traced must not be vertical."""
+
+    def line(foot: Value, slope: Value) -> Value:
+        if isinstance(slope, Node) or math.isfinite(slope):
+            return (x - foot) * slope
+        return where(x >= foot if slope > 0 else x <= foot, 1.0, 0.0)
+
+    return clip(reduce(minimum, starmap(line, edges)), 0.0, 1.0)
 
 
 FuzzySet = Polyline | Curve

@@ -163,3 +163,23 @@ def test_the_order_of_rules_does_not_matter(base):
     for point in points_of(model, 3).tolist():
         expected = model.step((), point, 1.0)[1]
         assert reversed_model.step((), point, 1.0)[1] == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize("inference", ["additive", "mamdani", "mamdani(aggregate=probor)"])
+@pytest.mark.parametrize("conclude", [a_number, a_formula])
+@pytest.mark.parametrize("shape", [partition, wide, stepped, curved])
+def test_axes_with_very_many_terms(inference, conclude, shape):
+    text = grid_text(inference, (90, 3), shape, conclude)
+    model = FuzzyModel(parse_rules(text + "\n" + text.splitlines()[-1]))  # a shared conclusion
+    assert_agrees(model, points_of(model, 3), 1e-12)
+
+
+@pytest.mark.parametrize("shape", [partition, stepped, curved])
+def test_scattered_rules_with_terms_of_their_own(shape):
+    rng, lines = np.random.default_rng(2), ["output y [-5, 5]", "unused = 0"]
+    for name in ("x0", "x1"):
+        lines.append(f"input {name} [0, 1]")
+        lines += [f"t{i} = {shape(x - 0.2, x, x + 0.3)}" for i, x in enumerate(rng.random(270))]
+    lines += [f"IF x0 IS very t{i} AND x1 IS t{i} THEN y {a_number(rng)}" for i in range(270)]
+    model = FuzzyModel(parse_rules("\n".join(lines)))
+    assert_agrees(model, points_of(model, 3), 1e-12)
