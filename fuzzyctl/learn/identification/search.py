@@ -36,7 +36,8 @@ class Search:
             best, size = self.best(LINEAR).shape.lags, self._sizes(family)[: 3 if family is FUZZY else 2][-1]
             lags = [best, *[Lags(order, best.delays) for order in orders[:3]]]
             lags += [Lags(order, guess) for order in orders[:2]]
-            self._climb([Shape(family, each, size) for each in lags], guess)
+            plainest = Shape(family, best, self._sizes(family)[0])
+            self._climb([plainest, *[Shape(family, each, size) for each in lags]], guess)
 
     def best(self, family: Family) -> Candidate:
         """The best of a family. Until one has been tried, the best linear model."""

@@ -15,6 +15,7 @@ from fuzzyctl.neural.network import Network
 
 _BLOCKS, _HELD_EVERY = 20, 4
 _UPSETS, _UPSET_LENGTH = 40, 60
+_UPSET_MARGIN = 0.2  # of the logged range, by which an upset may start outside it
 _LEAD = 50  # rows that decide the start of a run
 _SLOWEST = 1e-3  # deviations in a step
 _PATIENCE = 6
@@ -51,14 +52,15 @@ class Runs(NamedTuple):
 
     @classmethod
     def upsets(cls, log: Log, lags: Lags, seed: int) -> Self:
-        """Runs that the log lacks: from any logged level, with its inputs spliced in new orders."""
+        """Runs that the log lacks: from any level, with its inputs spliced in new orders."""
         random, order = np.random.default_rng(seed), np.arange(_UPSETS * _UPSET_LENGTH)
         lengths = np.geomspace(1 + len(log) / 64, len(log) / 4, 8).astype(int)
         stretches = random.choice(lengths, len(order) // lengths[0] + 1)
         firsts = random.integers(lags.reach, len(log) - stretches)
         samples = np.concatenate([*map(np.arange, firsts, firsts + stretches)])[: len(order)]
         X, Y = lags.regressors(log.signals[samples], order), log.y[samples]
-        levels = random.uniform(log.y.min(axis=0), log.y.max(axis=0), Y.shape)
+        shares = random.uniform(-_UPSET_MARGIN, 1 + _UPSET_MARGIN, Y.shape)
+        levels = log.y.min(axis=0) + shares * np.ptp(log.y, axis=0)
         X[:, : lags.order * len(log.outputs)] = np.repeat(levels, lags.order, axis=1)
         return cls(X, Y, order % _UPSET_LENGTH == 0, order < 0, 0 * Y, 0 * Y + log.spread)
 
