@@ -14,7 +14,6 @@ import numpy as np
 from fuzzyctl.checking.findings import Finding, spell
 from fuzzyctl.checking.supports import Cube, Region, Supports
 from fuzzyctl.checking.surface import Surface
-from fuzzyctl.compiler.bounds import Bounds
 from fuzzyctl.compiler.faults import caught, fault_code
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import where
@@ -138,7 +137,7 @@ class Coverage:
         return points
 
     def _subdivide(self, regions: list[Region]) -> np.ndarray | bool:
-        surface, bounds = self.surface, Bounds(self._formula, len(self.model.inputs))
+        surface, bounds = self.surface, self.surface.bounds_on(self._formula)
         ends = np.array([[*region.values()] for region in regions]).reshape(len(regions), -1, 2, 1)
 
         def settled(lows: np.ndarray, highs: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ from fuzzyctl.checking.findings import Finding, spell
 from fuzzyctl.checking.jumps import is_continuous
 from fuzzyctl.checking.reach import averaged_points
 from fuzzyctl.checking.surface import Surface
-from fuzzyctl.compiler.bounds import Bounds
 from fuzzyctl.compiler.derivatives import NotDifferentiable, gradient
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.rulebase import And, Is, Premise
@@ -106,9 +105,7 @@ def _nudged(surface: Surface, points: np.ndarray, row: int) -> np.ndarray:
 
 def _by_slopes(surface: Surface, name: str, row: int, sign: int, slack: float) -> np.ndarray | bool:
     column, width = surface.model.outputs.index(name), (surface.highs - surface.lows)[row]
-    slopes = Bounds(
-        lambda *x: sign * gradient(surface.formula(*x)[column], x[row]), len(surface.lows)
-    )
+    slopes = surface.bounds_on(lambda *x: sign * gradient(surface.formula(*x)[column], x[row]))
 
     def settled(lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
         slope = slopes.over(lows, highs).values

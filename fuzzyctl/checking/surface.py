@@ -26,7 +26,6 @@ Span = tuple[float, float]
 _UNDECLARED = (-1000.0, 1000.0)  # the range of an input that has none
 _BOXES_AT_ONCE = 2048
 _MOST_BOXES = 500_000
-_LOOP_STEPS = 1000
 
 
 class Surface:
@@ -66,7 +65,11 @@ class Surface:
     @cached_property
     def bounds(self) -> Bounds:
         """On the outputs and inner signals, wherever the model gives them."""
-        return Bounds(lambda *x: list(self.model.step((), x, 1.0)[1]), len(self.lows), _LOOP_STEPS)
+        return self.bounds_on(lambda *x: list(self.model.step((), x, 1.0)[1]))
+
+    def bounds_on(self, formula: Callable[..., Any]) -> Bounds:
+        """The loops that integrate curved sets would take far longer than a question is allowed."""
+        return Bounds(formula, len(self.lows), seconds=self.seconds / 5)
 
     def named(self, point: np.ndarray) -> Point:
         return dict(zip(self.model.inputs, (point + 0.0).tolist(), strict=True))
@@ -82,7 +85,9 @@ class Surface:
         """The size of an output, of which tolerances are shares."""
         values = self.values(self.samples)[name]
         values = values[np.isfinite(values)]
-        return float(max(np.ptp(values), 1e-3 * abs(values).max())) if len(values) else 1.0
+        # Rounding goes with the size of what was summed, even if the sum is always zero.
+        size = abs(np.append(values, self.ranges.get(name, 0))).max()
+        return float(max(np.ptp(values), 1e-3 * size)) if len(values) else 1.0
 
     @cached_property
     def samples(self) -> np.ndarray:

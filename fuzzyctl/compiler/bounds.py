@@ -4,6 +4,8 @@ They are loose where a variable is used twice, and tighten as a box shrinks. A b
 a `select`, or two rows of a table, gets the hull of both sides however small it is: cut it there.
 """
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -30,18 +32,24 @@ class Enclosure(NamedTuple):
 class Bounds:
     """`function(*inputs)`, traced once. It returns reals and truth values in any nesting.
 
-    Loops are followed for `steps` steps in all. What a loop has not settled by then is unbounded,
-    as is the result of a callback.
+    Loops are followed for `steps` steps in all, or for `seconds`. What a loop has not settled by
+    then is unbounded, as is the result of a callback.
     """
 
-    def __init__(self, function: Callable[..., Any], inputs: int, steps: int = 20_000) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        inputs: int,
+        steps: int = 20_000,
+        seconds: float = math.inf,
+    ) -> None:
         with Graph().recording() as graph:
             self._inputs = [graph.argument(slot) for slot in range(inputs)]
             self._shape = function(*self._inputs)
             self._faults: list[Fault] = graph.faults
             wanted = [*leaves(self._shape), *(fault.happens for fault in graph.faults)]
             self._roots = [as_node(value) for value in wanted]
-        self._steps = steps
+        self._steps, self._seconds = steps, seconds
         self._plans: dict[Any, list[tuple[Node, list[int]]]] = {}
         self._tables: dict[int, _Table] = {}
 
@@ -49,6 +57,7 @@ class Bounds:
         """The bounds in each box. `lows` and `highs` are (inputs, boxes), ends included."""
         lows, highs = np.asarray(lows, dtype=float), np.asarray(highs, dtype=float)
         self._boxes, self._steps_left = lows.shape[1], self._steps
+        self._deadline = time.monotonic() + self._seconds
         sides = zip(self._inputs, lows, highs, strict=True)
         with np.errstate(all="ignore"):
             results = self._block(self._roots, {x.number: Interval(a, b) for x, a, b in sides}, 0)
@@ -106,7 +115,7 @@ class Bounds:
             running = running & ~must_stop
             if not running.any():
                 return final
-            if self._steps_left <= 0:
+            if self._steps_left <= 0 or time.monotonic() > self._deadline:
                 unknown = [
                     _filled(_UNKNOWN[carry.kind], np.shape(value.low))
                     for carry, value in zip(loop.carries, carries, strict=True)

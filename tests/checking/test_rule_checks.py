@@ -229,3 +229,11 @@ def test_an_input_can_be_held_at_one_value():
 def test_monotonic_must_name_inputs(monotonic):
     with pytest.raises(fz.FuzzyctlError, match="monotonic"):
         fz.check(fz.parse(TWO_TERMS + RISING), monotonic=monotonic)
+
+
+def test_rounding_in_an_output_that_stays_at_zero_is_no_finding():
+    output = "output y [-1, 1]\n  still = triangle(-1, 0, 1)\n"
+    rules = "IF x IS low THEN y IS very still\nIF x IS high THEN y IS very still"
+    model = fz.parse("inference mamdani\ninput x [0, 1]: low, high\n" + output + rules)
+    report = fz.check(model, monotonic="x", symmetry=True, time_limit=0.01)
+    assert set(kinds(report)) <= {"undecided"}
