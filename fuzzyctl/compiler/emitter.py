@@ -6,10 +6,12 @@ mask until the last is done.
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from fuzzyctl.compiler.assembly import Assembly, Operand, integer, real, suffix, truth
 from fuzzyctl.compiler.callbacks import Callback
+from fuzzyctl.compiler.extents import Extents
 from fuzzyctl.compiler.graph import BOOL, BUFFER, INT, REAL, Kind, Node, ancestry
 from fuzzyctl.compiler.loops import Loop
 from fuzzyctl.compiler.memory import Memory
@@ -47,11 +49,13 @@ class Emitter:
         self.callbacks: list[Callback] = []
         self.scratch_size = lanes  # the first places are for the codes of faults, and as a sink
         self._mask: Operand | None = None
+        self._extents = Extents()
 
     def emit(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
             if node.number not in self.values and node.op not in ("constant", "pooled"):
                 self.values[node.number] = self._emit(node)
+                self._extents.of(node)  # in order, so that a long sum needs no deep recursion
 
     def value(self, node: Node) -> Any:
         if node.op == "constant":
@@ -107,15 +111,21 @@ class Emitter:
             case "size":
                 return args[0].size
             case "load":
-                return args[0].load(args[1])
+                return self._reached(node).load(args[1])
             case "load_row":
-                return args[0].load_row(args[1], node.data)
+                return self._reached(node, node.data).load_row(args[1], node.data)
             case "store":
-                args[0].store(args[1], args[2], self._mask, SCRATCH)
+                self._reached(node).store(args[1], args[2], self._mask, SCRATCH)
                 return args[0]
             case "callback":
                 return self._callback(node.data, args[0], args[1:])
         raise NotImplementedError(op)
+
+    def _reached(self, access: Node, width: int = 1) -> Memory:
+        """The buffer of a load or store, with no clamp if the index cannot leave it."""
+        memory, size = self.value(access.args[0]), self.value(access.args[0]).size.text
+        inside = size.isdecimal() and self._extents.within(access.args[1], int(size) - width + 1)
+        return replace(memory, clamps=False) if inside else memory
 
     def _convert(self, value: Operand, before: Kind, after: Kind) -> Operand:
         code, element = self.code, "double" if after is REAL else "i64"
@@ -202,6 +212,7 @@ class Emitter:
     def _loop(self, node: Node) -> list[Any]:
         code, loop = self.code, node.data
         count = self.value(node.args[0])
+        self._extents.enter(loop.index, node.args[0])
         firsts = [self.in_lanes(first) for first in node.args[1 : 1 + len(loop.carries)]]
         before, test, body, after = code.block, code.name(), code.name(), code.name()
         code.jump(test)
@@ -222,7 +233,7 @@ class Emitter:
         if active.width > 1:
             active = self._within_mask(active)
         goes_on = code.any(active)
-        if node.args[0].op != "constant" or node.args[0].data > _SHORT_LOOP:
+        if not self._extents.within(loop.index, _SHORT_LOOP):
             goes_on = code.select(self.halted(), truth(False), goes_on)
         code.branch(goes_on, body, after)
         with code.scope():

@@ -16,6 +16,7 @@ class Memory:
     starts: list[Operand]
     size: Operand
     interleaved: bool = False
+    clamps: bool = True
 
     def load(self, index: Operand) -> Operand:
         if self.interleaved and index.width == 1:
@@ -57,7 +58,7 @@ class Memory:
             index = code.least(code.greatest(index, real(0.0)), code.cast("sitofp", last, "double"))
             # Processors convert a vector to 32 bits at once, but to 64 bits lane by lane.
             index = code.cast("fptosi", index, "i64" if index.width == 1 else "i32")
-        else:
+        elif self.clamps:
             index = code.least(code.greatest(index, integer(0)), last)
         unit = f"[{len(self.starts)} x double]" if self.interleaved else "double"
         return [

@@ -144,3 +144,17 @@ def test_ctrl_c_stops_an_endless_run():
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         program.run(1, (), [np.ones(1)], steps=2**60)
+
+
+@pytest.mark.parametrize(
+    "place",
+    [lambda i, j: i + j, lambda i, j: j - i, lambda i, j: i * (j - 3), lambda i, j: i * i >> 1],
+)
+def test_indices_from_counters_are_clamped_where_they_must_be(place):
+    def formula(x):
+        def row(i, total):
+            return fold(lambda j, total: total + load(TABLE[:9], place(i, j)), i, total)
+
+        return fold(row, 6, x)
+
+    assert Program(formula, 1).run(2, [np.zeros(2)])[0].tolist() == [formula(0.0)] * 2
