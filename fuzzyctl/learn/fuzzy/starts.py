@@ -38,6 +38,7 @@ _SCATTERED_WIDTH = 3.0  # in deviations of the rows from their nearest centres
 _MARGIN = 0.5  # how far an output may go beyond the data, in spans
 _MOST_ROWS = {"kmeans": 20_000, "cmeans": 20_000, "ols": 2000, "lp": 300}
 _MOST_CANDIDATES = 300
+_ROWS_FOR_A_PLANE = 20_000
 _NAMES = {
     1: ["any"],
     2: ["low", "high"],
@@ -171,7 +172,8 @@ def _rule_base(
 
 def _planes(data: Data, linear: bool) -> list[Expression]:
     (middle, spread), (means, sizes) = data.x_scaling, data.y_scaling
-    slopes = linear * validated_ridge(*data.scaled()).weights * sizes / spread[:, np.newaxis]
+    sample = (part[:: len(part) // _ROWS_FOR_A_PLANE + 1] for part in data.scaled())
+    slopes = linear * validated_ridge(*sample).weights * sizes / spread[:, np.newaxis]
     used = {name: i for i, name in enumerate(data.inputs) if linear and name in data.ranges}
     return [
         plane(mean - own @ middle, {name: own[i] for name, i in used.items()})

@@ -33,7 +33,10 @@ class Search:
         delays = shorter if self.delays is None else [guess]
         self._climb([Shape(LINEAR, Lags(*lags)) for lags in product(orders, delays)], guess)
         if family is not LINEAR:
-            best, size = self.best(LINEAR).shape.lags, self._sizes(family)[: 3 if family is FUZZY else 2][-1]
+            best, size = (
+                self.best(LINEAR).shape.lags,
+                self._sizes(family)[: 3 if family is FUZZY else 2][-1],
+            )
             lags = [best, *[Lags(order, best.delays) for order in orders[:3]]]
             lags += [Lags(order, guess) for order in orders[:2]]
             plainest = Shape(family, best, self._sizes(family)[0])
