@@ -172,8 +172,8 @@ def _rule_base(
 
 def _planes(data: Data, linear: bool) -> list[Expression]:
     (middle, spread), (means, sizes) = data.x_scaling, data.y_scaling
-    sample = (part[:: len(part) // _ROWS_FOR_A_PLANE + 1] for part in data.scaled())
-    slopes = linear * validated_ridge(*sample).weights * sizes / spread[:, np.newaxis]
+    X, Y = (part[:: len(part) // _ROWS_FOR_A_PLANE + 1] for part in data.scaled())
+    slopes = linear * validated_ridge(X, Y).weights * sizes / spread[:, np.newaxis]
     used = {name: i for i, name in enumerate(data.inputs) if linear and name in data.ranges}
     return [
         plane(mean - own @ middle, {name: own[i] for name, i in used.items()})
