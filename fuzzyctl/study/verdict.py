@@ -128,7 +128,7 @@ def _on_sweeps(study: Study) -> Iterator[str]:
 
 def _caveats(study: Study) -> Iterator[str]:
     trains = any(row.entry.trained for row in study.ranking.rows)
-    if study.plan.arena.episodes == 1:
+    if study.plan.arena.episodes == 1 and study.ranking.rows:
         yield (
             "Nothing in this scenario is random, so the test is one episode. "
             "Add noise, uncertainty or a range of starts to learn more."
