@@ -11,6 +11,7 @@ from fuzzyctl.fuzzy.operators import AGGREGATES
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Inference, Name, Number, Variable
 from fuzzyctl.fuzzy.shapes import FuzzySet
 from fuzzyctl.fuzzy.tallies import (
+    MOST_POINTS_WRITTEN_OUT,
     Average,
     FiredRules,
     Heights,
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 
 # Sets that are being trained have no known corners, and so are integrated by sampling.
 _SAMPLES_WHILE_TRAINING = 201
-_MOST_POINTS_WRITTEN_OUT = 64
 
 
 def slot(position: int) -> str:
@@ -115,7 +115,7 @@ class Conclusions:
             average, count = Average(normalised=method == "centroid"), len(self.items)
             if adds:
                 return average
-            if count > _MOST_POINTS_WRITTEN_OUT:
+            if count > MOST_POINTS_WRITTEN_OUT:
                 return MergedAverage(Heights(count, AGGREGATES[aggregate], bounded), average)
         points = [(a, m / maximum(a, 1e-300) if self.are_sets else m) for a, m in self.masses]
         return PointHeights(points, AGGREGATES[aggregate], bounded, method)

@@ -1,8 +1,8 @@
 """From the fired sets of one output to a crisp value, by the fastest method that applies.
 
-`clipping`, `flanks` and `gaussians` are fast ways for the usual cases, `marching` and `maxima` take
-any sets and norms, and `sampling` is for those who ask for it. All measure places in spans from
-the middle, so that a far-off span costs no digits.
+`clipping`, `flanks`, `gaussians` and `sweep` are fast ways for the usual cases, `marching` and
+`maxima` take any sets and norms, and `sampling` is for those who ask for it. All measure places in
+spans from the middle, so that a far-off span costs no digits.
 """
 
 from collections.abc import Sequence
@@ -12,18 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
+from fuzzyctl.compiler.buffers import Buffer
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import when
 from fuzzyctl.compiler.ops import maximum, multiply_add
-from fuzzyctl.fuzzy import clipping, flanks, gaussians
+from fuzzyctl.fuzzy import clipping, flanks, gaussians, sweep
 from fuzzyctl.fuzzy.cells import Cells, Tolerance, whole_moments
 from fuzzyctl.fuzzy.layers import Fired, Layers, Mixed, buffer_of
 from fuzzyctl.fuzzy.marching import March
 from fuzzyctl.fuzzy.maxima import maxima_by_marching, maxima_of_union
 from fuzzyctl.fuzzy.rulebase import Inference
 from fuzzyctl.fuzzy.sampling import Samples
-from fuzzyctl.fuzzy.shapes import Curve, FuzzySet, Polyline
+from fuzzyctl.fuzzy.shapes import FuzzySet, Polyline
+from fuzzyctl.fuzzy.terms import is_curved
 
 _AT_EDGES = Tolerance(sideways=2e-5)  # of a clipped top
 _AT_SUMMITS = Tolerance(area=3e-8, sideways=2e-5)  # where slopes cancel, or only tips are left
@@ -57,19 +58,15 @@ class OutputSets:
         return self._defuzzify(Fired(None, buffer_of(heights), len(heights)))
 
     def from_rules(self, terms: Buffer, heights: Buffer, count: Value) -> tuple[Value, Value]:
-        """The crisp value, given the term and height of each of `count` rules."""
+        """The crisp value, given the term and height of each of `count` rules.
+
+        Under the maximum, rules merge by term, and `from_terms` serves instead.
+        """
         fired = Fired(terms, heights, count)
         adds_up = self._uses("minimum", "sum") and self.inference.defuzzify == "centroid"
         if adds_up and len(self.sets) <= _MOST_BRANCHES:
             return self._centroid(*fired.each(self._add_moments, (0.0, 0.0)))
-        if self.inference.aggregate != "maximum":
-            return self._defuzzify(fired)
-
-        def merge(term: Value, height: Value, merged: Buffer) -> Buffer:
-            return store(merged, term, maximum(load(merged, term), height))
-
-        merged = fired.each(merge, zeros(len(self.sets)))
-        return self.from_terms([load(merged, term) for term in range(len(self.sets))])
+        return self._defuzzify(fired)
 
     def _defuzzify(self, fired: Fired) -> tuple[Value, Value]:
         defuzzifier = self.inference.defuzzify
@@ -101,8 +98,11 @@ class OutputSets:
             return clipping.union_moments(self._overlaps, heights)
         if self._outline is not None:
             return self._outline.moments(heights)
-        fired = Fired(None, buffer_of(heights), len(heights))
-        return (self._gaussians(heights) or self._integrator(fired)).moments()
+        if union := self._gaussians(heights):
+            return union.moments()
+        if self._sweep_table is not None:
+            return sweep.union_moments(self._sweep_table, heights)
+        return self._integrator(Fired(None, buffer_of(heights), len(heights))).moments()
 
     def _add_moments(self, term: Value, height: Value, totals: Any) -> tuple[Value, Value]:
         def moments_of(single: OutputSets, _: Any) -> tuple[Value, Value]:
@@ -160,9 +160,13 @@ class OutputSets:
 
     @cached_property
     def _outline(self) -> flanks.Outline | None:
-        is_curved = any(isinstance(shape, Curve) for shape in self.sets)
-        applies = self._uses("minimum", "maximum") and is_curved
+        applies = self._uses("minimum", "maximum") and any(map(is_curved, self.sets))
         return flanks.outline_of(self.sets, self.span) if applies else None
+
+    @cached_property
+    def _sweep_table(self) -> np.ndarray | None:
+        applies = self._uses("product", "maximum") and any(map(is_curved, self.sets))
+        return sweep.table_of(self.sets, self.span) if applies else None
 
     @cached_property
     def _gaussian_table(self) -> np.ndarray | None:

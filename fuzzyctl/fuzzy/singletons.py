@@ -1,12 +1,11 @@
 """From singletons with heights to a crisp value."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import reduce
-from itertools import accumulate
-from operator import pos
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from fuzzyctl.compiler.graph import Node, Value
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import divide, maximum, minimum, where
 
 _TIE = 1e-12  # heights that differ by less than this share differ only by rounding
@@ -17,49 +16,78 @@ def weigh(height: Value, value: Value) -> Value:
     return where(height > 0, height * value, 0.0)
 
 
-def defuzzify_points(method: str, values: Sequence[Value], heights: Sequence[Value]) -> Value:
-    """Values that are plain numbers must be in order. Some height must be positive."""
-    total = sum(heights)
-    moment = sum(map(weigh, heights, values))
-    if method in ("centroid", "weighted_sum"):
-        return divide(moment, total) if method == "centroid" else moment
-    if method == "bisector":
-        chosen = _medians(values, heights, total)
-    else:
-        peak = reduce(maximum, heights)
-        chosen = [height >= peak * (1 - _TIE) for height in heights]
+class Points(NamedTuple):
+    """`read` gives the value and height at a position, which is traced if it `loops`."""
 
-    def extreme(
-        choose: Callable[[Value, Value], Value], neutral: float, of: Callable[[Value], Value] = pos
-    ) -> Value:
-        return reduce(
-            choose, [where(c, of(v), neutral) for c, v in zip(chosen, values, strict=True)]
+    read: Callable[[Any], tuple[Value, Value]]
+    number: int
+    in_order: bool
+    loops: bool
+
+    def each(self, body: Callable[[Value, Value, Any], Any], carry: Any) -> Any:
+        """Fold `body(value, height, carry)` over them."""
+        if self.loops:
+            return fold(lambda at, carry: body(*self.read(at), carry), self.number, carry)
+        for at in range(self.number):
+            carry = body(*self.read(at), carry)
+        return carry
+
+    def total(self, of: Callable[[Value, Value], Value]) -> Value:
+        return self.each(lambda value, height, total: total + of(value, height), 0.0)
+
+
+class _Chosen(NamedTuple):
+    first: Value = math.inf
+    last: Value = -math.inf
+    nearest: Value = math.inf  # to zero; the lower of two
+    total: Value = 0.0
+    number: Value = 0.0
+
+    def including(self, value: Value, is_chosen: Value) -> "_Chosen":
+        size, least = abs(value), abs(self.nearest)
+        is_nearer = (size < least) | ((size == least) & (value < self.nearest))
+        return _Chosen(
+            minimum(where(is_chosen, value, math.inf), self.first),
+            maximum(where(is_chosen, value, -math.inf), self.last),
+            where(is_chosen & is_nearer, value, self.nearest),
+            self.total + where(is_chosen, value, 0.0),
+            self.number + where(is_chosen, 1.0, 0.0),
         )
 
-    first, last = extreme(minimum, math.inf), extreme(maximum, -math.inf)
-    if method == "mean_of_maxima":
-        shares = [where(is_chosen, 1.0, 0.0) for is_chosen in chosen]
-        result = divide(sum(map(weigh, shares, values)), sum(shares))
-    elif method == "largest_of_maxima":
-        result = where(-first >= last, first, last)
-    elif method == "smallest_of_maxima":
-        least = extreme(minimum, math.inf, abs)
-        result = extreme(minimum, math.inf, lambda v: where(abs(v) == least, v, math.inf))
-    else:
-        result = {"first_of_maxima": first, "last_of_maxima": last}.get(method, (first + last) / 2)
-    return where(moment == moment, result, math.nan)
+
+def defuzzify_points(method: str, points: Points) -> tuple[Value, Value]:
+    """The value, and whether any point has a height."""
+    total = points.total(lambda _, height: height)
+    moment = points.total(lambda value, height: weigh(height, value))
+    if method in ("centroid", "weighted_sum"):
+        return divide(moment, total) if method == "centroid" else moment, total > 0
+    chosen = _medians(points, total) if method == "bisector" else _maxima(points)
+    result = {
+        "bisector": (chosen.first + chosen.last) / 2,
+        "first_of_maxima": chosen.first,
+        "mean_of_maxima": divide(chosen.total, chosen.number),
+        "last_of_maxima": chosen.last,
+        "smallest_of_maxima": chosen.nearest,
+        "largest_of_maxima": where(-chosen.first >= chosen.last, chosen.first, chosen.last),
+    }[method]
+    return where(moment == moment, result, math.nan), total > 0
 
 
-def _medians(values: Sequence[Value], heights: Sequence[Value], total: Value) -> list[Value]:
-    """Which points fire, and have at most half of the whole on either side."""
-    if any(isinstance(value, Node) for value in values):
-        pairs = list(zip(values, heights, strict=True))
-        below = [sum(where(other < value, h, 0.0) for other, h in pairs) for value in values]
-        above = [sum(where(other > value, h, 0.0) for other, h in pairs) for value in values]
-    else:
-        below = list(accumulate(heights[:-1], initial=0.0))
-        above = list(accumulate(heights[:0:-1], initial=0.0))[::-1]
-    half = total * (0.5 + _TIE)
-    return [
-        (h > 0) & (maximum(a, b) <= half) for h, a, b in zip(heights, below, above, strict=True)
-    ]
+def _maxima(points: Points) -> _Chosen:
+    top = points.each(lambda _, height, peak: maximum(peak, height), 0.0) * (1 - _TIE)
+    return points.each(lambda x, height, chosen: chosen.including(x, height >= top), _Chosen())
+
+
+def _medians(points: Points, total: Value) -> _Chosen:
+    """The points that fire, and have at most half of the whole on either side."""
+
+    def visit(value: Value, height: Value, carry: tuple[Value, _Chosen]) -> tuple[Value, _Chosen]:
+        passed, chosen = carry
+        below, above = passed, total - (passed + height)
+        if not points.in_order:
+            below = points.total(lambda other, h: where(other < value, h, 0.0))
+            above = points.total(lambda other, h: where(other > value, h, 0.0))
+        is_median = (height > 0) & (maximum(below, above) <= total * (0.5 + _TIE))
+        return passed + height, chosen.including(value, is_median)
+
+    return points.each(visit, (0.0, _Chosen()))[1]

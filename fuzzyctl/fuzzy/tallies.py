@@ -4,13 +4,15 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
-from fuzzyctl.compiler.buffers import load, store, zeros
+import numpy as np
+
+from fuzzyctl.compiler.buffers import load, load_row, store, zeros
 from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, where
 from fuzzyctl.fuzzy.operators import Norm
 from fuzzyctl.fuzzy.rulebase import Expression
-from fuzzyctl.fuzzy.singletons import defuzzify_points, weigh
+from fuzzyctl.fuzzy.singletons import Points, defuzzify_points, weigh
 
 if TYPE_CHECKING:
     from fuzzyctl.fuzzy.defuzzify import OutputSets
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 Compute = Callable[[Expression, Sequence[Value]], Value]
 
 _TERMS_IN_REGISTERS = 16
+MOST_POINTS_WRITTEN_OUT = 64
 
 
 class Tally:
@@ -95,9 +98,6 @@ class Heights(Tally):
             heights[number] = own if first else self.aggregate(before, own)
         return heights
 
-    def heights(self, carry: Any) -> list[Value]:
-        return [load(carry, number) for number in range(self.count)]
-
     def strength(self, carry: Any) -> Value:
         if isinstance(carry, list):
             return reduce(maximum, carry)
@@ -143,7 +143,7 @@ class SetHeights(Heights):
         self.sets = sets
 
     def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
-        return self.sets.from_terms(self.heights(carry))
+        return self.sets.from_terms([load(carry, term) for term in range(self.count)])
 
 
 class PointHeights(Heights):
@@ -156,19 +156,22 @@ class PointHeights(Heights):
         self.points, self.method = points, method
 
     def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
-        values = [
-            compute(point, ())
-            if isinstance(point, Expression)
-            else point(height)
-            if callable(point)
-            else point
-            for (_, point), height in zip(self.points, self.heights(carry), strict=True)
-        ]
-        heights = [h * area for h, (area, _) in zip(self.heights(carry), self.points, strict=True)]
-        if not any(isinstance(value, Node) for value in values):
-            order = sorted(range(len(values)), key=values.__getitem__)
-            values, heights = [values[i] for i in order], [heights[i] for i in order]
-        return defuzzify_points(self.method, values, heights), sum(heights) > 0
+        def value_of(term: int, point: Any) -> Value:
+            if isinstance(point, Expression):
+                return compute(point, ())
+            return point(load(carry, term)) if callable(point) else point
+
+        rows = [(value_of(term, x), area, term) for term, (area, x) in enumerate(self.points)]
+        are_fixed = not any(isinstance(x, Node) for row in rows for x in row)
+        loops = are_fixed and self.count > MOST_POINTS_WRITTEN_OUT
+        rows = sorted(rows) if are_fixed else rows
+        table = np.ravel(rows) if loops else None
+
+        def read(at: Any) -> tuple[Value, Value]:
+            value, area, term = load_row(table, 3 * at, 3) if loops else rows[at]
+            return value, load(carry, term) * area
+
+        return defuzzify_points(self.method, Points(read, self.count, are_fixed, loops))
 
 
 class FiredRules(Tally):

@@ -81,13 +81,6 @@ def test_known_centroids(fired, expected):
     assert crisp(fired, span=(-10, 10)) == pytest.approx(expected, abs=1e-14)
 
 
-@pytest.mark.parametrize("order", [[0, 1, 2], [2, 1, 0], [1, 2, 0]])
-def test_rules_that_share_a_set_count_once_in_any_order(order):
-    output = OutputSets([triangle(0, 2, 4), triangle(6, 8, 10)], SPAN, using())
-    terms, heights = np.array([[0, 0, 1], [0.75, 0.25, 0.25]])[:, order]
-    assert output.from_rules(terms, heights, 3)[0] == pytest.approx(43 / 11, abs=1e-14)
-
-
 def test_known_maxima_and_bisector():
     fired = [(triangle(-9, -7, -1), 0.5)]
     found = [crisp(fired, using(defuzzify=name), (-10, 10)) for name in MAXIMA]
@@ -102,6 +95,7 @@ def test_known_maxima_and_bisector():
     [
         ([triangle(0, 1, 2), triangle(7, 9, 9)], 4.5),
         ([Gaussian(2, 0.1), Gaussian(7, 0.1)], 4.5),
+        ([SHAPES["pi_curve"](1, 1, 2, 2), trapezoid(7, 7, 8, 8)], 4.5),
     ],
 )
 def test_the_bisector_of_a_gap_is_its_middle(sets, middle, aggregate):
@@ -140,7 +134,7 @@ def test_every_method(family, norms, defuzzify):
 
 
 @pytest.mark.parametrize("defuzzify", ["centroid", "bisector", "first_of_maxima"])
-@pytest.mark.parametrize("aggregate", ["maximum", "sum", "lukasiewicz", "probabilistic_sum"])
+@pytest.mark.parametrize("aggregate", ["sum", "lukasiewicz", "probabilistic_sum"])
 def test_only_the_counted_rules_fire_and_terms_may_repeat(aggregate, defuzzify):
     sets, inference = FAMILIES["lines"], using("minimum", aggregate, defuzzify)
     terms, heights, counts = (

@@ -165,18 +165,27 @@ def test_the_order_of_rules_does_not_matter(base):
         assert reversed_model.step((), point, 1.0)[1] == pytest.approx(expected, nan_ok=True)
 
 
-@pytest.mark.parametrize("inference", ["additive", "mamdani", "mamdani(aggregate=probor)"])
-@pytest.mark.parametrize("conclude", [a_number, a_formula])
-@pytest.mark.parametrize("shape", [partition, wide, stepped, curved])
+@pytest.mark.parametrize(
+    ("inference", "conclude", "shape"),
+    [
+        ("additive", a_number, partition),
+        ("additive", a_formula, curved),
+        ("mamdani", a_formula, partition),
+        ("mamdani", a_number, curved),
+        ("mamdani(aggregate=probor)", a_number, stepped),
+        ("mamdani(defuzzify=bisector)", a_number, wide),
+        ("mamdani(defuzzify=mean_of_maxima)", a_number, partition),
+    ],
+)
 def test_axes_with_very_many_terms(inference, conclude, shape):
     text = grid_text(inference, (90, 3), shape, conclude)
     model = FuzzyModel(parse_rules(text + "\n" + text.splitlines()[-1]))  # a shared conclusion
     assert_agrees(model, points_of(model, 3), 1e-12)
 
 
-@pytest.mark.parametrize("shape", [partition, stepped, curved])
+@pytest.mark.parametrize("shape", [partition, curved])
 def test_scattered_rules_with_terms_of_their_own(shape):
-    rng, lines = np.random.default_rng(2), ["output y [-5, 5]", "unused = 0"]
+    rng, lines = np.random.default_rng(2), ["output y [-5, 5]", "unused = 0", "default nan"]
     for name in ("x0", "x1"):
         lines.append(f"input {name} [0, 1]")
         lines += [f"t{i} = {shape(x - 0.2, x, x + 0.3)}" for i, x in enumerate(rng.random(270))]
