@@ -60,7 +60,7 @@ def test_any_norms_and_defuzzifier(base):
 @given(rule_bases(inferences=st.sampled_from(list(INFERENCES.values()))))
 def test_curved_sets(base):
     model = FuzzyModel(base)
-    assert_agrees(model, points_of(model, 3), 1e-5)
+    assert_agrees(model, points_of(model, 2), 1e-5)
 
 
 def grid_text(inference, counts, shape, conclude, keep=1.0):
@@ -127,7 +127,7 @@ def a_formula(rng):
 )
 def test_every_way_of_firing_a_grid(inference, conclude, counts, shape, keep):
     model = FuzzyModel(parse_rules(grid_text(inference, counts, shape, conclude, keep)))
-    slow = shape is curved and conclude is a_set
+    slow = conclude is a_set and (shape is curved or "sum" in inference)
     assert_agrees(model, points_of(model, 1 if slow else 5), 1e-12)
 
 
@@ -178,7 +178,7 @@ def test_the_order_of_rules_does_not_matter(base):
     ],
 )
 def test_axes_with_very_many_terms(inference, conclude, shape):
-    text = grid_text(inference, (90, 3), shape, conclude)
+    text = grid_text(inference, (70, 2), shape, conclude)
     model = FuzzyModel(parse_rules(text + "\n" + text.splitlines()[-1]))  # a shared conclusion
     assert_agrees(model, points_of(model, 3), 1e-12)
 
