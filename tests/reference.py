@@ -1,4 +1,4 @@
-"""Inference rule by rule, as the language's page states it, sharing no strategy with the package."""
+"""Inference rule by rule, as the manual states it, sharing no strategy with the package."""
 
 from collections import defaultdict
 from functools import reduce

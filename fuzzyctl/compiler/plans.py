@@ -7,7 +7,7 @@ import numpy as np
 
 from fuzzyctl.compiler import native
 from fuzzyctl.compiler.elementary import EXPANSIONS
-from fuzzyctl.compiler.graph import REAL, Graph, Node, ancestry, as_node
+from fuzzyctl.compiler.graph import BOOL, REAL, Graph, Node, ancestry, as_node
 from fuzzyctl.compiler.kernel import Kernel, Trace
 from fuzzyctl.compiler.replay import replay
 
@@ -113,13 +113,14 @@ def _shape(trace: Trace, nodes: Sequence[Node]) -> Hashable:
 
 
 def _operations(roots: Sequence[Node], depth: int = 0) -> int:
-    """Roughly how many a row takes. A loop counts once unless its count is a constant."""
+    """Roughly how many a row takes. A loop counts once unless its count is a constant,
+    and a branch not at all."""
     operations = 0
     for node in ancestry(roots, depth)[0]:
         operations += 1
         if node.op == "fold":
             count = node.args[0]
-            repeats = int(count.data) if count.op == "constant" else 1
+            repeats = int(count.data) if count.op == "constant" else int(count.kind is not BOOL)
             if node.data.done is not None:
                 repeats = min(repeats, _STEPS_UNTIL_DONE)
             operations += repeats * _operations(node.data.results, node.data.depth)

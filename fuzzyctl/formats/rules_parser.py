@@ -130,6 +130,8 @@ def parse(start: str, place: Place, read_clause: Callable[[Place], Any] | None =
     count = 0
     for token in stream:
         count += 1
+        if len(session.parser_state.state_stack) > 10 * MOST_NESTING:
+            raise too_deep(token.place)
         try:
             result = session.feed_token(token)  # type: ignore[arg-type]
         except UnexpectedToken:

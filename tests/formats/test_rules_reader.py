@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.files import read_text
 from fuzzyctl.formats.rules_reader import parse_rules, read_rules
 from fuzzyctl.fuzzy.dependencies import evaluation_order, model_inputs
@@ -215,7 +216,7 @@ def test_dependencies_give_the_order_and_the_inputs():
 
 def test_the_examples_in_the_reference_load():
     page = read_text(Path(__file__).parents[2] / "docs" / "language.md")
-    pole, table, fuzzy_pi = page.split("```")[1:6:2]
+    pole, table, fuzzy_pi = [block.split("```")[0] for block in page.split("```rules")[1:4]]
     assert len(parse_rules(pole + table).rules) == 3 + 8
     assert model_inputs(parse_rules(fuzzy_pi)) == ("error",)
 
@@ -229,3 +230,8 @@ def test_a_rule_means_the_same_whatever_rules_come_before_it():
         "IF a IS lo AND a IS lo # then y IS push\n AND c IS lo THEN y IS pull",
     ]
     assert rules("\n".join(lines)) == tuple(rules(line)[0] for line in lines)
+
+
+def test_endless_negation_is_refused_before_it_is_read_whole():
+    with pytest.raises(FuzzyctlError, match="nested deeper"):
+        parse_rules(f"input a [0, 1]: lo, hi\noutput y\nIF {'NOT ' * 10**6}a IS lo THEN y = 1")
