@@ -217,7 +217,7 @@ def test_dependencies_give_the_order_and_the_inputs():
 def test_the_examples_in_the_reference_load():
     page = read_text(Path(__file__).parents[2] / "docs" / "language.md")
     pole, table, fuzzy_pi = [block.split("```")[0] for block in page.split("```rules")[1:4]]
-    assert len(parse_rules(pole + table).rules) == 3 + 8
+    assert [len(parse_rules(text).rules) for text in (pole, table)] == [3, 8]
     assert model_inputs(parse_rules(fuzzy_pi)) == ("error",)
 
 
