@@ -16,7 +16,7 @@ import atheris
 
 with atheris.instrument_imports(include=["fuzzyctl.formats"]):
     import fuzzyctl as fz
-    from fuzzyctl.formats import fcl_reader, fis_reader, fll_reader  # noqa: F401
+    from fuzzyctl.formats.foreign import fcl_reader, fis_reader, fll_reader  # noqa: F401
     from fuzzyctl.formats.rules_writer import format_rules
 
 

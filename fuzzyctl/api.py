@@ -49,7 +49,7 @@ def load(source: Any, *, samples: int | None = None, block: str | None = None) -
             raise FuzzyctlError("samples= applies to the sets of rules, and this model has none")
         return model.with_samples(samples)
     if hasattr(getattr(source, "ctrl", source), "fuzzy_variables"):
-        from fuzzyctl.formats.scikit_reader import from_scikit_fuzzy
+        from fuzzyctl.formats.foreign.scikit_reader import from_scikit_fuzzy
 
         return FuzzyModel(from_scikit_fuzzy(source))
     if isinstance(source, Model):

@@ -14,15 +14,15 @@ from fuzzyctl.model import Model
 # By name, so that a format costs no time at start-up unless it is used.
 _RULE_READERS = {
     ".rules": "rules_reader.read_rules",
-    ".fis": "fis_reader.read_fis",
-    ".fcl": "fcl_reader.read_fcl",
-    ".fll": "fll_reader.read_fll",
+    ".fis": "foreign.fis_reader.read_fis",
+    ".fcl": "foreign.fcl_reader.read_fcl",
+    ".fll": "foreign.fll_reader.read_fll",
 }
 _RULE_WRITERS = {
     ".rules": "rules_writer.format_rules",
-    ".fis": "fis_writer.format_fis",
-    ".fcl": "fcl_writer.format_fcl",
-    ".fll": "fll_writer.format_fll",
+    ".fis": "foreign.fis_writer.format_fis",
+    ".fcl": "foreign.fcl_writer.format_fcl",
+    ".fll": "foreign.fll_writer.format_fll",
 }
 _MODEL_READERS = {".json": "saved_models.read_json"}
 _MODEL_WRITERS = {".c": "c_export.save_c", ".json": "saved_models.save_json"}
@@ -30,7 +30,7 @@ _OPTIONS = {".c": ("dt", "precision", "tracks"), ".fcl": ("dialect",), ".fis": (
 
 
 def _function(name: str) -> Callable[..., Any]:
-    module, function = name.split(".")
+    module, _, function = name.rpartition(".")
     return getattr(import_module(f"fuzzyctl.formats.{module}"), function)
 
 

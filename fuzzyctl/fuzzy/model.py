@@ -105,7 +105,7 @@ class FuzzyModel(Model):
 
     def to_skfuzzy(self, points: int = 1001) -> Any:
         """A scikit-fuzzy `ControlSystem`, whose universes have so many points and every corner."""
-        from fuzzyctl.formats.scikit_writer import to_scikit_fuzzy
+        from fuzzyctl.formats.foreign.scikit_writer import to_scikit_fuzzy
 
         return to_scikit_fuzzy(self.engine, points)
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from fuzzyctl.formats.foreign_terms import numeric_term
-from fuzzyctl.formats.vocabulary import SHAPES, Dialect
+from fuzzyctl.formats.foreign.imported_terms import numeric_term
+from fuzzyctl.formats.foreign.vocabulary import SHAPES, Dialect
 from fuzzyctl.fuzzy.rulebase import Number, Term
 from fuzzyctl.fuzzy.shapes import SHAPES as OUR_SHAPES
 from fuzzyctl.fuzzy.shapes import Polyline

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fuzzyctl.errors import FuzzyctlError
-from fuzzyctl.formats.foreign_terms import numeric_term
-from fuzzyctl.formats.foreign_variables import Draft
-from fuzzyctl.formats.importing import BlockDraft, Import
+from fuzzyctl.formats.foreign.imported_terms import numeric_term
+from fuzzyctl.formats.foreign.imported_variables import Draft
+from fuzzyctl.formats.foreign.importing import BlockDraft, Import
 from fuzzyctl.fuzzy.operators import CONJUNCTIONS, DISJUNCTIONS, Norm
 from fuzzyctl.fuzzy.rulebase import (
     And,

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fuzzyctl.errors import Place, RuleFileError, Source, hint
-from fuzzyctl.formats.foreign_terms import formula_term, shaped_term
-from fuzzyctl.formats.foreign_variables import Draft, distinct, unique
-from fuzzyctl.formats.importing import (
+from fuzzyctl.formats.foreign.imported_terms import formula_term, shaped_term
+from fuzzyctl.formats.foreign.imported_variables import Draft, distinct, unique
+from fuzzyctl.formats.foreign.importing import (
     ANY,
     BlockDraft,
     Import,
@@ -19,9 +19,9 @@ from fuzzyctl.formats.importing import (
     read_source,
     warn,
 )
+from fuzzyctl.formats.foreign.sentences import NUMBER
 from fuzzyctl.formats.rules_declarations import constant
 from fuzzyctl.formats.rules_parser import parse
-from fuzzyctl.formats.sentences import NUMBER
 from fuzzyctl.fuzzy.rulebase import And, Conclusion, Hedge, Is, Number, Or, Rule, RuleBase, Term
 
 _CODE = r"(?:[^'%#\r\n]|'[^'\r\n]*'|')*+"

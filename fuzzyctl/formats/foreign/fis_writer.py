@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fuzzyctl.formats.exporting import Export, identifiers
-from fuzzyctl.formats.foreign_sets import as_trapezoid, spelt_shape
+from fuzzyctl.formats.foreign.exported_sets import as_trapezoid, spelt_shape
+from fuzzyctl.formats.foreign.exporting import Export, identifiers
 from fuzzyctl.formats.rules_phrases import format_number
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.rulebase import And, Is, Number, Or, Rule, RuleBase, Term, Variable

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fuzzyctl.errors import FuzzyctlError
-from fuzzyctl.formats.scikit_reader import METHODS
+from fuzzyctl.formats.foreign.scikit_reader import METHODS
 from fuzzyctl.fuzzy.inference import Engine
 from fuzzyctl.fuzzy.operators import CONJUNCTIONS, DISJUNCTIONS, hedged
 from fuzzyctl.fuzzy.rulebase import (

@@ -7,12 +7,12 @@ from itertools import pairwise
 from typing import Any
 
 from fuzzyctl.errors import FuzzyctlError, Place, RuleFileError, hint
-from fuzzyctl.formats.foreign_terms import OWN, formula_term, numeric_term, shaped_term
-from fuzzyctl.formats.foreign_variables import Draft, distinct
-from fuzzyctl.formats.importing import BlockDraft, Import, operator, read_source, warn
+from fuzzyctl.formats.foreign.imported_terms import OWN, formula_term, numeric_term, shaped_term
+from fuzzyctl.formats.foreign.imported_variables import Draft, distinct
+from fuzzyctl.formats.foreign.importing import BlockDraft, Import, operator, read_source, warn
+from fuzzyctl.formats.foreign.sentences import NUMBER, Sentence, Words
+from fuzzyctl.formats.foreign.vocabulary import Dialect
 from fuzzyctl.formats.rules_names import Spellings
-from fuzzyctl.formats.sentences import NUMBER, Sentence, Words
-from fuzzyctl.formats.vocabulary import Dialect
 from fuzzyctl.fuzzy.operators import DUALS
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Parameter, RuleBase, Term
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from fuzzyctl.errors import FuzzyctlWarning, Place, Problem, Problems, RuleFileError, Source, hint
 from fuzzyctl.formats.files import read_text
-from fuzzyctl.formats.foreign_terms import numeric_term
-from fuzzyctl.formats.foreign_variables import Draft, unique
+from fuzzyctl.formats.foreign.imported_terms import numeric_term
+from fuzzyctl.formats.foreign.imported_variables import Draft, unique
+from fuzzyctl.formats.foreign.vocabulary import OPERATORS, Dialect
 from fuzzyctl.formats.rules_names import Spellings
 from fuzzyctl.formats.rules_reader import MOST_RULES
-from fuzzyctl.formats.vocabulary import OPERATORS, Dialect
 from fuzzyctl.fuzzy.rulebase import (
     Block,
     Call,

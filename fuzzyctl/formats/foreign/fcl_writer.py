@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fuzzyctl.formats.exporting import Export
-from fuzzyctl.formats.foreign_formulas import decimal
-from fuzzyctl.formats.foreign_text import Text, function_block, point_list, section
-from fuzzyctl.formats.jfuzzy_writer import format_for_jfuzzylogic
+from fuzzyctl.formats.foreign.exported_formulas import decimal
+from fuzzyctl.formats.foreign.exported_text import Text, function_block, point_list, section
+from fuzzyctl.formats.foreign.exporting import Export
+from fuzzyctl.formats.foreign.jfuzzy_writer import format_for_jfuzzylogic
 from fuzzyctl.fuzzy.rulebase import (
     And,
     Block,

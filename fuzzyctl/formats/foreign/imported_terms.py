@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from fuzzyctl.errors import Place, RuleFileError, Source, hint
+from fuzzyctl.formats.foreign.vocabulary import FUNCTIONS, SHAPES, Dialect, Shape
 from fuzzyctl.formats.rules_parser import parse
-from fuzzyctl.formats.vocabulary import FUNCTIONS, SHAPES, Dialect, Shape
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Term
 
 #: Stands in a curve for its variable, until that is known.

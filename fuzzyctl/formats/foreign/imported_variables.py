@@ -6,7 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from fuzzyctl.errors import Place, RuleFileError
-from fuzzyctl.formats.foreign_terms import CURVES, OWN, curve_of, hull, numeric_term, renamed
+from fuzzyctl.formats.foreign.imported_terms import (
+    CURVES,
+    OWN,
+    curve_of,
+    hull,
+    numeric_term,
+    renamed,
+)
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Term, Variable
 
 _FAR = 1e15  # where a lock ends, if its range is open on that side

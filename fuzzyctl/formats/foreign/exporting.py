@@ -9,12 +9,18 @@ from typing import NoReturn
 import numpy as np
 
 from fuzzyctl.errors import FuzzyctlError, hint
-from fuzzyctl.formats.foreign_formulas import coefficients, folded
-from fuzzyctl.formats.foreign_sets import as_trapezoid, complement, humps, level_outside, polyline
-from fuzzyctl.formats.foreign_terms import hull, numeric_term
-from fuzzyctl.formats.foreign_variables import unique
-from fuzzyctl.formats.importing import warn
-from fuzzyctl.formats.vocabulary import OPERATORS, Dialect
+from fuzzyctl.formats.foreign.exported_formulas import coefficients, folded
+from fuzzyctl.formats.foreign.exported_sets import (
+    as_trapezoid,
+    complement,
+    humps,
+    level_outside,
+    polyline,
+)
+from fuzzyctl.formats.foreign.imported_terms import hull, numeric_term
+from fuzzyctl.formats.foreign.imported_variables import unique
+from fuzzyctl.formats.foreign.importing import warn
+from fuzzyctl.formats.foreign.vocabulary import OPERATORS, Dialect
 from fuzzyctl.fuzzy.formulas import CONSTANTS, FUNCTIONS
 from fuzzyctl.fuzzy.operators import DUALS, HEDGES
 from fuzzyctl.fuzzy.rulebase import (

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from fuzzyctl.formats.exporting import Export
-from fuzzyctl.formats.foreign_formulas import decimal
-from fuzzyctl.formats.foreign_text import Text
-from fuzzyctl.formats.vocabulary import COMPARISONS
+from fuzzyctl.formats.foreign.exported_formulas import decimal
+from fuzzyctl.formats.foreign.exported_text import Text
+from fuzzyctl.formats.foreign.exporting import Export
+from fuzzyctl.formats.foreign.vocabulary import COMPARISONS
 from fuzzyctl.fuzzy.rulebase import Call, Number, RuleBase, Variable
 
 _RESOLUTION = 10_000  # fuzzylite samples; this many brings it near to the exact value

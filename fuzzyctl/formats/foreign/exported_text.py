@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from fuzzyctl.formats.exporting import Export, identifiers
-from fuzzyctl.formats.foreign_formulas import decimal, infix
-from fuzzyctl.formats.foreign_sets import as_trapezoid, polyline, spelt_shape
+from fuzzyctl.formats.foreign.exported_formulas import decimal, infix
+from fuzzyctl.formats.foreign.exported_sets import as_trapezoid, polyline, spelt_shape
+from fuzzyctl.formats.foreign.exporting import Export, identifiers
 from fuzzyctl.fuzzy.rulebase import (
     And,
     Block,

@@ -5,11 +5,18 @@ import os
 import re
 
 from fuzzyctl.errors import Place, RuleFileError, hint
-from fuzzyctl.formats.foreign_terms import formula_term, shaped_term
-from fuzzyctl.formats.foreign_variables import Draft, distinct
-from fuzzyctl.formats.importing import BlockDraft, Import, end_of, lines, operator, read_source
-from fuzzyctl.formats.sentences import Sentence, Words
-from fuzzyctl.formats.vocabulary import COMPARISONS
+from fuzzyctl.formats.foreign.imported_terms import formula_term, shaped_term
+from fuzzyctl.formats.foreign.imported_variables import Draft, distinct
+from fuzzyctl.formats.foreign.importing import (
+    BlockDraft,
+    Import,
+    end_of,
+    lines,
+    operator,
+    read_source,
+)
+from fuzzyctl.formats.foreign.sentences import Sentence, Words
+from fuzzyctl.formats.foreign.vocabulary import COMPARISONS
 from fuzzyctl.fuzzy.rulebase import Call, Number, RuleBase
 from fuzzyctl.fuzzy.shapes import SHAPES
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from fuzzyctl.formats.exporting import Export
-from fuzzyctl.formats.foreign_formulas import decimal, infix
-from fuzzyctl.formats.foreign_sets import as_trapezoid, spelt_shape
-from fuzzyctl.formats.foreign_text import Text, function_block, point_list, section
+from fuzzyctl.formats.foreign.exported_formulas import decimal, infix
+from fuzzyctl.formats.foreign.exported_sets import as_trapezoid, spelt_shape
+from fuzzyctl.formats.foreign.exported_text import Text, function_block, point_list, section
+from fuzzyctl.formats.foreign.exporting import Export
 from fuzzyctl.fuzzy.operators import DUALS
 from fuzzyctl.fuzzy.rulebase import Number, Rule, Term, Variable, clauses
 
