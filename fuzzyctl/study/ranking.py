@@ -28,7 +28,7 @@ class Ranking:
     """Of the rows that have results: the fewest failures first, and then the lowest cost."""
 
     def __init__(self, rows: Sequence[Row], level: float, negligible: float) -> None:
-        self._negligible = negligible
+        self._level, self._negligible = level, negligible
         charged = statistics.charge_failures([x.costs for x in rows], [x.lost for x in rows])
         self._costs = {x.name: x.sample(costs) for x, costs in zip(rows, charged, strict=True)}
         self._failures = {x.name: x.sample(np.isinf(x.costs)) for x in rows}
@@ -40,12 +40,12 @@ class Ranking:
         )
         # Bonferroni's split: a test of cost for each pair, and one of failures where any occur.
         safe = sum(not rate.mean for rate in self.failure_rate.values())
-        self._level = level / max(1, 2 * comb(len(rows), 2) - comb(safe, 2))
+        self._tests = max(1, 2 * comb(len(rows), 2) - comb(safe, 2))
 
     def difference(self, first: str, second: str) -> Difference:
         """Failures decide first, and a lower cost never makes up for more of them."""
         cost, failures = (
-            statistics.difference(samples[first], samples[second], self._level)
+            statistics.difference(samples[first], samples[second], self._level, self._tests)
             for samples in (self._costs, self._failures)
         )
         least = self._negligible * min(abs(self.cost[name].mean) for name in (first, second))

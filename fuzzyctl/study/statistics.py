@@ -5,18 +5,19 @@ both, and the two variances add. Their interaction is counted more than once, wh
 
 Seeds are skewed: a training can go far wrong, but not far right. A few seeds often miss that tail,
 and then look both better and steadier than they are. So an interval reaches further towards worse.
+A permutation test would not help: five lognormal seeds all fall below their mean one time in six.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy.special import betaincinv, ndtri, stdtrit
 
 #: A relative difference this small is rounding, however steady it is.
 _ROUNDING = 1e-9
-#: That of the exponential distribution, up to which the stated level holds.
-_SKEWNESS = 2
+#: Found by simulation: the least that holds the level for lognormal seeds, whose skewness is 6.
+_TAIL = 1.6
 
 
 class Estimate(NamedTuple):
@@ -40,10 +41,10 @@ class Sample(NamedTuple):
     def by_seed(self) -> list[np.ndarray]:
         return [_means(self.values, axis=1)] if self.trained else []
 
-    @property
-    def by_seed_with_tail(self) -> list[np.ndarray]:
+    def by_seed_with_tail(self, level: float) -> list[np.ndarray]:
         """Spread more widely, by as much as skewness stretches that side of Student's t."""
-        return [means * (1 + _SKEWNESS / len(means) ** 0.5) for means in self.by_seed]
+        stretch = _TAIL * -ndtri(level / 2)
+        return [means * (1 + stretch / len(means) ** 0.5) for means in self.by_seed]
 
 
 def mean(sample: Sample, level: float) -> Estimate:
@@ -52,7 +53,7 @@ def mean(sample: Sample, level: float) -> Estimate:
         return Estimate(np.nan, np.nan, np.nan)
     middle, by_episode = float(np.nanmean(sample.values)), _means(sample.values, axis=0)
     below = _margin(by_episode, sample.by_seed, level)
-    above = _margin(by_episode, sample.by_seed_with_tail, level)
+    above = _margin(by_episode, sample.by_seed_with_tail(level), level)
     return Estimate(middle, middle - below, middle + above)
 
 
@@ -60,20 +61,24 @@ def rate(sample: Sample, level: float) -> Estimate:
     """A share of episodes. With few events, Clopper and Pearson's interval is the wider."""
     share, low, high = mean(sample, level)
     if (episodes := sample.values.shape[1]) > 1:
-        exact = stats.binomtest(round(share * episodes), episodes).proportion_ci(1 - level)
-        low, high = min(low, exact.low), max(high, exact.high)
+        events = round(share * episodes)
+        low = min(low, _least_share(events, episodes, level))
+        high = max(high, 1 - _least_share(episodes - events, episodes, level))
     return Estimate(share, max(low, 0.0), min(high, 1.0))
 
 
-def difference(first: Sample, second: Sample, level: float) -> Estimate:
-    """The first's mean less the second's, paired by episode."""
+def difference(first: Sample, second: Sample, level: float, tests: int = 1) -> Estimate:
+    """The first's mean less the second's, paired by episode. So many `tests` share the level.
+
+    The tail is allowed for at the whole level, since a row's lucky seeds sway all its tests alike.
+    """
     paired = first.values.mean(axis=0) - second.values.mean(axis=0)
     if first.values.dtype == bool:  # events come whole, which matters when they are few
         slack = 1 / len(paired) if len(paired) > 1 else 0.0
     else:
         slack = _ROUNDING * float(abs(second.values).mean())
-    below = _margin(paired, first.by_seed + second.by_seed_with_tail, level) + slack
-    above = _margin(paired, first.by_seed_with_tail + second.by_seed, level) + slack
+    below = _margin(paired, first.by_seed + second.by_seed_with_tail(level), level / tests) + slack
+    above = _margin(paired, first.by_seed_with_tail(level) + second.by_seed, level / tests) + slack
     middle = float(paired.mean())
     return Estimate(middle, middle - below, middle + above)
 
@@ -88,6 +93,11 @@ def charge_failures(costs: Sequence[np.ndarray], lost: Sequence[np.ndarray]) -> 
     step = max(abs(worst), worst - least) or 1.0
     pairs = zip(costs, lost, strict=True)
     return [np.where(np.isfinite(cost), cost, worst + step * (1 + cut)) for cost, cut in pairs]
+
+
+def _least_share(events: int, episodes: int, level: float) -> float:
+    """The lower end of Clopper and Pearson's interval."""
+    return float(betaincinv(events, episodes - events + 1, level / 2)) if events else 0.0
 
 
 def _means(values: np.ndarray, axis: int) -> np.ndarray:
@@ -108,5 +118,5 @@ def _margin(by_episode: np.ndarray, by_seed: list[np.ndarray], level: float) -> 
     margin = np.hypot.reduce(errors, initial=0.0)
     if margin:
         freedom = 1 / ((errors / margin) ** 4 / (counts - 1)).sum()
-        margin *= stats.t.isf(level / 2, freedom)
+        margin *= -stdtrit(freedom, level / 2)
     return float(margin)

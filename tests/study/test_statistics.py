@@ -20,16 +20,39 @@ def test_fixed_controllers_get_the_paired_t_interval():
 def test_seeds_alone_get_welchs_interval_with_the_firsts_bad_side_stretched():
     a, b = np.random.default_rng(1).normal(0, [[1], [3]], size=(2, 6))
     a = a[:4]
-    expected = stats.ttest_ind(2 * a - a.mean(), b, equal_var=False).confidence_interval()
+    stretched = a + (a - a.mean()) * 1.6 * stats.norm.isf(0.025) / 2
+    expected = stats.ttest_ind(stretched, b, equal_var=False).confidence_interval()
     found = difference(Sample(a[:, None], True), Sample(b[:, None], True), 0.05)
     assert found.high == pytest.approx(expected.high)
 
 
 @pytest.mark.parametrize("seeds", [3, 5, 10])
-def test_skewed_seeds_do_not_beat_a_fixed_equal_more_often_than_the_level(seeds):
-    trainings = np.random.default_rng(4).exponential(size=(1500, seeds, 1))
-    fixed = Sample(np.ones((1, 1)), False)
-    assert np.mean([difference(Sample(x, True), fixed, 0.05).sign != 0 for x in trainings]) <= 0.05
+@pytest.mark.parametrize(
+    "luck", [stats.norm(), stats.expon(), stats.lognorm(1)], ids=["normal", "expon", "lognormal"]
+)
+def test_seeds_differ_from_a_fixed_equal_no_more_often_than_the_level(luck, seeds):
+    trainings = luck.rvs((100_000, seeds), random_state=4)
+    # One interval gives the critical values of Student's statistic, which then judge them all.
+    first = trainings[0]
+    middle, low, high = difference(
+        Sample(first[:, None], True), Sample(np.zeros((1, 1)), False), 0.05
+    )
+    t = (trainings.mean(axis=1) - luck.mean()) / trainings.std(axis=1) * first.std()
+    assert np.mean((t > middle - low) | (t < middle - high)) <= 0.05
+
+
+def test_five_seeds_find_a_difference_of_four_deviations():
+    pairs = np.random.default_rng(5).normal([[[0]], [[4]]], size=(200, 2, 5, 1))
+    signs = [difference(Sample(a, True), Sample(b, True), 0.05).sign for a, b in pairs]
+    assert np.mean(signs) < -0.8
+
+
+def test_a_failure_rate_is_no_surer_than_clopper_and_pearson():
+    failed = np.arange(50)[None] < 2
+    expected = stats.binomtest(2, 50).proportion_ci(0.9)
+    found = rate(Sample(failed, False), 0.1)
+    assert found.high == pytest.approx(expected.high)
+    assert found.low <= expected.low
 
 
 def test_one_seed_proves_nothing():
