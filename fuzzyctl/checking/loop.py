@@ -11,6 +11,7 @@ from fuzzyctl.checking.findings import Finding, Point, spell
 from fuzzyctl.checking.margins import LinearLoop, Margins
 from fuzzyctl.checking.recovery import map_axes, recovery, starts_of
 from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.printing import plain
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.loop import ClosedLoop
 from fuzzyctl.simulation.plant import Plant
@@ -116,26 +117,17 @@ class LoopReport:
 
     def summary(self) -> dict[str, Any]:
         sides = [
-            {
-                "poles": [[z.real, z.imag] for z in side.poles.tolist()],
-                "stability": side.stability,
-                "margins": {name: each._asdict() for name, each in side.margins.items()},
-            }
+            side._replace(poles=np.column_stack([side.poles.real, side.poles.imag]))
             for side in self.sides
         ]
-        linear = {"equilibrium": self.equilibrium, "errors": self.errors, "sides": sides}
-        simulated = self.recovery._asdict() | {
-            "cycles": [c._asdict() for c in self.recovery.cycles]
+        linear: dict[str, Any] = {
+            "method": self.method,
+            "references": self.references,
+            "note": self.note,
         }
-        return {
-            "linear": {
-                "method": self.method,
-                "references": self.references,
-                "note": self.note,
-                **linear,
-            },
-            "recovery": {"method": "simulated", "shares": self.recovery.shares(), **simulated},
-        }
+        linear |= {"equilibrium": self.equilibrium, "errors": self.errors, "sides": sides}
+        simulated = {"method": "simulated", "shares": self.recovery.shares()}
+        return plain({"linear": linear, "recovery": simulated | self.recovery._asdict()})
 
     def __str__(self) -> str:
         following = f", following {_figures(self.references)}" if self.references else ""

@@ -18,6 +18,7 @@ from fuzzyctl.checking.undefined import undefined
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
+from fuzzyctl.printing import plain
 from fuzzyctl.simulation import checks
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class Report(Sequence[Finding]):
     def summary(self) -> dict[str, Any]:
         lists = {"findings": self._findings, "proved": self.proved, "undecided": self.undecided}
         return {key: [answer.summary() for answer in each] for key, each in lists.items()} | {
-            "ranges": {name: found._asdict() for name, found in self.ranges.items()},
+            "ranges": plain(self.ranges),
             "assumptions": self.assumptions,
             "loop": self.loop and self.loop.summary(),
         }

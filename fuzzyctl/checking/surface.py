@@ -37,6 +37,10 @@ class Surface:
         spans = [self.ranges.get(name, _UNDECLARED) for name in model.inputs]
         self.lows, self.highs = np.array(spans, dtype=float).reshape(-1, 2).T[:, :, np.newaxis]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Machine code cannot be copied, and is made again when it is needed."""
+        return {key: x for key, x in vars(self).items() if key not in ("_program", "bounds")}
+
     def assumptions(self) -> Iterator[str]:
         """What proofs take for granted. An input that is clamped to its range needs nothing."""
         clamps = self.model.engine.spans if isinstance(self.model, FuzzyModel) else {}

@@ -1,7 +1,5 @@
 """`fuzzyctl check`: prove what a rule file does, alone or with a plant."""
 
-import sys
-from contextlib import redirect_stdout
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -16,15 +14,17 @@ from fuzzyctl.cli.common import (
     SeedOption,
     WireOption,
     load_model,
-    note,
     pairs_option,
     print_json,
-    progress,
+    split_names,
+    working,
+    write_figure,
 )
 from fuzzyctl.cli.scenario import load_loop, scenario_flags
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.values import assignments, number_or_range
 from fuzzyctl.simulation.scenario import Scenario
+from fuzzyctl.views.destinations import check_destination
 
 
 @scenario_flags
@@ -60,16 +60,12 @@ def command(
 
     The exit status is 1 if there is a finding.
     """
-    if plot:
-        from fuzzyctl.views.style import check_destination, save_figure
-
-        check_destination(plot)
-        if not plant_name:
-            raise FuzzyctlError("--plot draws the closed loop, so it needs --plant")
-    asked = [part for text in monotonic or () for part in text.split(",")]
+    check_destination(plot)
+    if plot and not plant_name:
+        raise FuzzyctlError("--plot draws the closed loop, so it needs --plant")
+    asked = split_names(monotonic) or []
     ways = assignments([x if "=" in x else f"{x}=either" for x in asked], "--monotonic", str.lower)
-    # What a plant prints must not mix with the results.
-    with redirect_stdout(sys.stderr), progress(f"Checking {source}"):
+    with working(f"Checking {source}"):
         plant, model = (
             load_loop(plant_name, source, param)
             if plant_name
@@ -88,7 +84,6 @@ def command(
         )
     print_json(report.summary()) if as_json else print(report)
     if plot and report.loop:
-        save_figure(report.loop.plot(), plot)
-        note(f"wrote {plot}")
+        write_figure(report.loop.plot(), plot)
     if report:
         raise Exit(FINDING)

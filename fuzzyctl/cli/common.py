@@ -5,18 +5,18 @@ flags of a scenario.
 """
 
 import json
-import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from fuzzyctl import api
-from fuzzyctl.errors import FuzzyctlError, text_width
+from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.values import assignments, number
+from fuzzyctl.printing import aligned, plain
 
 if TYPE_CHECKING:
     from fuzzyctl.model import Model
@@ -31,7 +31,11 @@ def file_option(*flags: str, help: str) -> Any:
     return Option(*flags, metavar="FILE", help=help)
 
 
-Pairs = list[str] | None
+def count_option(help: str) -> Any:
+    return Option(metavar="N", help=help)
+
+
+Pairs = Names = list[str] | None
 ModelArgument = Annotated[
     str, Argument(metavar="MODEL", help="A rule file or saved model, or a bundled name.")
 ]
@@ -64,27 +68,23 @@ def with_params(model: Any, values: Mapping[str, float]) -> Any:
     return model.with_params(**values) if values else model
 
 
+def split_names(texts: Names) -> Names:
+    """Of an option that may be repeated, or have commas between its names."""
+    return texts and [name.strip() for text in texts for name in text.split(",")]
+
+
+def model_formats(has_rules: bool) -> list[str]:
+    return [".rules", ".fis", ".fcl", ".fll"] * has_rules + [".json", ".c"]
+
+
 def print_json(data: Any) -> None:
     """Strict JSON, which has null in place of NaN and infinity."""
-    print(json.dumps(_plain(data), indent=2, allow_nan=False))
-
-
-def _plain(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    print(json.dumps(plain(data), indent=2, allow_nan=False))
 
 
 def print_table(rows: Sequence[Sequence[Any]]) -> None:
     """Aligned columns. Reals have four digits, and None and NaN are dashes."""
-    cells = [[_cell(value) for value in row] for row in _plain(rows)]
-    widths = [max(map(text_width, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = (c + " " * (width - text_width(c)) for c, width in zip(row, widths, strict=True))
-        print("  ".join(padded).rstrip())
+    print(aligned([[_cell(value) for value in row] for row in plain(rows)]))
 
 
 def _cell(value: Any) -> str:
@@ -95,17 +95,26 @@ def note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-@contextmanager
-def progress(description: str, total: float | None = None) -> Iterator[Callable[..., None]]:
-    """A bar, if standard error is a terminal. Gives `update(done, total=None)`."""
-    if not sys.stderr.isatty():
-        yield lambda done, total=None: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+def write_figure(figure: Any, path: Path, remark: str = "") -> None:
+    from fuzzyctl.views.style import save_figure
 
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(description, total=total)
-        yield lambda done, total=None: bar.update(task, completed=done, total=total)
+    save_figure(figure, path)
+    note(f"wrote {path}{remark}")
+
+
+@contextmanager
+def working(description: str, total: float | None = None) -> Iterator[Callable[..., None]]:
+    """Shows a bar, if standard error is a terminal, and gives `update(done, total=None)`.
+
+    Meanwhile, whatever a user's plant prints is kept apart from the results.
+    """
+    with redirect_stdout(sys.stderr):
+        if not sys.stderr.isatty():
+            yield lambda done, total=None: None
+            return
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+        with Progress(*columns, transient=True) as bar:
+            task = bar.add_task(description, total=total)
+            yield lambda done, total=None: bar.update(task, completed=done, total=total)

@@ -1,7 +1,5 @@
 """`fuzzyctl compare`: train and test controllers on equal terms, and report which is best."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,19 +11,17 @@ from fuzzyctl.cli.common import (
     JsonOption,
     Pairs,
     ParamOption,
+    count_option,
     file_option,
     note,
     pairs_option,
     print_json,
-    progress,
+    working,
 )
 from fuzzyctl.cli.scenario import scenario_flags
 from fuzzyctl.formats.values import assignments, number
 from fuzzyctl.simulation.scenario import Scenario
-
-
-def _count(help: str) -> Any:
-    return Option(metavar="N", help=help)
+from fuzzyctl.views.destinations import check_study_destination
 
 
 @scenario_flags
@@ -42,10 +38,12 @@ def command(
         file_option("-o", "--output", help=".html, .json, .csv, .tex, .pdf, or a folder for all."),
     ] = None,
     tune: Annotated[bool, Option("--tune", help="Enter each file tuned as well.")] = False,
-    episodes: Annotated[int | None, _count("Test episodes: 1000.")] = None,
-    seeds: Annotated[int | None, _count("Trainings of each controller: 5.")] = None,
-    budget: Annotated[float | None, _count("The most steps that a training may simulate.")] = None,
-    seed: Annotated[int | None, _count("Decides all that is random: 0.")] = None,
+    episodes: Annotated[int | None, count_option("Test episodes: 1000.")] = None,
+    seeds: Annotated[int | None, count_option("Trainings of each controller: 5.")] = None,
+    budget: Annotated[
+        float | None, count_option("The most steps that a training may simulate.")
+    ] = None,
+    seed: Annotated[int | None, count_option("Decides all that is random: 0.")] = None,
     level: Annotated[
         float | None, Option(metavar="SHARE", help="The chance of any false difference: 0.05.")
     ] = None,
@@ -67,16 +65,13 @@ def command(
     With none named, the plant's own is entered as written and tuned, against the usual rivals.
     The exit status is 1 if a controller crashed or could not be designed.
     """
-    from fuzzyctl.views.study_files import check_path
-
     for path in paths or ():
-        check_path(path)
+        check_study_destination(path)
     asked = {"episodes": episodes, "seeds": seeds, "budget": budget, "seed": seed, "level": level}
     asked = {**asked, "sweeps": _sweeps(sweep) if sweep else None}
     kept = None if store == "none" else store
     try:
-        # What a plant prints must not mix with the results.
-        with redirect_stdout(sys.stderr), progress(f"Comparing on {plant_name}") as update:
+        with working(f"Comparing on {plant_name}") as update:
             study = fuzzyctl.compare(
                 plant_name,
                 _controllers(names, tune) if names else None,
@@ -95,7 +90,7 @@ def command(
         note(f"{study.reused} finished job(s) came from {store}")
     print_json(summary) if as_json else print(study)
     for path in paths or ():
-        with redirect_stdout(sys.stderr), progress(f"Writing {path}"):
+        with working(f"Writing {path}"):
             study.save(path)
         note(f"wrote {path}")
     if not paths:

@@ -7,10 +7,11 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Argument, Option
 
+from fuzzyctl.cli.common import Names
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.tables import Table, read_table
+from fuzzyctl.views.destinations import FIGURE_FORMATS, check_destination
 
-Names = list[str] | None
 TableArgument = Annotated[Path, Argument(metavar="TABLE", help="A CSV file with named columns.")]
 DecimalOption = Annotated[
     str | None, Option(metavar="MARK", help="The decimal mark, if the table leaves it unclear.")
@@ -40,14 +41,11 @@ def matrix(table: Table, names: Sequence[str]) -> np.ndarray:
     return np.column_stack([table.numbers(name) for name in names])
 
 
-def check_writable(path: Path | None, formats: Sequence[str], table: Path) -> None:
+def check_writable(path: Path | None, table: Path, formats: Sequence[str] = FIGURE_FORMATS) -> None:
     """Refuse a bad path before any long work."""
-    if path:
-        from fuzzyctl.views.style import check_destination
-
-        check_destination(path, formats)
-        if path.exists() and table.exists() and path.samefile(table):
-            raise FuzzyctlError(f"cannot write {path}: it is the table that is being read")
+    check_destination(path, formats)
+    if path and path.exists() and table.exists() and path.samefile(table):
+        raise FuzzyctlError(f"cannot write {path}: it is the table that is being read")
 
 
 def error_of(predicted: np.ndarray, measured: np.ndarray, classes: bool = False) -> float:

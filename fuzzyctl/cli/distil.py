@@ -12,11 +12,14 @@ from fuzzyctl.cli.common import (
     PlantArgument,
     SeedOption,
     WireOption,
+    model_formats,
+    working,
 )
 from fuzzyctl.cli.scenario import load_loop, scenario_flags
-from fuzzyctl.cli.tune import OutputOption, check_output, finish, following
+from fuzzyctl.cli.tune import OutputOption, finish, follower
 from fuzzyctl.formats.values import assignments
 from fuzzyctl.simulation.scenario import Scenario
+from fuzzyctl.views.destinations import check_destination
 
 
 @scenario_flags
@@ -36,11 +39,11 @@ def command(
 
     For example: fuzzyctl distil cartpole mlp -o few.rules
     """
-    check_output(path, has_rules=True)
-    plant, teacher = load_loop(plant_name, controller_name, param)
+    check_destination(path, model_formats(has_rules=True))
     wiring = assignments(wire, "--wire", str)
-    with following(f"Distilling for {plant.name}") as follow:
+    with working(f"Distilling for {plant_name}") as update:
+        plant, teacher = load_loop(plant_name, controller_name, param)
         tuning = api.distil(
-            plant, teacher, scenario, rules=rules, seed=seed, wire=wiring, progress=follow
+            plant, teacher, scenario, rules=rules, seed=seed, wire=wiring, progress=follower(update)
         )
     finish(tuning, path, as_json)

@@ -20,7 +20,7 @@ def evaluate_table(
     as_json: bool,
 ) -> None:
     """Where the table has the outputs too, their error goes to standard error."""
-    check_writable(path, [".csv"], source)
+    check_writable(path, source, [".csv"])
     table = read_table(source, model.inputs, decimal)
     inputs = {name: table.numbers(name) for name in model.inputs}
     if dt is None and model.needs_dt and (clock := table.clock([*map(table.find, model.inputs)])):

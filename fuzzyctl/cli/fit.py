@@ -10,17 +10,21 @@ from fuzzyctl import api, learn
 from fuzzyctl.cli import INTERRUPTED
 from fuzzyctl.cli.common import (
     JsonOption,
+    Names,
     PlotOption,
     SeedOption,
+    count_option,
     file_option,
+    model_formats,
     note,
     print_json,
     print_table,
-    progress,
+    split_names,
+    working,
+    write_figure,
 )
 from fuzzyctl.cli.data import (
     DecimalOption,
-    Names,
     TableArgument,
     check_writable,
     columns_option,
@@ -50,10 +54,6 @@ _CLASSIFIERS = {
 _FEWEST_ROWS = 5
 
 
-def _count(help: str) -> Any:
-    return Option(metavar="N", help=help)
-
-
 def command(
     source: TableArgument,
     target: Annotated[list[str], columns_option("--target", "What to predict.")],
@@ -61,8 +61,12 @@ def command(
     model: Annotated[
         str | None, Option(metavar="NAMES", help="fuzzy, mlp, rbf, svr or linear; or several.")
     ] = None,
-    rules: Annotated[int | None, _count("How many rules. By default, validation chooses.")] = None,
-    terms: Annotated[int | None, _count("A grid of rules, with N terms on each input.")] = None,
+    rules: Annotated[
+        int | None, count_option("How many rules. By default, validation chooses.")
+    ] = None,
+    terms: Annotated[
+        int | None, count_option("A grid of rules, with N terms on each input.")
+    ] = None,
     shape: Annotated[str | None, Option(metavar="NAME", help="Of the terms.")] = None,
     method: Annotated[str | None, Option(metavar="NAME", help="How rules are tuned.")] = None,
     start: Annotated[
@@ -90,11 +94,10 @@ def command(
     first = api.load(start) if start and start not in ("kmeans", "cmeans", "ols", "lp") else start
     columns = columns or _usual_inputs(table, targets, getattr(first, "inputs", ()))
     options: dict[str, Any] = {"rules": rules, "terms": terms, "shape": shape, "method": method}
-    options |= {"start": first, "frozen": freeze and ",".join(freeze).split(",")}
+    options |= {"start": first, "frozen": split_names(freeze)}
     asked, estimators = _estimators(model, classify, options, whole(seed, "--seed", 0) % 2**32)
-    as_rules = [".rules", ".fis", ".fcl", ".fll"] if asked == ["fuzzy"] else []
-    check_writable(path, [*as_rules, ".json", ".c"], source)
-    check_writable(plot, [".png", ".svg", ".pdf"], source)
+    check_writable(path, source, model_formats(has_rules=asked == ["fuzzy"]))
+    check_writable(plot, source)
 
     X, Y = matrix(table, columns), _labels(table, targets) if classify else matrix(table, targets)
     held = _held_rows(len(X), held_out, seed)
@@ -124,9 +127,8 @@ def command(
         note(f"saved the {best} model as {path}")
     if plot:
         from fuzzyctl.views.learning import plot_fit
-        from fuzzyctl.views.style import save_figure
 
-        save_figure(plot_fit(estimators[best], X, Y, held), plot)
+        write_figure(plot_fit(estimators[best], X, Y, held), plot)
     if interrupted:
         note("stopped early: these are the best models up to then")
         raise Exit(INTERRUPTED)
@@ -191,7 +193,7 @@ def _fit_all(estimators: dict[str, Any], X: Any, Y: Any, names: dict[str, Any]) 
     """Whether Ctrl-C ended it. The estimators that have no model by then are dropped."""
     try:
         for name, estimator in estimators.items():
-            with progress(name, total=1) as update:
+            with working(name, total=1) as update:
                 estimator.fit(X, Y, **names, progress=lambda _, done: update(done))
             if estimator.interrupted_:
                 raise KeyboardInterrupt

@@ -9,17 +9,19 @@ import fuzzyctl
 from fuzzyctl.cli import INTERRUPTED
 from fuzzyctl.cli.common import (
     JsonOption,
+    Names,
     PlotOption,
     SeedOption,
+    count_option,
     file_option,
     note,
     print_json,
     print_table,
-    progress,
+    working,
+    write_figure,
 )
 from fuzzyctl.cli.data import (
     DecimalOption,
-    Names,
     TableArgument,
     check_writable,
     columns_option,
@@ -32,23 +34,21 @@ if TYPE_CHECKING:
     from fuzzyctl.learn.identification.plant import IdentifiedPlant
 
 
-def _samples(help: str) -> Any:
-    return Option(metavar="N", help=help)
-
-
 def command(
     source: TableArgument,
     outputs: Annotated[list[str], columns_option("--output", "What the plant gives.")],
     inputs: Annotated[Names, columns_option("--input", "What drives it; none to forecast.")] = None,
     model: Annotated[str, Option(metavar="NAME", help="fuzzy, linear, mlp, rbf or svr.")] = "fuzzy",
-    lags: Annotated[int | None, _samples("Past values of each signal.")] = None,
-    delay: Annotated[list[int] | None, _samples("Dead time in samples, or each input's.")] = None,
+    lags: Annotated[int | None, count_option("Past values of each signal.")] = None,
+    delay: Annotated[
+        list[int] | None, count_option("Dead time in samples, or each input's.")
+    ] = None,
     size: Annotated[
         int | None, Option("--size", "--rules", metavar="N", help="Rules, neurons or centres.")
     ] = None,
     training: Annotated[str, Option(metavar="HOW", help="Or series-parallel.")] = "parallel",
-    horizon: Annotated[int | None, _samples("The most steps that a run looks ahead.")] = None,
-    forecast: Annotated[int | None, _samples("Print the next N values of a series.")] = None,
+    horizon: Annotated[int | None, count_option("The most steps that a run looks ahead.")] = None,
+    forecast: Annotated[int | None, count_option("Print the next N values of a series.")] = None,
     time: Annotated[Names, columns_option("--time", "The timestamps, if not found.")] = None,
     dt: Annotated[
         float | None, Option(metavar="SECONDS", help="The sample time, in place of timestamps.")
@@ -63,8 +63,8 @@ def command(
 
     For example: fuzzyctl identify log.csv --input valve --output level -o tank.json
     """
-    check_writable(path, [".json"], source)
-    check_writable(plot, [".png", ".svg", ".pdf"], source)
+    check_writable(path, source, [".json"])
+    check_writable(plot, source)
     if forecast is not None and (inputs or forecast < 1):
         raise FuzzyctlError("--forecast takes a count from 1 up, and a series with no --input")
     table, (measured, driving, clocks) = open_table(source, decimal, outputs, inputs, time)
@@ -72,7 +72,7 @@ def command(
     dt = _sample_time(table, clocks, measured + driving) if dt is None else dt
     delays = delay[0] if delay and len(delay) == 1 else delay
     choices: dict[str, Any] = {"lags": lags, "delay": delays, "size": size, "horizon": horizon}
-    with progress("trying lags, delays and sizes"):
+    with working("trying lags, delays and sizes"):
         plant = fuzzyctl.identify(
             u or None, y, model, training=training, dt=dt, seed=seed, **choices
         )
@@ -81,9 +81,7 @@ def command(
         note(f"saved the plant as {path}")
     _print(plant, forecast, as_json)
     if plot:
-        from fuzzyctl.views.style import save_figure
-
-        save_figure(plant.plot(), plot)
+        write_figure(plant.plot(), plot)
     if plant.report and plant.report.interrupted:
         note("stopped early: this is the best model up to then")
         raise Exit(INTERRUPTED)

@@ -5,8 +5,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fuzzyctl.cli.common import ModelArgument, Pairs, ParamOption, file_option, load_model, note
+from fuzzyctl.cli.common import (
+    ModelArgument,
+    Pairs,
+    ParamOption,
+    file_option,
+    load_model,
+    write_figure,
+)
 from fuzzyctl.formats.values import assignments, number_or_range
+from fuzzyctl.views.destinations import check_destination
 
 
 def command(
@@ -36,10 +44,7 @@ def command(
 
     For example: fuzzyctl plot braking --kind surface -o braking.png
     """
-    from fuzzyctl.views.models import plot_model
-    from fuzzyctl.views.style import save_figure
-
     model, held = load_model(source, param), assignments(at, "input", number_or_range)
     path = path or Path(f"{Path(source).stem}.png")
-    save_figure(plot_model(model, kind, x=x, y=y, output=of, at=held, dt=dt), path)
-    note(f"wrote {path}")
+    check_destination(path)
+    write_figure(model.plot(kind, x=x, y=y, output=of, at=held, dt=dt), path)

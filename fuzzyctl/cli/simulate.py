@@ -1,8 +1,6 @@
 """`fuzzyctl simulate`: run a controller against a plant."""
 
-import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,12 +21,14 @@ from fuzzyctl.cli.common import (
     note,
     print_json,
     print_table,
-    progress,
+    working,
+    write_figure,
 )
 from fuzzyctl.cli.scenario import load_loop, scenario_flags
 from fuzzyctl.formats.values import assignments
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.simulation.scenario import Scenario
+from fuzzyctl.views.destinations import check_destination
 
 _MOST_EPISODES_DRAWN = 1000
 
@@ -64,10 +64,11 @@ def command(
     The exit status is 1 if an episode fails.
     """
     wiring = assignments(wire, "--wire", str)
-    if plot or activity or animate:
-        _check_pictures(plot, activity, animate)
-    # What a plant prints must not mix with the results.
-    with redirect_stdout(sys.stderr), progress(f"Simulating {plant_name}"):
+    check_destination(path, [".csv", ""])
+    check_destination(plot)
+    check_destination(activity)
+    check_destination(animate, [".gif"])
+    with working(f"Simulating {plant_name}"):
         plant, controller = load_loop(plant_name, controller_name, param)
         run = api.simulate(
             plant,
@@ -88,21 +89,12 @@ def command(
             note(f"wrote {path}")
         if plot or activity or animate:
             replay = partial(api.simulate, plant, run.controller, scenario, seed=seed, wire=wiring)
-            with redirect_stdout(sys.stderr):
+            with working("Drawing"):
                 _draw(run, replay, plot, activity, animate)
     finally:  # a file that cannot be written must not cost the result
         print_json(summary) if as_json else _print_summary(run, summary)
     if summary["failed"]:
         raise Exit(FINDING)
-
-
-def _check_pictures(plot: Path | None, activity: Path | None, animate: Path | None) -> None:
-    from fuzzyctl.views.style import check_destination
-
-    for figure in filter(None, [plot, activity]):
-        check_destination(figure)
-    if animate:
-        check_destination(animate, [".gif"])
 
 
 def _draw(
@@ -113,20 +105,16 @@ def _draw(
     animate: Path | None,
 ) -> None:
     """Episodes that were not recorded are run again, which gives the same ones."""
-    from fuzzyctl.views.style import save_figure
-
     if plot:
         count = min(run.episodes, _MOST_EPISODES_DRAWN)
         shown = run if run.recorded else replay(episodes=count, episode=run[0].episode)
-        save_figure(shown.plot(), plot)
-        note(f"wrote {plot}" + ("" if run.single else f", of {shown.episodes:,} episodes"))
+        write_figure(shown.plot(), plot, "" if run.single else f", of {shown.episodes:,} episodes")
     which = ""
     if not run.single and (activity or animate):
         run = replay(episode=run.summary()["worst_episode"] or run[0].episode)
         which = f", of the worst episode, {run.episode}"
     if activity:
-        save_figure(run.plot(activity=True), activity)
-        note(f"wrote {activity}{which}")
+        write_figure(run.plot(activity=True), activity, which)
     if animate:
         run.animate(animate)
         note(f"wrote {animate}{which}")

@@ -8,6 +8,7 @@ import numpy as np
 
 from fuzzyctl import api
 from fuzzyctl.errors import FuzzyctlWarning
+from fuzzyctl.formats.rules_grids import format_grid
 from fuzzyctl.formats.rules_phrases import format_name, quote
 from fuzzyctl.simulation.plant import Plant
 
@@ -153,7 +154,4 @@ def _rules(output: str, read: Sequence[str], signs: Sequence[int], terms: Sequen
     rows = [[" \\ ".join(read), *_SIGNS]]
     for term, i in steps.items():
         rows.append([term, *(terms[2 + signs[0] * i + signs[1] * j] for j in steps.values())])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
-    lines.insert(1, f"|{'|'.join('-' * (width + 2) for width in widths)}|")
-    return "\n".join([f"table {output}", *lines])
+    return f"table {output}\n{format_grid(rows)}"

@@ -42,6 +42,8 @@ def command(
     from fuzzyctl.studio.server import listen
     from fuzzyctl.studio.session import Session
 
+    if not plant_name and (param or wire or any(x != {} for x in scenario.given.values())):
+        raise FuzzyctlError("--param, --wire and a scenario describe a closed loop; add --plant")
     loop = None
     if plant_name:
         plant = with_params(api.load_plant(plant_name), assignments(param, "--param", number))

@@ -1,7 +1,6 @@
 """`fuzzyctl tune`: lower a plant's cost by changing the numbers of a controller."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,18 +11,22 @@ from fuzzyctl.cli import FINDING, INTERRUPTED
 from fuzzyctl.cli.common import (
     ControllerArgument,
     JsonOption,
+    Names,
     ParamOption,
     PlantArgument,
     SeedOption,
     WireOption,
     file_option,
+    model_formats,
     note,
     print_json,
-    progress,
+    split_names,
+    working,
 )
 from fuzzyctl.cli.scenario import load_loop, scenario_flags
 from fuzzyctl.formats.values import assignments
 from fuzzyctl.simulation.scenario import Scenario
+from fuzzyctl.views.destinations import check_destination
 
 if TYPE_CHECKING:
     from fuzzyctl.control.tuning import Tuning
@@ -31,7 +34,6 @@ if TYPE_CHECKING:
 OutputOption = Annotated[
     Path | None, file_option("-o", "--output", help="Save it, as .rules, .json or .c.")
 ]
-Names = list[str] | None
 
 
 @scenario_flags
@@ -64,12 +66,13 @@ def command(
 
     In place of a file, fuzzy, mlp, rbf or svr trains a controller from nothing.
     """
-    plant, controller = load_loop(plant_name, controller_name, param)
-    method_name = str(controller).lower()
-    if method_name not in ("fuzzy", "mlp", "rbf", "svr"):
-        controller = api.load_controller(controller, plant, scenario, seed)
-    check_output(path, method_name in ("fuzzy", "rbf") or hasattr(controller, "rules"))
-    with following(f"Tuning for {plant.name}") as follow:
+    with working(f"Tuning for {plant_name}") as update:
+        plant, controller = load_loop(plant_name, controller_name, param)
+        family = str(controller).lower()
+        if family not in ("fuzzy", "mlp", "rbf", "svr"):
+            controller = api.load_controller(controller, plant, scenario, seed)
+        has_rules = family in ("fuzzy", "rbf") or hasattr(controller, "rules")
+        check_destination(path, model_formats(has_rules))
         tuning = api.tune(
             plant,
             controller,
@@ -77,31 +80,17 @@ def command(
             seed=seed,
             budget=budget,
             method=method,
-            move=_split(move),
-            frozen=_split(freeze) or (),
+            move=split_names(move),
+            frozen=split_names(freeze) or (),
             symmetric=symmetric,
             wire=assignments(wire, "--wire", str),
-            progress=follow,
+            progress=follower(update),
         )
     finish(tuning, path, as_json)
 
 
-def check_output(path: Path | None, has_rules: bool) -> None:
-    """Refuse a bad path before any long work."""
-    if path:
-        from fuzzyctl.views.style import check_destination
-
-        check_destination(path, [".rules", ".fis", ".fcl", ".fll"] * has_rules + [".json", ".c"])
-
-
-def _split(texts: Names) -> Names:
-    return texts and [name.strip() for text in texts for name in text.split(",")]
-
-
-@contextmanager
-def following(description: str) -> Iterator[Any]:
-    with progress(description) as update:
-        yield lambda checkpoint: update(checkpoint.steps, checkpoint.budget)
+def follower(update: Callable[..., None]) -> Callable[[Any], None]:
+    return lambda checkpoint: update(checkpoint.steps, checkpoint.budget)
 
 
 def finish(tuning: "Tuning", path: Path | None, as_json: bool) -> None:

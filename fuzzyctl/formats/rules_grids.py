@@ -84,7 +84,7 @@ def format_table(
     for label, cells in rows:
         texts = {term: format_cell(rule) for term, rule in cells}
         lines.append([_names(label), *(texts.get(column, "-") for column in columns)])
-    return f"table {format_name(output)}\n{_aligned(lines)}"
+    return f"table {format_name(output)}\n{format_grid(lines)}"
 
 
 def _fits(orders: list[list[str]], columns: list[str]) -> bool:
@@ -107,7 +107,7 @@ def format_cell(rule: Rule) -> str:
     return text if rule.weight is None else f"{text} WITH {format_formula(rule.weight)}"
 
 
-def _aligned(lines: list[list[str]]) -> str:
+def format_grid(lines: list[list[str]]) -> str:
     widths = [max(map(text_width, column)) for column in zip(*lines, strict=True)]
     padded = [
         [

@@ -1,11 +1,11 @@
 """A run's main figures, as plain data for JSON."""
 
-import math
 from collections import Counter
 from typing import Any
 
 import numpy as np
 
+from fuzzyctl.printing import plain
 from fuzzyctl.simulation.run import Run
 
 
@@ -68,11 +68,3 @@ def _statistics(values: np.ndarray) -> dict[str, Any] | None:
         "max": finite.max(),
         "count": finite.size,
     }
-
-
-def plain(value: Any) -> Any:
-    """JSON has no NaN or infinity, so those become None."""
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    value = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -11,12 +11,12 @@ from fuzzyctl.control.effort import Checkpoint
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.rules_writer import format_rules
 from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.printing import label
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.studio.page_data import Data, numbers
-from fuzzyctl.views.runs import outcome, usual_signals
-from fuzzyctl.views.style import label
+from fuzzyctl.views.captions import outcome, usual_signals
 
 _MOST_SAMPLES = 4000  # a longer run is thinned
 

@@ -11,8 +11,8 @@ from fuzzyctl.formats.rules_patching import patched_text
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.inference import Engine
 from fuzzyctl.fuzzy.rulebase import Number, Term, Variable
+from fuzzyctl.printing import label
 from fuzzyctl.studio.page_data import Data, numbers
-from fuzzyctl.views.style import label
 from fuzzyctl.views.terms import drawable_terms, outline
 
 #: In these, a centre is followed by a width, whose point stands that far to the right.

@@ -15,6 +15,7 @@ import numpy as np
 from fuzzyctl.compiler.source import is_library
 from fuzzyctl.formats.rules_writer import format_rules
 from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.simulation.plant import Plant
 
 _PLAIN = (NoneType, bool, int, float, complex, str, bytes, type(...), np.generic, np.ufunc)
 _LIBRARIES = ("fuzzyctl", "numpy", "scipy", "llvmlite", "scikit-learn", "cmaes")
@@ -58,6 +59,8 @@ def _parts(value: Any) -> Any:
             return str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).digest()
         case FuzzyModel():
             return [format_rules(value.base)]
+        case Plant():
+            return vars(value).items()
         case FunctionType():
             own = not is_library(value.__globals__)
             names = dict.fromkeys(_names(value.__code__)) if own else {}

@@ -20,7 +20,7 @@ from fuzzyctl.study.recipes import Origin
 from fuzzyctl.study.rows import Row
 from fuzzyctl.study.settings import Settings
 from fuzzyctl.study.store import Store
-from fuzzyctl.study.sweeps import Sweep, holds, plan_sweeps
+from fuzzyctl.study.sweeps import Sweep, plan_sweeps
 
 _SHARE_OF_A_BUDGET = 0.5  # of a lone design's, since a study has many trainings
 
@@ -97,9 +97,7 @@ class Study(Mapping[str, Row]):
         """By controller and sweep: whether it still does its job at each value."""
         rows = self.ranking.rows
         lowest = min((float(np.median(row.costs)) for row in rows), default=0.0)
-        return {
-            row.name: {x: holds(costs, lowest) for x, costs in row.swept.items()} for row in rows
-        }
+        return {row.name: {x: each.holds(lowest) for x, each in row.swept.items()} for row in rows}
 
     @property
     def verdict(self) -> str:

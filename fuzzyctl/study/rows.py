@@ -13,6 +13,7 @@ from fuzzyctl.study.arena import Arena
 from fuzzyctl.study.entries import Entry
 from fuzzyctl.study.jobs import Attempt
 from fuzzyctl.study.statistics import Sample
+from fuzzyctl.study.sweeps import Swept
 
 
 class Row:
@@ -57,10 +58,10 @@ class Row:
         """By heading, each (seeds, the first episodes)."""
         return self._group(measures.METRIC)
 
-    @property
-    def swept(self) -> dict[str, np.ndarray]:
-        """The costs in each sweep, as (seeds, values, episodes)."""
-        return self._group(measures.SWEEP)
+    @cached_property
+    def swept(self) -> dict[str, Swept]:
+        """By the sweep's name."""
+        return {name: Swept.of(costs) for name, costs in self._group(measures.SWEEP).items()}
 
     @property
     def steps(self) -> int | None:

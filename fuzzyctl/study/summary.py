@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.simulation.reports import plain
+from fuzzyctl.printing import plain
 from fuzzyctl.study import statistics
 from fuzzyctl.study.fingerprints import versions
 from fuzzyctl.study.recipes import OnlyInPython, study_text
@@ -32,12 +32,7 @@ def summary(study: Study) -> dict[str, Any]:
         "level": plan.settings.level,
         "negligible": plan.settings.negligible,
         "controllers": {row.name: _of_row(study, row) for row in ranking.rows} | errors,
-        "differences": [
-            plain(
-                x._asdict() | {"cost": x.cost._asdict(), "failure_rate": x.failure_rate._asdict()}
-            )
-            for x in ranking.differences
-        ],
+        "differences": plain(ranking.differences),
         "study_file": _study_file(study),
         "versions": versions(),
         "timings": {row.name: _timings(row, plan.settings.level) for row in ranking.rows},
@@ -55,8 +50,8 @@ def _of_row(study: Study, row: Row) -> dict[str, Any]:
     return plain(
         {
             "error": None,
-            "cost": ranking.cost[row.name]._asdict(),
-            "failure_rate": ranking.failure_rate[row.name]._asdict(),
+            "cost": ranking.cost[row.name],
+            "failure_rate": ranking.failure_rate[row.name],
             "metrics": metrics,
             "reads": row.reads,
             "parameters": row.parameters,
@@ -71,12 +66,11 @@ def _of_row(study: Study, row: Row) -> dict[str, Any]:
 
 def _of_sweep(study: Study, sweep: Sweep, row: Row) -> dict[str, Any]:
     """A failure counts as infinite in the median, which is None once half the episodes fail."""
-    costs = row.swept[sweep.name]
     return {
-        "values": list(sweep.values),
-        "failure_rate": np.isinf(costs).mean(axis=(0, 2)).tolist(),
-        "holds": study.holds[row.name][sweep.name].tolist(),
-        "median_cost": [plain(cost) for cost in np.median(costs, axis=(0, 2))],
+        "values": sweep.values,
+        "failure_rate": row.swept[sweep.name].failure_rate,
+        "holds": study.holds[row.name][sweep.name],
+        "median_cost": row.swept[sweep.name].median_cost,
     }
 
 

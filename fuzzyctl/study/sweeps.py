@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fuzzyctl.printing import label
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.scoring import Scoring
 from fuzzyctl.study.arena import Arena
@@ -38,13 +39,24 @@ class Sweep(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({self.unit})" if self.unit else self.name
+        return label(self.name, self.unit)
 
 
-def holds(costs: np.ndarray, lowest: float) -> np.ndarray:
-    """At each value, given costs as (seeds, values, episodes) and the test's lowest median."""
-    cheap = np.median(costs, axis=(0, 2)) <= (DEAREST * lowest if lowest > 0 else np.inf)
-    return cheap & (np.isinf(costs).mean(axis=(0, 2)) <= TOLERATED)
+class Swept(NamedTuple):
+    """How a controller did at each value of a sweep, over all its seeds and episodes."""
+
+    median_cost: np.ndarray
+    failure_rate: np.ndarray
+
+    @classmethod
+    def of(cls, costs: np.ndarray) -> "Swept":
+        """From costs as (seeds, values, episodes)."""
+        return cls(np.median(costs, axis=(0, 2)), np.isinf(costs).mean(axis=(0, 2)))
+
+    def holds(self, lowest: float) -> np.ndarray:
+        """At each value, given the lowest median cost of the test."""
+        cheap = self.median_cost <= (DEAREST * lowest if lowest > 0 else np.inf)
+        return cheap & (self.failure_rate <= TOLERATED)
 
 
 def plan_sweeps(arena: Arena, asked: Mapping[str, Sequence[float]] | None) -> list[Sweep]:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fuzzyctl.errors import text_width
 from fuzzyctl.formats.tables import format_table
+from fuzzyctl.printing import aligned
 from fuzzyctl.study.verdict import percent
 
 Summary = Mapping[str, Any]
@@ -164,11 +164,7 @@ def _seconds(seconds: float | None) -> str:
 def _aligned(table: Table, corner: str) -> str:
     lines = [[corner, *table]]
     lines += [[name, *map(str, cells.values())] for name, cells in _transposed(table).items()]
-    widths = [max(map(text_width, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join(x + " " * (w - text_width(x)) for x, w in zip(line, widths, strict=True)).rstrip()
-        for line in lines
-    )
+    return aligned(lines)
 
 
 def _flattened(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

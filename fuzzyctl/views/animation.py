@@ -17,8 +17,9 @@ from PIL import Image
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.files import write_whole
 from fuzzyctl.simulation.run import Run
-from fuzzyctl.views.runs import outcome
-from fuzzyctl.views.style import BLUE, FAINT, GREY, INK, ORANGE, check_destination, styled
+from fuzzyctl.views.captions import outcome
+from fuzzyctl.views.destinations import check_destination
+from fuzzyctl.views.style import BLUE, FAINT, GREY, INK, ORANGE, styled
 
 _FRAME = 0.04  # seconds, roughly
 _MOST_FRAMES = 300  # a longer run plays faster than life

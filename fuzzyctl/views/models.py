@@ -13,9 +13,10 @@ from matplotlib.figure import Figure
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
+from fuzzyctl.printing import label
 from fuzzyctl.simulation import checks
 from fuzzyctl.views.responses import Response, responses
-from fuzzyctl.views.style import FAINT, GREY, INK, label, styled
+from fuzzyctl.views.style import FAINT, GREY, INK, styled
 from fuzzyctl.views.terms import draw_terms, drawable
 
 KINDS = ("overview", "terms", "surface", "map", "curve")

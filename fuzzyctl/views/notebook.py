@@ -15,7 +15,7 @@ from fuzzyctl.fuzzy.explain import Explanation
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
 from fuzzyctl.simulation.run import Run
-from fuzzyctl.views.runs import outcome
+from fuzzyctl.views.captions import outcome
 from fuzzyctl.views.style import styled
 
 _MOST_LINES = 200

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from fuzzyctl.printing import label
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.views.activity import draw_activity, rule_activity
-from fuzzyctl.views.style import BLUE, GREY, INK, ORANGE, RED, label, panels, styled
+from fuzzyctl.views.captions import MOST_IN_COLUMN, outcome, usual_signals
+from fuzzyctl.views.style import BLUE, GREY, INK, ORANGE, RED, panels, styled
 
 _MOST_LINES = 10  # more episodes than this are drawn as bands
-_MOST_IN_COLUMN = 6
 _HUGE = 1e150  # a diverging signal would overflow Matplotlib's arithmetic
 
 
@@ -32,7 +33,7 @@ def plot_run(run: Run, signals: Sequence[str] | str = (), *, activity: bool = Fa
         draw_activity(grid[-1], run, rules)
         columns = 1
     else:
-        columns = 1 if len(names) <= _MOST_IN_COLUMN else 2
+        columns = 1 if len(names) <= MOST_IN_COLUMN else 2
         size = (8 if columns == 1 else 5.5, 1.3 if len(names) > 3 else 2.0)
         figure, grid = panels(len(names), columns, size, sharex=True)
     for axes, name, rows in zip(grid, names, values, strict=False):
@@ -46,22 +47,6 @@ def plot_run(run: Run, signals: Sequence[str] | str = (), *, activity: bool = Fa
     figure.align_ylabels()
     _add_legend(figure)
     return figure
-
-
-def outcome(run: Run) -> str:
-    name = run.plant.name
-    if not run.single:
-        return f"{name}: {run.episodes:,} episodes, {run.failed.sum():,} failed"
-    if run.failed:
-        return f"{name} failed at {run.lasted:g} s: {run.reason}"
-    return name if run.cost is None else f"{name}: cost {run.cost:.4g}"
-
-
-def usual_signals(run: Run) -> list[str]:
-    """Hidden states are left out where they would crowd the rest."""
-    plant = run.plant
-    fits = len(plant.signals) <= _MOST_IN_COLUMN and not run.tracked
-    return list(plant.signals if fits else (*plant.outputs, *plant.inputs))
 
 
 def _rows(run: Run, name: str) -> np.ndarray:

@@ -7,7 +7,8 @@ from matplotlib.patches import Circle, Patch
 
 from fuzzyctl.checking.loop import LoopReport
 from fuzzyctl.checking.recovery import OUTCOMES
-from fuzzyctl.views.style import BLUE, GREY, INK, RED, label, panels, styled
+from fuzzyctl.printing import label
+from fuzzyctl.views.style import BLUE, GREY, INK, RED, panels, styled
 
 _FILLS = dict(zip(OUTCOMES, ["#8fd0b8", "#a9c8e6", "#e6e8eb", "#f3c283", "#e59a94"], strict=True))
 

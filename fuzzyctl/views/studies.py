@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.printing import label
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.simulation.scoring import Scoring
 from fuzzyctl.study.results import Study
@@ -19,7 +20,7 @@ from fuzzyctl.study.rows import Row
 from fuzzyctl.study.sweeps import Sweep
 from fuzzyctl.study.verdict import relative_cost
 from fuzzyctl.views.study_workings import Surface, surfaces
-from fuzzyctl.views.style import COLORS, GREY, INK, RED, label, panels, styled
+from fuzzyctl.views.style import COLORS, GREY, INK, RED, panels, styled
 
 PANEL_INCHES = 3.7, 2.5
 # Good controllers often draw the same line, so each has its own dashes.
@@ -165,22 +166,18 @@ def _sweeps(study: Study) -> Iterator[Panel]:
         axes.set(xlabel=sweep.label, xlim=(-0.3, len(sweep.values) - 0.7))
 
     def draw_costs(sweep: Sweep, axes: Any) -> None:
-        medians = {name: np.median(study[name].swept[sweep.name], (0, 2)) for name in looks(study)}
+        medians = {name: study[name].swept[sweep.name].median_cost for name in looks(study)}
         draw(sweep, medians, axes)
         _scale(axes.yaxis, np.array([*medians.values()]))
 
     def draw_failures(sweep: Sweep, axes: Any) -> None:
-        draw(
-            sweep,
-            {x: np.isinf(study[x].swept[sweep.name]).mean((0, 2)) for x in looks(study)},
-            axes,
-        )
+        draw(sweep, {x: study[x].swept[sweep.name].failure_rate for x in looks(study)}, axes)
         axes.set_ylim(-0.03, 1.03)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
 
     for sweep in study.plan.sweeps:
         yield Panel(f"{sweep.name}: median cost", partial(draw_costs, sweep))
-        failing = [np.isinf(row.swept[sweep.name]).mean((0, 2)) for row in study.ranking.rows]
+        failing = [row.swept[sweep.name].failure_rate for row in study.ranking.rows]
         if np.max(failing) >= _VISIBLE:
             yield Panel(f"{sweep.name}: failures", partial(draw_failures, sweep))
 

@@ -19,9 +19,10 @@ from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.study.entries import can_be_saved
 from fuzzyctl.study.results import Study
 from fuzzyctl.study.tables import as_csv, as_latex
+from fuzzyctl.views.destinations import check_study_destination, is_study_folder
 from fuzzyctl.views.report import Files, report_html
 from fuzzyctl.views.studies import KINDS, panels_of, plot_study
-from fuzzyctl.views.style import check_destination, styled
+from fuzzyctl.views.style import styled
 
 _TEXTS: dict[str, Callable[[Any], str]] = {
     ".json": lambda summary: json.dumps(summary, indent=2, allow_nan=False) + "\n",
@@ -30,19 +31,11 @@ _TEXTS: dict[str, Callable[[Any], str]] = {
 }
 
 
-def check_path(path: Path) -> None:
-    """Call this before the study runs, to refuse a bad path before long work."""
-    if not _is_folder(path):
-        check_destination(path, [".html", ".pdf", *_TEXTS])
-    elif any(each.is_file() for each in (path, *path.parents)):
-        raise FuzzyctlError(f"cannot make the folder {path}: a file is in the way")
-
-
 def save_study(study: Study, path: str | PathLike[str]) -> None:
     """A page's commands replay controllers from files, so those are saved in a folder beside it."""
     path = Path(path)
-    check_path(path)
-    if _is_folder(path):
+    check_study_destination(path)
+    if is_study_folder(path):
         _save_all(study, path)
     elif (suffix := path.suffix.lower()) == ".html":
         files = _save_controllers(study, path.with_name(f"{path.stem}-controllers"))
@@ -51,10 +44,6 @@ def save_study(study: Study, path: str | PathLike[str]) -> None:
         _save_figures(study, _kinds(study), path)
     else:
         write_whole(path, _TEXTS[suffix](study.summary()))
-
-
-def _is_folder(path: Path) -> bool:
-    return not path.suffix or path.is_dir()
 
 
 def _kinds(study: Study) -> list[str]:

@@ -9,7 +9,7 @@ def plot_thing(thing):
 
 import io
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from os import PathLike
 from pathlib import Path
@@ -19,8 +19,8 @@ import matplotlib as mpl
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
-from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.formats.files import write_whole
+from fuzzyctl.views.destinations import check_destination
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -29,7 +29,6 @@ BLUE, ORANGE, GREEN, PURPLE, RED = "#2166ac", "#e08214", "#1b9e77", "#8064a2", "
 INK, GREY, FAINT = "#24292f", "#6e7781", "#e6e8eb"
 #: For series in turn. Red is kept for failures.
 COLORS = (BLUE, ORANGE, GREEN, PURPLE, "#d6608f", "#8c6d31", "#35a7c9", "#7a9a01", GREY)
-FIGURE_FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps")
 
 _LOOK: Any = {
     "text.parse_math": False,  # a name or a unit with $ signs in it stays as it was typed
@@ -86,27 +85,13 @@ def panels(
     return figure, list(grid.flat[:count])
 
 
-def label(name: str, unit: str | None = None) -> str:
-    return f"{name} ({unit})" if unit else name
-
-
-def check_destination(path: str | PathLike[str], formats: Iterable[str] = FIGURE_FORMATS) -> str:
-    """The format that a path names. Call this early, to refuse a bad path before long work."""
-    path = Path(path)
-    if path.suffix.lower() not in formats:
-        choices = hint(path.suffix, formats)
-        raise FuzzyctlError(f"cannot write {path}: its extension names no format; {choices}")
-    if not path.parent.is_dir():
-        raise FuzzyctlError(f"cannot write {path}: there is no folder {path.parent}")
-    return path.suffix.lower().removeprefix(".")
-
-
 @styled
 def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
     """Write a figure whole, in the format that the extension names, and close it."""
     data = io.BytesIO()
     try:
-        figure.savefig(data, format=check_destination(path))
+        check_destination(path)
+        figure.savefig(data, format=Path(path).suffix[1:].lower())
     finally:
         plt.close(figure)
     write_whole(path, data.getvalue())

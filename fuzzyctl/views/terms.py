@@ -1,7 +1,6 @@
 """Draws the terms of a variable."""
 
 import math
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.inference import Engine
 from fuzzyctl.fuzzy.rulebase import Name, Term, Variable, parts
-from fuzzyctl.views.style import COLORS, label
+from fuzzyctl.printing import label
 
 _POINTS = 401
 _MOST_NAMES = 15
@@ -23,11 +22,11 @@ def drawable(engine: Engine) -> list[Variable]:
 def draw_terms(axes: Any, engine: Engine, variable: Variable) -> None:
     """Sets are areas and singletons are stems. A formula has no picture."""
     terms, lines = drawable_terms(engine, variable), []
-    for term, color in zip(terms, cycle(COLORS)):
+    for term in terms:
         x, degree = outline(engine, variable, term)
         stem = {"marker": "o", "markevery": [1], "clip_on": False} if x[0] == x[-1] else {}
-        lines += axes.plot(x, degree, color=color, **stem)
-        axes.fill_between(x, degree, color=color, alpha=0.1, linewidth=0)
+        lines += axes.plot(x, degree, **stem)
+        axes.fill_between(x, degree, color=lines[-1].get_color(), alpha=0.1, linewidth=0)
     if variable.range:
         axes.update_datalim([(end, 0) for end in variable.range])
     axes.margins(x=0.02)
