@@ -7,17 +7,21 @@ import numpy as np
 
 from fuzzyctl.errors import InputError, hint
 
+_FLOAT = np.dtype(float)
+
 
 def match_name(name: Any, valid: Collection[str]) -> str | None:
     """The valid name that is meant. Letter case matters only where it tells two apart."""
     if name in valid:
         return name
     folded = str(name).strip().casefold()
-    matches = [candidate for candidate in valid if candidate.casefold() == folded]
+    matches = [candidate for candidate in valid if candidate.strip().casefold() == folded]
     return matches[0] if len(matches) == 1 else None
 
 
-def in_order(inputs: Sequence[str], args: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
+def in_order(inputs: Sequence[str], args: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
+    if len(args) == len(inputs) and not named:
+        return args
     if len(args) > len(inputs):
         raise InputError(f"{len(args)} values were given, but the inputs are {', '.join(inputs)}")
     values = dict(zip(inputs, args, strict=False))
@@ -36,6 +40,8 @@ def in_order(inputs: Sequence[str], args: Sequence[Any], named: Mapping[str, Any
 
 def _floats(value: Any, what: str) -> np.ndarray:
     """A missing value, whether masked or None, becomes NaN, which the model then names."""
+    if type(value) is np.ndarray and value.dtype == _FLOAT:
+        return value
     try:
         array = np.asanyarray(value)
         if array.dtype.kind in "cmM":
@@ -49,6 +55,8 @@ def _floats(value: Any, what: str) -> np.ndarray:
 def as_numbers(values: Sequence[Any], inputs: Sequence[str]) -> Sequence[np.ndarray]:
     """Arrays of floats, all of one shape."""
     arrays = [_floats(value, f"input '{name}'") for name, value in zip(inputs, values, strict=True)]
+    if len({array.shape for array in arrays}) == 1:  # broadcasting takes longer than a small batch
+        return arrays
     try:
         return np.broadcast_arrays(*arrays)
     except ValueError:
@@ -80,7 +88,6 @@ def _labels(table: Any) -> list[str]:
 
 
 def _label_of(name: str, labels: Sequence[str]) -> str:
-    folded = [label for label in labels if label.strip().casefold() == name.casefold()]
-    if name not in labels and len(folded) != 1:
+    if (label := match_name(name, labels)) is None:
         raise InputError(f"no column is named '{name}'; {hint(name, labels)}")
-    return name if name in labels else folded[0]
+    return label

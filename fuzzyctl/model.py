@@ -181,29 +181,26 @@ class Model:
             raise self.located(failed.error, inputs, failed.row if numbered else None) from None
 
     @cached_property
-    def _call_on_floats(self) -> Callable[..., Any]:
+    def _builtin(self) -> Callable[..., Any]:
         from fuzzyctl.compiler.builtin import as_builtin
 
-        self.__call__ = as_builtin(self._program, otherwise=self._call)
-        return as_builtin(self._program, otherwise=self._call_on_arrays)
+        return as_builtin(self._program, self.inputs, otherwise=self._call)
 
     def _call(self, /, *args: Any, **named: Any) -> Any:
+        """The first call on numbers, and each call that the built-in then passes on."""
         if self.has_state:
             raise FuzzyctlError(
                 "this model keeps state from one sample to the next: "
                 "call `step = model.start(dt=...)` once, and then `step(...)` for each sample"
             )
-        values = in_order(self.inputs, args, named)
-        if all(isinstance(value, float | int) and -1e308 < value < 1e308 for value in values):
-            return self._call_on_floats(*map(float, values))
-        return self._call_on_arrays(*values)
-
-    def _call_on_arrays(self, *values: Any) -> Any:
-        arrays = as_numbers(values, self.inputs)
+        arrays = as_numbers(in_order(self.inputs, args, named), self.inputs)
         shape = arrays[0].shape
-        results = self._run([array.reshape(-1) for array in arrays], numbered=bool(shape))
-        outputs = [result.reshape(shape) if shape else float(result[0]) for result in results]
-        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+        if not shape:
+            self.__call__ = self._builtin
+        results = self._run([array.ravel() for array in arrays], numbered=bool(shape))
+        if len(results) == 1:
+            return results.reshape(shape) if shape else results.item()
+        return tuple(results.reshape(len(results), *shape) if shape else results.ravel().tolist())
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies leave out what is cached, which includes machine code."""

@@ -53,7 +53,7 @@ class Stepper:
     @cached_property
     def _program(self) -> Program:
         program = self.model.compiled_steps(self.dt).one
-        self.__call__ = as_builtin(program, self._call, [self._record])
+        self.__call__ = as_builtin(program, self.model.inputs, self._call, [self._record])
         return program
 
     def _call(self, /, *args: Any, **named: Any) -> Any:

@@ -29,7 +29,10 @@ def model():
 
 def test_floats_keywords_and_integers(model):
     for _ in range(2):  # before and after the machine code takes over
-        for found in (model(3.0, 1.0), model(3, 1), model(z=1.0, X=3.0), model(np.float32(3), z=1)):
+        for found in (
+            *(model(3.0, 1.0), model(3, np.int64(1)), model(np.float32(3), z=1)),
+            *(model(z=1.0, x=3.0), model(z=1.0, X=3.0), model(np.array(3), True)),
+        ):
             assert found == pytest.approx((5, 2))
             assert [type(value) for value in found] == [float, float]
 
@@ -64,6 +67,7 @@ def test_every_kind_of_table(model):
         (lambda model: model(0.5, 0.5, 0.5), "3 values"),
         (lambda model: model(0.5, x=0.5), "twice"),
         (lambda model: model("fast", 0.5), "input 'x' must hold real numbers"),
+        (lambda model: model(10**400, 0.5), "input 'x' must hold real numbers"),
         (lambda model: model(1j, 0.5), "input 'x' must hold real numbers"),
         (lambda model: model([1, 2], [1, 2, 3]), "shapes"),
         (lambda model: model.predict([[0, 0], [np.inf, 0]]), r"'x' .* \(row 1\)"),
@@ -75,8 +79,19 @@ def test_every_kind_of_table(model):
     ],
 )
 def test_bad_calls_name_their_cause(model, call, message):
+    model(0.5, 0.5)  # so that the machine code sees the call first
     with pytest.raises(fz.FuzzyctlError, match=message):
         call(model)
+
+
+@pytest.mark.parametrize("rows", [1, 7, 255, 256, 257])
+def test_a_batch_is_untouched_by_the_calls_before_and_after_it(model, rows):
+    X = np.random.default_rng(rows).random((rows, 2))
+    with pytest.raises(fz.FuzzyctlError):
+        model.predict(np.full((20, 2), np.nan))
+    found = model.predict(X)
+    model.predict(X + 1)
+    np.testing.assert_allclose(found, X @ [[1, 1], [2, -1]])
 
 
 def test_a_changed_model_gives_the_new_value_and_the_old_one_stays(model):

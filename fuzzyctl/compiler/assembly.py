@@ -137,6 +137,9 @@ class Assembly:
         element = "i1" if "cmp" in instruction else a.element
         return self.pure(f"{instruction} {a}, {b.text}", element, a.width)
 
+    def negate(self, mask: Operand) -> Operand:
+        return self.binary("xor", mask, truth(True))
+
     def _bits(self, mask: Operand) -> Operand:
         return mask if mask.element == "i1" else self._binary("icmp slt", mask, integer(0))
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyctl.compiler import native
-from fuzzyctl.compiler.kernel import address
+from fuzzyctl.compiler.jobs import address, reusable_job
 from fuzzyctl.compiler.program import Program
 
 _FASTCALL_WITH_KEYWORDS = 0x80 | 0x02
@@ -19,9 +19,11 @@ _new_function = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.c_char_p, ctypes.py_object, ctypes.c_void_p
 )(("PyCFunction_NewEx", ctypes.pythonapi))
 
+_NUMBERS = (float, int, np.float64, np.float32, np.int64)
+
 # `self` is a tuple whose first item holds the words of %plan. The GIL guards the shared arrays.
 _ASSEMBLY = """
-%plan = type {{ ptr, ptr, ptr, ptr, ptr, i64, i64, ptr }}
+%plan = type {{ ptr, ptr, ptr, ptr, ptr, i64, i64, ptr, ptr }}
 
 define ptr @main(ptr %self, ptr %args, i64 %count, ptr %keywords) {{
 entry:
@@ -36,23 +38,51 @@ entry:
   %input_count = extractvalue %plan %plan, 5
   %output_count = extractvalue %plan %plan, 6
   %otherwise = extractvalue %plan %plan, 7
-  %complete = icmp eq i64 %count, %input_count
+  %places = extractvalue %plan %plan, 8
   %positional = icmp eq ptr %keywords, null
-  %usual = and i1 %complete, %positional
-  br i1 %usual, label %next_input, label %decline
+  br i1 %positional, label %counted, label %count_names
+count_names:
+  %names = call i64 @PyTuple_Size(ptr %keywords)
+  %with_names = add i64 %count, %names
+  br label %counted
+counted:
+  %given = phi i64 [%count, %entry], [%with_names, %count_names]
+  %complete = icmp eq i64 %given, %input_count
+  br i1 %complete, label %next_input, label %decline
 next_input:
-  %i = phi i64 [0, %entry], [%next_i, %read]
-  %all_read = icmp eq i64 %i, %count
-  br i1 %all_read, label %compute, label %check
+  %i = phi i64 [0, %counted], [%next_i, %keep]
+  %all_read = icmp eq i64 %i, %given
+  br i1 %all_read, label %compute, label %locate
+locate:
+  %name_number = sub i64 %i, %count
+  %unnamed = icmp slt i64 %name_number, 0
+  br i1 %unnamed, label %check, label %look_up
+look_up:
+  %name = call ptr @PyTuple_GetItem(ptr %keywords, i64 %name_number)
+  %found = call ptr @PyDict_GetItem(ptr %places, ptr %name)
+  %unknown = icmp eq ptr %found, null
+  br i1 %unknown, label %decline, label %known
+known:
+  %named_place = call i64 @PyLong_AsLongLong(ptr %found)
+  %given_twice = icmp slt i64 %named_place, %count
+  br i1 %given_twice, label %decline, label %check
 check:
+  %place = phi i64 [%i, %locate], [%named_place, %known]
   %arg_at = getelementptr ptr, ptr %args, i64 %i
   %arg = load ptr, ptr %arg_at
   %type_at = getelementptr i8, ptr %arg, i64 {type_offset}
   %type = load i64, ptr %type_at
-  switch i64 %type, label %decline [i64 {float}, label %read  i64 {float64}, label %read]
+  switch i64 %type, label %decline [{numbers}]
 read:
   %x = call double @PyFloat_AsDouble(ptr %arg)
-  %x_at = getelementptr double, ptr %inputs, i64 %i
+  %error = call ptr @PyErr_Occurred()
+  %fits = icmp eq ptr %error, null
+  br i1 %fits, label %keep, label %too_large
+too_large:
+  call void @PyErr_Clear()
+  br label %decline
+keep:
+  %x_at = getelementptr double, ptr %inputs, i64 %place
   store double %x, ptr %x_at
   %next_i = add i64 %i, 1
   br label %next_input
@@ -92,7 +122,12 @@ decline:
 }}
 
 declare ptr @PyTuple_GetItem(ptr, i64)
+declare i64 @PyTuple_Size(ptr)
 declare ptr @PyBytes_AsString(ptr)
+declare ptr @PyDict_GetItem(ptr, ptr)
+declare i64 @PyLong_AsLongLong(ptr)
+declare ptr @PyErr_Occurred()
+declare void @PyErr_Clear()
 declare double @PyFloat_AsDouble(ptr)
 declare ptr @PyFloat_FromDouble(double)
 declare ptr @PyTuple_New(i64)
@@ -105,29 +140,28 @@ declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 @cache
 def _entry() -> tuple[native.Code, bytes]:
     """The code that all built-ins share, and the `PyMethodDef` that describes it."""
-    assembly = _ASSEMBLY.format(
-        type_offset=object.__basicsize__ - 8, float=id(float), float64=id(np.float64)
-    )
+    numbers = " ".join(f"i64 {id(kind)}, label %read" for kind in _NUMBERS)
+    assembly = _ASSEMBLY.format(type_offset=object.__basicsize__ - 8, numbers=numbers)
     code = native.Code(assembly, native.host())
     name = ctypes.cast(_NAME, ctypes.c_void_p).value
     return code, struct.pack("PPiP", name, code.address, _FASTCALL_WITH_KEYWORDS, 0)
 
 
 def as_builtin(
-    program: Program, otherwise: Callable[..., Any], buffers: Sequence[np.ndarray] = ()
+    program: Program,
+    names: Sequence[str],
+    otherwise: Callable[..., Any],
+    buffers: Sequence[np.ndarray] = (),
 ) -> Callable[..., Any]:
-    """Runs one row of floats, given by position. Other calls, and faults, go to `otherwise`."""
-    kernel = program.plan.kernel(1)
-    inputs = np.zeros((program.plan.trace.columns, 1))
-    outputs = np.zeros((len(program.plan.trace.outputs), 1))
-    scratch = np.empty(kernel.scratch_size)
-    job = kernel.job(1, program.pool, outputs, inputs, buffers)
+    """Runs one row of numbers, by position or name. Other calls, and faults, go to `otherwise`."""
+    places = {name: position for position, name in enumerate(names)}
+    job = reusable_job(program.plan.kernel(1), 1, program.pool, buffers)
     plan = struct.pack(
-        "PPPPPqqP",
-        *(kernel.code.address, job.buffer_info()[0]),
-        *map(address, (scratch, inputs, outputs)),
-        *(len(inputs), len(outputs), id(otherwise)),
+        "PPPPPqqPP",
+        *(job.kernel.code.address, job.words_at, job.scratch_at),
+        *(address(job.columns), address(job.results), len(job.columns), len(job.results)),
+        *(id(otherwise), id(places)),
     )
     entry = _entry()
-    kept_alive = (entry, _NAME, program, job, scratch, inputs, outputs, buffers, otherwise)
+    kept_alive = (entry, _NAME, job, otherwise, places)
     return _new_function(entry[1], (plan, *kept_alive), None)

@@ -9,9 +9,11 @@ from fuzzyctl.compiler.graph import BOOL, REAL, TUPLE, Value, active, as_node
 
 
 class Callback(NamedTuple):
-    function: Callable[[list[float]], Sequence[float]]
+    #: In a plan, which many programs share, this is only the function's number.
+    function: Any
+    inputs: int
     results: int
-    #: It is seldom called, and minds no thread.
+    #: It is seldom called, and minds neither the order of the calls nor their thread.
     rare: bool
 
 
@@ -24,33 +26,37 @@ def call_python(
 ) -> list[Value]:
     """`function(inputs)`, each time that the program gets here; NaNs unless `only_if` holds.
 
-    A program with such a call runs its rows one by one, in order, on the caller's thread unless
-    the calls are `rare`. An exception stops it, and is raised again from `Program.run`. NumPy's
-    warnings are off.
+    Unless the calls are `rare`, the program runs its rows one by one, in order, on the caller's
+    thread. An exception stops it, and is raised again from `Program.run`. NumPy's warnings are off.
     """
     graph = active()
     if graph is None:
         with np.errstate(all="ignore"):
             return list(function([*map(float, inputs)])) if only_if else [np.nan] * results
     operands = (as_node(only_if, BOOL), *[as_node(value, REAL) for value in inputs])
-    call = graph.unique("callback", operands, TUPLE, Callback(function, results, rare))
+    call = graph.unique("callback", operands, TUPLE, Callback(function, len(inputs), results, rare))
     return [graph.unique("item", (call,), REAL, position) for position in range(results)]
 
 
 def answer(
-    callbacks: Sequence[Callback], stop: Callable[[BaseException], None]
+    callbacks: Sequence[Callback], lanes: int, stop: Callable[[BaseException], None]
 ) -> Generator[None, Any, None]:
     """Is sent each call's message, and writes the results over it.
+
+    A message is a row of `lanes` values for the callback's number, which is -1 in a lane that
+    makes no call, and then such a row for each input.
 
     A generator, since Ctrl-C can strike a function before its `try`, and ctypes would drop it.
     """
     try:
         while True:
             message = yield
-            call = callbacks[int(message[0])]
-            results = call.function(message[2 : 2 + int(message[1])])
-            for position in range(call.results):
-                message[position] = results[position]
+            for lane in range(lanes):
+                if (number := message[lane]) >= 0:
+                    function, inputs, results, _ = callbacks[int(number)]
+                    values = function(message[lanes + lane : lanes * (1 + inputs) : lanes])
+                    for position in range(results):
+                        message[lanes * position + lane] = values[position]
     except GeneratorExit:
         return
     except BaseException as error:

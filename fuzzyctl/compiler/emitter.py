@@ -46,7 +46,6 @@ class Emitter:
         self.code, self.lanes, self.fuses, self.pool = code, lanes, fuses, pool
         #: By node number: an operand, a `Memory`, or a list of those.
         self.values: dict[int, Any] = {}
-        self.callbacks: list[Callback] = []
         self.scratch_size = lanes  # the first places are for the codes of faults, and as a sink
         self._mask: Operand | None = None
         self._extents = Extents()
@@ -157,22 +156,23 @@ class Emitter:
         return Memory(code, starts, integer(size), interleaved=True)
 
     def _callback(self, call: Callback, only_if: Operand, inputs: list[Operand]) -> list[Operand]:
-        code = self.code
-        message = [real(len(self.callbacks)), real(len(inputs)), *inputs]
-        length = max(len(message), call.results)
+        code, lanes = self.code, self.lanes
+        length = max(1 + call.inputs, call.results)
         start = self._reserve(length)
-        places = [code.offset(start, i) for i in range(length)]
-        for place, value in zip(places, message, strict=False):
-            code.put(place, value)
+        places = [code.offset(start, i * lanes) for i in range(length)]
+        wanted = self._within_mask(code.binary("and", only_if, code.negate(self.halted())))
         calling, after = code.name(), code.name()
-        wanted = code.binary("and", only_if, code.binary("xor", self.halted(), truth(True)))
-        code.branch(wanted, calling, after)
-        code.begin(calling)
-        code.write(f"call void {DISPATCH.text}({start})")
-        code.jump(after)
+        code.branch(code.any(wanted), calling, after, rarely=call.rare)
+        with code.scope():
+            code.begin(calling)
+            number = code.select(wanted, real(call.function), real(-1))
+            for place, value in zip(places, [number, *inputs], strict=False):
+                code.put(place, code.spread(value, lanes))
+            code.write(f"call void {DISPATCH.text}({start})")
+            code.jump(after)
         code.begin(after)
-        self.callbacks.append(call)
-        return [code.select(wanted, code.read(at), real(math.nan)) for at in places[: call.results]]
+        answers = [code.read(place, width=lanes) for place in places[: call.results]]
+        return [code.select(wanted, answer, real(math.nan)) for answer in answers]
 
     def _within_mask(self, condition: Operand) -> Operand:
         return self.code.binary("and", condition, self._mask) if self._mask else condition
@@ -227,9 +227,7 @@ class Emitter:
             active = code.binary("icmp sle", following, count)
         if loop.done is not None:
             self.emit(ancestry([loop.done], loop.depth)[0])
-            active = code.binary(
-                "and", active, code.binary("xor", self.value(loop.done), truth(True))
-            )
+            active = code.binary("and", active, code.negate(self.value(loop.done)))
         if active.width > 1:
             active = self._within_mask(active)
         goes_on = code.any(active)

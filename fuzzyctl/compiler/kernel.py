@@ -1,16 +1,13 @@
-"""The loop over rows that surrounds a graph's instructions, and how it is called.
+"""The loop over rows that surrounds a graph's instructions.
 
-A job is an array of 64-bit words: the flag to halt, the count of rows, the address and row
-length of the results, the address of the constants, and then each argument's address, stride
-and size.
+It reads all that it works on from an array of 64-bit words: the flag to halt, the address and row
+length of the results, the address of the constants, and then each argument's address, stride and
+size.
 """
 
 import ctypes
-from array import array as Job
 from collections.abc import Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from fuzzyctl.compiler import native
 from fuzzyctl.compiler.assembly import Assembly, Operand, integer, real
@@ -18,10 +15,7 @@ from fuzzyctl.compiler.emitter import JOB, SCRATCH, Emitter
 from fuzzyctl.compiler.graph import Node, ancestry
 from fuzzyctl.compiler.memory import Memory
 
-HALT, _ROWS, _RESULTS, _RESULTS_LENGTH, _POOL, _ARGUMENTS = range(6)
-_CACHE_LINE = 64
-_POINTER_AT = ctypes.c_int64.from_address
-_REAL = np.dtype(float)
+HALT, _RESULTS, _RESULTS_LENGTH, _POOL, _ARGUMENTS = range(5)
 _SIGNATURE = "i64 @main(ptr %job, i64 %start, i64 %stop, ptr noalias %scratch, ptr %dispatch)"
 _MAIN = ctypes.CFUNCTYPE(
     ctypes.c_int64,
@@ -48,65 +42,16 @@ class Trace(NamedTuple):
 
 
 class Kernel:
-    """Machine code that returns -1, or the start of the first block of rows with a fault."""
+    """`main` returns -1, or else the start of the first block of rows with a fault.
+
+    The codes of that block's faults are then the first values of the scratch memory.
+    """
 
     def __init__(self, trace: Trace, lanes: int, target: native.Target) -> None:
-        self.lanes, self._tables = lanes, trace.tables
-        assembly, emitter = assemble(trace, lanes, target.fuses)
-        self.callbacks = emitter.callbacks
-        self.code = native.compile_assembly(assembly, target)
-        self._main = _MAIN(self.code.address)
-        self.scratch_size = emitter.scratch_size
-
-    def job(
-        self,
-        rows: int,
-        pool: np.ndarray,
-        results: np.ndarray,
-        columns: np.ndarray | Sequence[np.ndarray],
-        buffers: Sequence[np.ndarray],
-    ) -> Job:
-        """The words that describe some arrays, which the caller must keep alive."""
-        words = [0, rows, address(results), results.shape[1], address(pool)]
-        if isinstance(columns, np.ndarray):
-            _check(columns, columns.ndim == 2 and columns.shape[1] >= rows)
-            start, (between, stride) = address(columns), columns.strides
-            for position in range(len(columns)):
-                words += (start + position * between, stride, rows)
-        else:
-            for column in columns:
-                _check(column, column.ndim == 1 and len(column) >= rows)
-                words += (address(column), column.strides[0], rows)
-        for position, buffer in enumerate(buffers):
-            shaped = buffer.shape[:-1] == (() if position < self._tables else (rows,))
-            size = buffer.shape[-1]
-            _check(buffer, shaped and size > 0 and (size == 1 or buffer.strides[-1] == 8))
-            words += (address(buffer), buffer.strides[0], size)
-        return Job("q", words)
-
-    def run(
-        self, job: Job, start: int, stop: int, dispatch: object = None
-    ) -> tuple[int, int] | None:
-        """Run some rows, without the GIL. Gives the first row with a fault, and its code."""
-        scratch = np.empty(self.scratch_size + _CACHE_LINE // 8)
-        unaligned = address(scratch)
-        padding = -unaligned % _CACHE_LINE
-        block = self._main(job.buffer_info()[0], start, stop, unaligned + padding, dispatch)
-        if block < 0:
-            return None
-        codes = scratch[padding // 8 :][: self.lanes]
-        lane = int(np.flatnonzero(codes)[0])
-        return block + lane, int(codes[lane])
-
-
-def address(array: np.ndarray) -> int:
-    """The first field of NumPy's array structure; ten times as quick as `array.ctypes.data`."""
-    return _POINTER_AT(id(array) + object.__basicsize__).value
-
-
-def _check(array: np.ndarray, fits: bool) -> None:
-    if not fits or array.dtype != _REAL:
-        raise TypeError(f"a program cannot take this {array.dtype} array of shape {array.shape}")
+        self.trace, self.lanes = trace, lanes
+        assembly, self.scratch_size = assemble(trace, lanes, target.fuses)
+        self.code = native.Code(assembly, target)
+        self.main = _MAIN(self.code.address)
 
 
 class _Rows(NamedTuple):
@@ -120,7 +65,8 @@ class _Rows(NamedTuple):
         return code.offset(self.start, code.binary("mul", row, self.stride), "i8")
 
 
-def assemble(trace: Trace, lanes: int, fuses: bool) -> tuple[str, Emitter]:
+def assemble(trace: Trace, lanes: int, fuses: bool) -> tuple[str, int]:
+    """The kernel's text, and how many reals of scratch memory it needs."""
     code = Assembly()
 
     def word(position: int, element: str = "i64") -> Operand:
@@ -140,13 +86,14 @@ def assemble(trace: Trace, lanes: int, fuses: bool) -> tuple[str, Emitter]:
             records[node.number] = argument
     emitter.emit(_same_in_every_row(nodes, {*columns, *records}))
     results, length = word(_RESULTS, "ptr"), word(_RESULTS_LENGTH)
-    last_row = code.binary("sub", word(_ROWS), integer(1))
+    stop = Operand("%stop", "i64")
+    last_row = code.binary("sub", stop, integer(1))
     before = code.block
     code.jump("test")
 
     code.begin("test")
     row, line = code.merge(Operand("%start", "i64"), before)
-    more = code.binary("icmp slt", row, Operand("%stop", "i64"))
+    more = code.binary("icmp slt", row, stop)
     code.branch(code.binary("icmp ule", more, emitter.halted()), "finished", "rows", rarely=True)
 
     code.begin("rows")
@@ -168,7 +115,7 @@ def assemble(trace: Trace, lanes: int, fuses: bool) -> tuple[str, Emitter]:
     code.begin("finished")
     code.write("ret i64 -1")
     header = f"define {_SIGNATURE} nounwind {{\nentry:"
-    return "\n".join([header, *code.lines, "}", *code.declarations.values()]), emitter
+    return "\n".join([header, *code.lines, "}", *code.declarations.values()]), emitter.scratch_size
 
 
 def _lane_rows(code: Assembly, row: Operand, last_row: Operand, lanes: int) -> list[Operand]:

@@ -2,20 +2,21 @@
 
 import ctypes
 import weakref
-from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
 
 import llvmlite.binding as llvm
 
 # Past this many instructions, optimising takes seconds and gains little.
 _OPTIMISED_LINES = 20_000
-_CACHED_MODULES = 32
 
-#: How machine code calls Python: with the callback's number, a count, and that many values.
+#: How machine code calls Python. `callbacks.answer` says what the values are.
 DISPATCH = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_double))
 
 
-class Target(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Target:
     triple: str
     cpu: str
     features: str
@@ -28,7 +29,7 @@ class Target(NamedTuple):
         """Whether a multiplication and an addition can be one instruction."""
         return self.has("fma") or self.triple.startswith(("aarch64", "arm64"))
 
-    @property
+    @cached_property
     def lanes(self) -> int:
         """Rows at a time: two registers' worth, so that one works while the other waits."""
         return 16 if self.has("avx512f") else 8 if self.has("avx") else 4
@@ -65,6 +66,3 @@ def _release(engine: Any, context: Any) -> None:
     """In this order, which the garbage collector would not keep."""
     engine.close()
     context.close()
-
-
-compile_assembly = lru_cache(_CACHED_MODULES)(Code)

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from fuzzyctl.compiler import native
+from fuzzyctl.compiler.callbacks import Callback
 from fuzzyctl.compiler.elementary import EXPANSIONS
 from fuzzyctl.compiler.graph import BOOL, REAL, Graph, Node, ancestry, as_node
 from fuzzyctl.compiler.kernel import Kernel, Trace
@@ -44,17 +45,19 @@ class Plan:
         return self._kernels[key]
 
 
-def plan_of(trace: Trace) -> tuple[Plan, np.ndarray, bool]:
-    """A trace's plan, its pool of constants, and whether it calls Python."""
+def plan_of(trace: Trace) -> tuple[Plan, np.ndarray, list[Callback]]:
+    """A trace's plan, and what is taken out of the trace to share it: constants and callbacks."""
     nodes = _all_nodes(trace.roots)
     pooled = [node for node in nodes if _is_pooled(node)]
     pool = np.concatenate([*map(_values, pooled), [0.0]], dtype=float)
-    if any(node.op == "callback" for node in nodes):  # such a plan holds its own functions
-        return Plan(trace, pooled), pool, True
+    calls = [node for node in nodes if node.op == "callback"]
+    callbacks = [node.data for node in calls]
+    for number, node in enumerate(calls):
+        node.data = node.data._replace(function=number)
     shelf = _shelf(_shape(trace, nodes))
     if not shelf:
         shelf.append(Plan(trace, pooled))
-    return shelf[0], pool, False
+    return shelf[0], pool, callbacks
 
 
 @lru_cache(_CACHED_PLANS)

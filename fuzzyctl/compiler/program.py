@@ -1,6 +1,8 @@
 """A formula compiled to machine code, and run over many rows at once."""
 
 import os
+import threading
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,7 +15,8 @@ from fuzzyctl.compiler.buffers import is_buffer
 from fuzzyctl.compiler.callbacks import answer
 from fuzzyctl.compiler.faults import Fault, RowFault, fault_code
 from fuzzyctl.compiler.graph import BUFFER, REAL, Graph, as_node
-from fuzzyctl.compiler.kernel import HALT, Job, Kernel, Trace
+from fuzzyctl.compiler.jobs import Columns, Failure, Job, reusable_job
+from fuzzyctl.compiler.kernel import Kernel, Trace
 from fuzzyctl.compiler.plans import plan_of
 from fuzzyctl.compiler.trees import leaves
 from fuzzyctl.errors import FuzzyctlError
@@ -21,9 +24,8 @@ from fuzzyctl.errors import FuzzyctlError
 # In operations. Less work than this is over before a thread could start, or Ctrl-C be missed.
 _WORK_FOR_A_THREAD = 5_000_000
 _SHARES_FOR_A_THREAD = 4
-
-#: The first row with a fault, and its code.
-Failure = tuple[int, int] | None
+# Copying so few rows takes less time than describing their arrays. A multiple of any lanes.
+_FEW_ROWS = 256
 
 
 def thread_count() -> int:
@@ -55,12 +57,14 @@ class Program:
             written = [value for value in returned if is_buffer(value)]
             trace = Trace(columns, tables, outputs, written, as_node(fault_code(graph.faults)))
         self.faults: list[Fault] = [fault._replace(happens=None) for fault in graph.faults]
-        self.plan, self.pool, self.calls_python = plan_of(trace)
+        self.plan, self.pool, self.callbacks = plan_of(trace)
+        self._in_order = not all(call.rare for call in self.callbacks)
+        self._idle_jobs: dict[Kernel, Job] = {}
 
     def run(
         self,
         rows: int,
-        columns: np.ndarray | Sequence[np.ndarray] = (),
+        columns: Columns = (),
         buffers: Sequence[np.ndarray] = (),
         steps: int = 1,
         lanes: int | None = None,
@@ -72,47 +76,64 @@ class Program:
         main loop runs, if that is not a constant, so that a long job gets threads. Fewer
         `lanes` than the processor's own compile sooner.
         """
-        lanes = 1 if self.calls_python else lanes or (1 if rows == 1 else native.host().lanes)
+        lanes = 1 if self._in_order or rows == 1 else lanes or native.host().lanes
         kernel = self.plan.kernel(lanes)
-        results = np.empty((len(self.plan.trace.outputs), -(-rows // lanes) * lanes))
-        job = kernel.job(rows, self.pool, results, columns, buffers)
-        run = partial(_run_with_callbacks, kernel) if self.calls_python else kernel.run
         is_short = rows * steps * self.plan.operations < _WORK_FOR_A_THREAD
-        if is_short or not all(call.rare for call in kernel.callbacks):
-            faults = [run(job, 0, rows)]
+        if is_short and rows <= _FEW_ROWS and len(columns) and not buffers:
+            return self._run_few(kernel, rows, columns)
+        results = np.empty((len(self.plan.trace.outputs), -(-rows // lanes) * lanes))
+        new_job = partial(Job, kernel, rows, self.pool, results, columns, buffers)
+        if is_short or self._in_order:
+            self._run(new_job(), 0, rows)
         else:
-            threads = 1 if self.calls_python else thread_count()
-            faults = _run_on_threads(run, job, rows, lanes, threads)
-        for row, code in filter(None, faults):
-            raise RowFault(row, self.faults[code - 1])
+            self._run_on_threads(new_job, rows, lanes)
         return results[:, :rows]
 
+    def _run_few(self, kernel: Kernel, rows: int, columns: Columns) -> np.ndarray:
+        job = self._idle_jobs.pop(kernel, None) or reusable_job(kernel, _FEW_ROWS, self.pool)
+        job.columns[:, :rows] = columns
+        self._run(job, 0, rows)
+        results = job.results[:, :rows].copy()
+        self._idle_jobs[kernel] = job
+        return results
 
-def _run_with_callbacks(kernel: Kernel, job: Job, start: int, stop: int) -> Failure:
-    errors: list[BaseException] = []
+    def _run_on_threads(self, new_job: Callable[[], Job], rows: int, lanes: int) -> None:
+        """The caller only waits, so that it can take Ctrl-C and halt the others.
 
-    def halt(error: BaseException) -> None:
-        errors.append(error)
-        job[HALT] = 1
+        An error halts only its own thread, so that the first one is the same on any threads.
+        """
+        threads = min(thread_count(), -(-rows // lanes))
+        shares = threads * _SHARES_FOR_A_THREAD if threads > 1 else 1
+        share = -(-rows // (shares * lanes)) * lanes
+        jobs = [new_job() for _ in range(threads)]
+        by_thread: dict[int, Job] = defaultdict(jobs.copy().pop)
 
-    answers = answer(kernel.callbacks, halt)
-    next(answers)
-    with np.errstate(all="ignore"):
-        fault = kernel.run(job, start, stop, native.DISPATCH(answers.send))
-    if errors:
-        raise errors[0]
-    return fault
+        def run_share(start: int) -> None:
+            self._run(by_thread[threading.get_ident()], start, min(start + share, rows))
 
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                list(pool.map(run_share, range(0, rows, share)))
+            finally:
+                for job in jobs:
+                    job.halt()
 
-def _run_on_threads(
-    run: Callable[[Job, int, int], Failure], job: Job, rows: int, lanes: int, threads: int
-) -> list[Failure]:
-    """The caller only waits, so that it can take Ctrl-C and halt the others."""
-    shares = threads * _SHARES_FOR_A_THREAD if threads > 1 else 1
-    share = -(-rows // (shares * lanes)) * lanes
-    starts = range(0, rows, share)
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            return list(pool.map(lambda at: run(job, at, min(at + share, rows)), starts))
-        finally:
-            job[HALT] = 1
+    def _run(self, job: Job, start: int, stop: int) -> None:
+        run = partial(self._run_with_callbacks, job) if self.callbacks else job.run
+        if failure := run(start, stop):
+            raise RowFault(failure[0], self.faults[failure[1] - 1])
+
+    def _run_with_callbacks(self, job: Job, start: int, stop: int) -> Failure:
+        errors: list[BaseException] = []
+
+        def halt(error: BaseException) -> None:
+            errors.append(error)
+            job.halt()
+
+        answers = answer(self.callbacks, job.kernel.lanes, halt)
+        next(answers)
+        with np.errstate(all="ignore"):
+            failure = job.run(start, stop, native.DISPATCH(answers.send))
+        if errors:
+            raise errors[0]
+        return failure

@@ -115,7 +115,7 @@ def test_results_and_first_fault_do_not_depend_on_threads(monkeypatch):
             program.run(len(x), [x])
         assert failed.value.row == np.argmax(x >= 0.99)
     assert np.array_equal(*results)
-    assert program.run(1, [x / 2])[0, 0] == results[0][0, 0]
+    assert program.run(1, [x[:1] / 2])[0, 0] == results[0][0, 0]
 
 
 def test_other_constants_share_machine_code():
@@ -136,6 +136,35 @@ def test_callbacks_run_in_order_and_raise():
     with pytest.raises(ZeroDivisionError):
         program.run(6, [np.arange(6.0)])
     assert seen == [0, 2, 0, 2, 3, 4]
+
+
+def test_other_callbacks_share_machine_code_and_keep_their_own_functions():
+    one, other = (Program(lambda x, f=f: call_python(f, [x, 2], 2), 1) for f in (list, sorted))
+    assert one.plan is other.plan
+    assert one.run(1, [np.array([5.0])]).tolist() == [[5], [2]]
+    assert other.run(1, [np.array([5.0])]).tolist() == [[2], [5]]
+
+
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_rare_callbacks_serve_each_lane_and_raise_the_first_error(monkeypatch, threads):
+    def python(values):
+        if values[0] > 150_000:
+            raise ValueError(values[0])
+        return [-values[0], values[1]]
+
+    def formula(x):
+        def add(i, total):
+            wanted = x % 1001 == 0
+            return total + ops.where(wanted, sum(call_python(python, [x, i], 2, wanted, True)), 1)
+
+        return fold(add, x % 3, 0.0)
+
+    monkeypatch.setenv("FUZZYCTL_THREADS", threads)
+    x, program = np.arange(400_000.0), Program(formula, 1)
+    found = program.run(150_000, [x[:150_000]], steps=100)[0]
+    assert found[::7].tolist() == [formula(n) for n in x[:150_000:7].tolist()]
+    with pytest.raises(ValueError, match="151151"):
+        program.run(len(x), [x], steps=100)
 
 
 def test_ctrl_c_stops_an_endless_run():

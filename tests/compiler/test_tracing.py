@@ -383,5 +383,5 @@ def test_a_function_can_be_traced_inside_another_trace(define):
     function = define("np.interp(a, [0, 1, 2], [0, 3, 1]) if b > 0 else sqrt(x[0]), A @ x")["f"]
     program = Program(lambda *values: UserFunction(function, call, 4, PROBES)(values), columns=5)
     expected = [in_python(function, point) or [math.nan] * 4 for point in POINTS]
-    assert not program.calls_python
+    assert not program.callbacks
     np.testing.assert_allclose(program.run(len(POINTS), POINTS.T).T, expected, atol=1e-12)
