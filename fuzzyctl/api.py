@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from fuzzyctl.simulation.scenario import Scenario
 
 Source = str | os.PathLike[str]
+
+_SMALL_FILE = 2**20  # bytes
 
 
 def bundled_rules() -> dict[str, Path]:
@@ -109,7 +113,11 @@ def load_controller(
     if isinstance(controller, str) and controller.lower() in METHODS:
         return design(plant, controller, scenario, seed=seed)
     names = bundled_rules() | {method: Path(method) for method in METHODS}
-    return load(_find(controller, "controller", names))
+    path = _find(controller, "controller", names)
+    with suppress(OSError):  # `load` says what is wrong
+        if path.suffix == ".rules" and path.is_file() and path.stat().st_size < _SMALL_FILE:
+            return _load_once(path, path.read_bytes())
+    return load(path)
 
 
 def design(
@@ -164,8 +172,7 @@ def simulate(
     plant, scenario = load_plant(plant), Scenario.of(scenario, **keywords)
     loop = ClosedLoop(plant, load_controller(controller, plant, scenario, seed), scenario, wire)
     run = run_episodes(loop, episodes, seed, record, episode, keep_state=True)
-    if record and hasattr(plant, "remark_on"):  # an identified plant knows where it was logged
-        plant.remark_on(run.signals)
+    plant.warn_if_invalid(run.reached)
     return run
 
 
@@ -286,12 +293,19 @@ def to_gymnasium(
     return environment(load_plant(plant), Scenario.of(scenario, **keywords), observe)
 
 
+@lru_cache(16)
+def _load_once(path: Path, contents: bytes) -> "Model":
+    """The same model while its file stays the same, so that its compiled loop serves again."""
+    return load(path)
+
+
 def _extra(module: str, extra: str) -> Any:
     if find_spec(extra) is None:
         raise FuzzyctlError(f"this needs the package {extra}: pip install 'fuzzyctl[{extra}]'")
     return import_module(f"fuzzyctl.formats.{module}")
 
 
+@cache
 def _bundled(package: str, suffix: str) -> dict[str, Path]:
     folder = Path(import_module(f"fuzzyctl.{package}").__path__[0])
     return {path.stem: path for path in sorted(folder.glob(f"[!_]*{suffix}"))}

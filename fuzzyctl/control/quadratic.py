@@ -37,7 +37,8 @@ class Cost:
 
         def formula(*values: Value) -> Value:
             with caught():
-                return scoring.cost(fixed | dict(zip(self.kin, values, strict=True)), True)
+                signals = fixed | dict(zip(self.kin, values, strict=True))
+                return scoring.cost(signals, conditions.scales, True)
 
         self._program = Program(formula, len(self.kin))
 

@@ -9,7 +9,6 @@ from fuzzyctl.control.rehearsal import count_changes
 from fuzzyctl.simulation.checks import Span
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.plant import Plant
-from fuzzyctl.simulation.scoring import Scoring
 
 Ranges = dict[str, Span]
 
@@ -22,14 +21,14 @@ def offered(conditions: Conditions) -> Ranges:
 
     A reference that moves all the time is read a sample ahead, or no output could meet it.
     """
-    plant, scoring = conditions.plant, Scoring(conditions)
+    plant = conditions.plant
     ranges = {name: plant.usual_range(name) for name in plant.outputs}
     transient = _SAMPLES_IN_A_TRANSIENT * plant.dt
     for h, course in conditions.references.items():
         moves = count_changes(course) > conditions.timeline.samples / 2
         ranges[f"{h}_next_reference" if moves else f"{h}_reference"] = ranges[h]
         for suffix, factor in (("", 1), ("_rate", 1 / transient), ("_integral", transient)):
-            reach = factor * scoring.span(h) / 2
+            reach = factor * conditions.span(h) / 2
             ranges[f"{h}_error{suffix}"] = -reach, reach
     return ranges
 

@@ -1,6 +1,7 @@
 """The episodes that train and validate a controller, for many parameter vectors at once."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +10,11 @@ from fuzzyctl.compiler.buffers import Buffer, zeros
 from fuzzyctl.compiler.derivatives import value_and_gradient
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import copy
-from fuzzyctl.compiler.program import Program
 from fuzzyctl.control.effort import Effort, Score
-from fuzzyctl.model import Model
 from fuzzyctl.simulation.conditions import Conditions
-from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.loop import ClosedLoop, Episode, Outcome, Sample
 from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.simulation.programs import Job, run_job
 from fuzzyctl.simulation.scenario import Scenario
 
 #: A differentiated step is run forwards, run again, and run backwards.
@@ -89,100 +88,88 @@ class Trials:
         self.task = task
         names = task.wire if wired else None
         self.loops = [ClosedLoop(task.plant, controller, s, names) for s in task.scenarios]
-        self._rigs = [_Rig(loop, task) for loop in self.loops]
 
     def outcomes(self, episodes: range, vectors: np.ndarray | None = None) -> Outcomes:
         """Each array is (vectors, episodes)."""
-        count = 1 if vectors is None else len(vectors)
-        self.task.effort.afford(count * len(episodes) * self.task.samples)
-        return _joined([rig.outcomes(episodes, vectors) for rig in self._rigs])
+        copies = 1 if vectors is None else len(vectors)
+        self.task.effort.afford(copies * len(episodes) * self.task.samples)
+        job: Job = _own_cost if vectors is None else _Cost(vectors.shape[1])
+        records = [] if vectors is None else [np.repeat(vectors, len(episodes), axis=0)]
+        return _joined([self._run(loop, job, episodes, records, copies) for loop in self.loops])
 
     def gradients(self, episodes: range, vector: np.ndarray) -> tuple[Outcomes, np.ndarray]:
         """The outcomes, and the gradient of each episode's cost. May raise `NotDifferentiable`."""
         self.task.effort.afford(STEPS_IN_A_GRADIENT * len(episodes) * self.task.samples)
-        outcomes, slopes = zip(*[r.gradients(episodes, vector) for r in self._rigs], strict=True)
+        vectors = np.tile(vector, (len(episodes), 1))
+        slopes, outcomes = np.empty((len(self.loops), *vectors.shape)), []
+        for loop, into in zip(self.loops, slopes, strict=True):
+            job = _Gradient(len(vector), loop.timeline.samples)
+            outcomes += [self._run(loop, job, episodes, [vectors, into], price=STEPS_IN_A_GRADIENT)]
         return _joined(outcomes), np.concatenate(slopes)
 
     def visits(self, episodes: range) -> np.ndarray:
         """A row for each sample that was reached: what a model read, then its inner signals."""
         self.task.effort.afford(len(episodes) * self.task.samples)
-        rows = np.concatenate([rig.visits(episodes) for rig in self._rigs])
+        tables = []
+        for loop in self.loops:
+            samples, signals = loop.timeline.samples, len(loop.wired.reads) + len(loop.wired.inner)
+            records = np.full((signals, len(episodes), samples), np.nan)
+            lost = self._run(loop, _visits, episodes, list(records)).lost.T
+            tables.append(records[:, np.arange(samples) + 0.5 < samples * (1 - lost)].T)
+        rows = np.concatenate(tables)
         return rows[np.isfinite(rows).all(axis=1)]
 
+    def _run(
+        self,
+        loop: ClosedLoop,
+        job: Job,
+        episodes: range,
+        records: Sequence[np.ndarray],
+        copies: int = 1,
+        price: int = 1,
+    ) -> Outcomes:
+        listed = loop.conditions.initial_arrays
+        starts = {name: values.take(episodes, mode="wrap") for name, values in listed.items()}
+        numbers = episode_numbers(episodes)
+        results, _ = run_job(loop, job, self.task.seed, numbers, starts, records, copies)
+        cost, lasted, ending = results.reshape(3, copies, -1)
+        self.task.effort.steps += price * int((lasted + 1).sum())
+        return Outcomes(cost, ending > 0, 1 - (lasted + 1) / loop.timeline.samples)
 
-class _Rig:
-    """The machine code of one closed loop, each piece made when it is first needed."""
 
-    def __init__(self, loop: ClosedLoop, task: Task) -> None:
-        self.loop, self.task, self.samples = loop, task, loop.timeline.samples
-        self.size = len(loop.controller.parameters) if isinstance(loop.controller, Model) else 0
-        self._programs: dict[Any, Program] = {}
+def _own_cost(episode: Callable[..., Episode]) -> Any:
+    return _ends(episode().run())
 
-    def outcomes(self, episodes: range, vectors: np.ndarray | None) -> Outcomes:
-        if vectors is None:
-            return self._run(self._as_it_is, episodes)
-        records = [np.repeat(vectors, len(episodes), axis=0)]
-        return self._run(self._by_row, episodes, records, copies=len(vectors))
 
-    def gradients(self, episodes: range, vector: np.ndarray) -> tuple[Outcomes, np.ndarray]:
-        records = [np.tile(vector, (len(episodes), 1)), np.empty((len(episodes), self.size))]
-        return self._run(self._backwards, episodes, records, price=STEPS_IN_A_GRADIENT), records[1]
+@dataclass(frozen=True)
+class _Cost:
+    """The cost with a vector of so many parameters in place of the controller's own."""
 
-    def visits(self, episodes: range) -> np.ndarray:
-        names = [*self.loop.wired.reads, *self.loop.wired.inner]
-        records = [np.full((len(episodes), self.samples), np.nan) for _ in names]
-        lost = self._run(self._recorded, episodes, records).lost[0]
-        reached = np.arange(1, self.samples + 1) < self.samples * (1 - lost[:, np.newaxis]) + 0.5
-        return np.stack([record[reached] for record in records], axis=1)
+    size: int
 
-    def _as_it_is(self, episode: Callable[..., Episode]) -> Any:
-        return _ends(episode(None).run())
-
-    def _by_row(self, episode: Callable[..., Episode], vector: Buffer) -> Any:
+    def __call__(self, episode: Callable[..., Episode], vector: Buffer) -> Any:
         # A copy lies side by side with those of the other lanes, and so is faster to read.
         return _ends(episode(copy(vector, zeros(self.size))).run())
 
-    def _backwards(self, episode: Callable[..., Episode], vector: Buffer, into: Buffer) -> Any:
+
+@dataclass(frozen=True)
+class _Gradient:
+    size: int
+    samples: int
+
+    def __call__(self, episode: Callable[..., Episode], vector: Buffer, into: Buffer) -> Any:
         parameters = copy(vector, zeros(self.size))
         outcome = episode(parameters).run()
         cost, slopes = value_and_gradient(outcome.cost, parameters, steps=self.samples + 1)
         return cost, outcome.lasted, outcome.ending, copy(slopes, into)
 
-    def _recorded(self, episode: Callable[..., Episode], *records: Buffer) -> Any:
-        def pick(sample: Sample) -> list[Value]:
-            return [*sample.read.values(), *sample.inner.values()]
 
-        outcome = episode(None).run(records, pick)
-        return _ends(outcome), outcome.records
+def _visits(episode: Callable[..., Episode], *records: Buffer) -> Any:
+    def pick(sample: Sample) -> list[Value]:
+        return [*sample.read.values(), *sample.inner.values()]
 
-    def _run(
-        self,
-        job: Callable[..., Any],
-        episodes: range,
-        records: Sequence[np.ndarray] = (),
-        copies: int = 1,
-        price: int = 1,
-    ) -> Outcomes:
-        loop, seed = self.loop, self.task.seed % 2**64
-        starts, numbers = loop.conditions.initial_arrays, episode_numbers(episodes)
-        columns = [numbers, *[values.take(episodes, mode="wrap") for values in starts.values()]]
-        network = loop.conditions.scenario.network
-        played = network.play(loop.timeline, seed, numbers) if network else None
-        buffers = [*records, *[np.tile(x, (copies, 1)) for x in (played.arrays if played else ())]]
-
-        def formula(number: Value, *rest: Value) -> Any:
-            initial, given = dict(zip(starts, rest, strict=False)), rest[len(starts) :]
-            schedule = played.with_arrays(given[len(records) :]) if played else None
-            draws = Draws(seed, number)
-            return job(lambda x: Episode(loop, draws, initial, x, schedule), *given[: len(records)])
-
-        if played or job not in self._programs:  # a network's times shape the formula
-            self._programs[job] = Program(formula, len(columns), records=len(buffers))
-        tiled = [np.tile(column, copies) for column in columns]
-        results = self._programs[job].run(len(tiled[0]), tiled, buffers, self.samples)
-        cost, lasted, ending = results.reshape(3, copies, -1)
-        self.task.effort.steps += price * int((lasted + 1).sum())
-        return Outcomes(cost, ending > 0, 1 - (lasted + 1) / self.samples)
+    outcome = episode().run(records, pick)
+    return _ends(outcome), outcome.records
 
 
 def _ends(outcome: Outcome) -> Any:

@@ -1,11 +1,13 @@
 """A scenario checked against a plant, and made ready for the loop."""
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
 
 from fuzzyctl.compiler.graph import Value, apply
+from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.checks import Span, by_name
@@ -13,10 +15,11 @@ from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.profiles import Logged, RandomSteps
 from fuzzyctl.simulation.scenario import Scenario, as_spread
-from fuzzyctl.simulation.timeline import Course, Timeline, in_samples, is_by_sample
+from fuzzyctl.simulation.timeline import Course, Timeline, extent, in_samples, is_by_sample
 from fuzzyctl.simulation.tracking import tracking_names
 
 _DEFAULT_STEPS = 500
+_NUMBERS = ("steps", "references", "disturbances", "params", "scales")
 
 
 class Conditions:
@@ -50,14 +53,46 @@ class Conditions:
             scenario.rate_limit, "rate_limit", "input", plant.inputs, checks.positive
         )
         #: In samples.
-        self.delay, self.jitter, self.dead_time = in_samples(
-            [scenario.delay or 0, scenario.jitter or 0, plant.dead_time], plant.dt
-        ).tolist()
+        self.delay, self.jitter, self.dead_time = (
+            float(in_samples(seconds, plant.dt)) if seconds else 0.0
+            for seconds in (scenario.delay, scenario.jitter, plant.dead_time)
+        )
         self.dropout = float(scenario.dropout or 0)
         if self.dead_time % 1 and not plant.continuous:
             raise FuzzyctlError(
                 f"a discrete plant's dead_time must be whole samples, not {self.dead_time:g}"
             )
+        self.steps = float(self.timeline.steps)
+        #: What the default cost multiplies each error and each movement of an input by.
+        self.scales = {name: 1 / self.span(name) for name in [*self.references, *plant.inputs]}
+
+    @property
+    def numbers(self) -> dict[str, Any]:
+        """The attributes that a compiled loop takes as arguments."""
+        drawn = {name: x for name, x in self.initial.items() if not isinstance(x, np.ndarray)}
+        return {name: getattr(self, name) for name in _NUMBERS} | {"initial": drawn}
+
+    def with_numbers(self, numbers: Mapping[str, Any]) -> "Conditions":
+        changed = copy.copy(self)
+        vars(changed).update(numbers)
+        return changed
+
+    @property
+    def structure(self) -> Hashable:
+        """All else that a compiled loop takes from the scenario."""
+        numbers = self.numbers
+        kinds = [x if isinstance(x, RandomSteps) else isinstance(x, float) for x in leaves(numbers)]
+        fixed = vars(self) | refill(numbers, kinds)
+        del fixed["plant"], fixed["scenario"], fixed["timeline"]
+        # The actuators keep no command for longer than the episode lasts.
+        waits = self.delay or self.jitter or self.dead_time or self.scenario.network
+        return repr([fixed, list(self.initial), bool(waits) and self.steps])
+
+    def span(self, name: str) -> float:
+        """The width of a signal's range, or else of its reference and rest, or else 1."""
+        rest = self.plant.rest.get(name, 0.0)
+        low, high = self.plant.ranges.get(name) or extent(self.references.get(name, 0.0), rest)
+        return high - low or 1.0
 
     @property
     def initial_arrays(self) -> dict[str, np.ndarray]:

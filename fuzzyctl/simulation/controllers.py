@@ -1,7 +1,7 @@
 """Models, plain functions and no controller at all, wired to a plant behind one interface."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from contextvars import Context
 from functools import partial
 from typing import Any
@@ -39,6 +39,8 @@ class Wired:
         #: What `step` gives after the commands.
         self.inner: Sequence[str] = ()
         self.functions: list[UserFunction] = []
+        #: All that a compiled loop takes from the wiring, or from a function.
+        self.structure: Hashable = None
 
     def start(self) -> Any:
         return ()
@@ -65,6 +67,7 @@ class WiredModel(Wired):
         given = [*model.outputs, *model.inner]
         self.inner = [name for name in given if name not in driving]
         self._order = [given.index(name) for name in [*driving, *self.inner]]
+        self.structure = *self.reads.values(), *self._order
 
     def start(self) -> Any:
         return self.model.initial_state()
@@ -101,6 +104,7 @@ class WiredFunction(Wired):
 
         named = NamedFunction(function, _READER, catalog, wire, unpack, len(inputs))
         self.reads, self.user, self.functions = named.reads, named.user, [named.user]
+        self.structure = named.structure
 
     def step(
         self, state: Any, read: Vector, dt: Value, parameters: Buffer | None, only_if: Value

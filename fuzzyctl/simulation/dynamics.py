@@ -1,6 +1,6 @@
 """A plant's equations and outputs as formulas: what it shows now, and where it goes next."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 from fuzzyctl.compiler.arrays import vector
@@ -10,6 +10,7 @@ from fuzzyctl.compiler.ops import minimum, negate, where
 from fuzzyctl.compiler.tracing import UserFunction
 from fuzzyctl.simulation.actuators import Pieces, repeat
 from fuzzyctl.simulation.conditions import Conditions
+from fuzzyctl.simulation.identity import Identity, fingerprint
 from fuzzyctl.simulation.integrator import Solution, integrate
 from fuzzyctl.simulation.plant import Formula
 from fuzzyctl.simulation.wiring import TIME, Catalog, NamedFunction, numbers_of
@@ -35,6 +36,19 @@ class Dynamics:
                 plant.equations, self._call, len(plant.states), probes, plant.params
             )
             self.functions.append(self._user)
+
+    @property
+    def structure(self) -> Hashable:
+        """All that a compiled loop takes from the plant, other than how it is scored."""
+        plant = self.plant
+        sums = {name: x if name not in self._computed else () for name, x in plant.readings.items()}
+        params = {name: plant.params[name] for name in plant.scalars}
+        data = plant.continuous, plant.dt, plant.states, plant.limits, plant.rest, plant.tracks
+        return (
+            repr([data, sums, params, list(plant.valid)]),
+            fingerprint(self._user) if self._user else Identity(plant.equations),
+            *[named.structure for named in self._computed.values()],
+        )
 
     def start(self, x: Vector) -> Solution:
         x = self.plant.reset(x) if self.plant.reset else x

@@ -5,23 +5,26 @@ inside a trace, so its seed, initial state and controller parameters can all be 
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from fuzzyctl.compiler.buffers import Buffer, load, store
 from fuzzyctl.compiler.faults import caught, fault_code, require
-from fuzzyctl.compiler.graph import Value, current
+from fuzzyctl.compiler.graph import INT, Value, convert, current
 from fuzzyctl.compiler.loops import fold
-from fuzzyctl.compiler.ops import clip, is_finite, where
+from fuzzyctl.compiler.ops import clip, is_finite, maximum, minimum, where
 from fuzzyctl.compiler.tracing import keep_in_step
 from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.model import Model
 from fuzzyctl.simulation.actuators import Actuators, ActuatorState
 from fuzzyctl.simulation.conditions import Conditions
-from fuzzyctl.simulation.controllers import connect
+from fuzzyctl.simulation.controllers import WiredModel, connect
 from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.dynamics import Dynamics
 from fuzzyctl.simulation.guards import all_well, checked_when
 from fuzzyctl.simulation.hidden import HiddenState
+from fuzzyctl.simulation.identity import Identity
 from fuzzyctl.simulation.integrator import Solution
 from fuzzyctl.simulation.latency import latency_at, latency_bounds
 from fuzzyctl.simulation.network import Schedule
@@ -51,6 +54,7 @@ class ClosedLoop:
         if isinstance(controller, type):
             name = controller.__name__
             raise FuzzyctlError(f"the controller is the class {name}; give an object, {name}(...)")
+        self._model = controller if isinstance(controller, Model) else None
         if hasattr(controller, "for_plant"):
             controller = controller.for_plant(plant)
         self.plant, self.controller = plant, controller
@@ -65,6 +69,28 @@ class ClosedLoop:
         self.hidden = HiddenState(functions)
         #: A loop that calls Python is slow, and may keep state that threads must not share.
         self.compiles = not plant.reset and all(function.traced for function in functions)
+        #: What `run_job` has compiled for this loop alone.
+        self.programs: dict[Hashable, Any] = {}
+
+    @cached_property
+    def structure(self) -> Hashable:
+        """Equal for loops whose formulas are, but for the scenario's numbers. None if unknown.
+
+        Our own models never change. The formula of a user's subclass may read anything.
+        """
+        model = self._model
+        if isinstance(self.wired, WiredModel) and not type(model).__module__.startswith(
+            "fuzzyctl."
+        ):
+            return None
+        return self.compiles and (
+            model and Identity(model),
+            self.wired.structure,
+            *[self.catalog.usual_range(signal) for signal in self.wired.reads.values()],
+            self.conditions.structure,
+            self.dynamics.structure,
+            self.scoring.structure,
+        )
 
 
 class State(NamedTuple):
@@ -92,12 +118,15 @@ class Outcome(NamedTuple):
     ending: Value
     state: State
     records: Sequence[Buffer]
+    #: The least and the greatest value of each signal for which the plant has a `valid` range.
+    reached: dict[str, tuple[Value, Value]]
 
 
 class Episode:
     """`initial` overrides the scenario's initial values, and `parameters` the controller's.
 
     A scenario with a network needs the episode's row of what `Network.play` gives, as `schedule`.
+    `conditions` are the loop's own, with symbols for their numbers.
     """
 
     def __init__(
@@ -107,10 +136,11 @@ class Episode:
         initial: Mapping[str, Value] | None = None,
         parameters: Buffer | None = None,
         schedule: Schedule | None = None,
+        conditions: Conditions | None = None,
     ) -> None:
         if loop.conditions.scenario.network and not schedule:
             raise TypeError("an episode with a network needs its schedule")
-        self.loop, self.plant, self.conditions = loop, loop.plant, loop.conditions
+        self.loop, self.plant, self.conditions = loop, loop.plant, conditions or loop.conditions
         self.draws, self.initial = draws, initial or {}
         self.parameters, self.schedule = parameters, schedule
         self.actuators = Actuators(self.conditions, latency_bounds(self.conditions, schedule))
@@ -150,12 +180,18 @@ class Episode:
         def sample(k: Value, so_far: Outcome) -> Outcome:
             with caught() as faults:
                 state, now = self.step(k, so_far.state)
-            self.reasons = [fault.reason for fault in faults]
+            self.reasons[:] = [fault.reason for fault in faults]
             written = [store(r, k, x) for r, x in zip(so_far.records, pick(now), strict=True)]
-            return Outcome(so_far.cost + now.cost, k, fault_code(faults), state, written)
+            reached = {
+                name: (minimum(now.signals[name], least), maximum(now.signals[name], most))
+                for name, (least, most) in so_far.reached.items()
+            }
+            return Outcome(so_far.cost + now.cost, k, fault_code(faults), state, written, reached)
 
-        start = Outcome(0.0, 0.0, 0.0, self.start(), records)
-        return fold(sample, self.loop.timeline.samples, start, until=lambda now: now.ending > 0)
+        nowhere = dict.fromkeys(self.plant.valid, (math.inf, -math.inf))
+        start = Outcome(0.0, 0.0, 0.0, self.start(), records, nowhere)
+        samples = convert(self.conditions.steps + 1, INT)
+        return fold(sample, samples, start, until=lambda now: now.ending > 0)
 
     def step(self, k: Value, state: State) -> tuple[State, Sample]:
         """Sample `k`, an integer. Failures are checks, for the caller to catch."""
@@ -183,8 +219,8 @@ class Episode:
         loop.scoring.check(signals, sound)
         current().faults.extend(controller_faults)
 
-        acts = k < loop.timeline.steps
-        cost = where(acts, loop.scoring.cost(signals, acts & all_well()), 0.0)
+        acts = k < convert(conditions.steps, INT)
+        cost = where(acts, loop.scoring.cost(signals, conditions.scales, acts & all_well()), 0.0)
         require(is_finite(cost), "the cost is not a finite number")
         later = loop.dynamics.advance(
             state.plant, signals[TIME], pieces, [*params.values()], acts & all_well()

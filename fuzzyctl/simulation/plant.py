@@ -2,18 +2,21 @@
 
 import inspect
 import math
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Never
 
 import numpy as np
 
-from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.checks import Span, by_name
 from fuzzyctl.simulation.scenario import Scenario, as_cost, as_spread
 
 Function = Callable[..., Any]
+
+_MARGIN = 0.1  # of a valid range, by which a run may pass it with no warning
 
 
 class Combination(dict[str, float]):
@@ -47,6 +50,8 @@ class Plant:
     initial: state -> a number, or a range (low, high) from which each episode draws.
     rest: state or input -> its value when nothing else is said; zero by default.
     ranges: state or output -> its usual (low, high), which scales the default cost.
+    valid: signal -> the (low, high) within which the equations are known to hold. `simulate`
+        warns of a run that leaves it.
     uncertainty: parameter -> a share (0.1 is ±10%) or a range, drawn if a scenario asks.
     dead_time: seconds from the inputs to their effect.
     duration: of an episode, in seconds.
@@ -58,6 +63,8 @@ class Plant:
     reset: for a plant whose true state is in another program: a formula that starts an episode
         there, given the initial states, and returns the real ones.
     """
+
+    _valid_word = "valid"
 
     def __init__(
         self,
@@ -73,6 +80,7 @@ class Plant:
         initial: Mapping[str, float | Span] | None = None,
         rest: Mapping[str, float] | None = None,
         ranges: Mapping[str, Span] | None = None,
+        valid: Mapping[str, Span] | None = None,
         uncertainty: Mapping[str, float | Span] | None = None,
         dead_time: float = 0.0,
         duration: float | None = None,
@@ -114,6 +122,7 @@ class Plant:
             **{name: pair for name, pair in self.limits.items() if np.isfinite(pair).all()},
             **by_name(ranges, "ranges", "signal", self.signals, checks.span),
         }
+        self.valid = by_name(valid, "valid", "signal", self.signals, checks.span)
         self.uncertainty = by_name(uncertainty, "uncertainty", "parameter", self.scalars, as_spread)
         self.dead_time = checks.not_negative(dead_time, "dead_time")
         self.duration = None if duration is None else checks.positive(duration, "duration")
@@ -147,6 +156,19 @@ class Plant:
         middle = self.rest.get(name, 0.0)
         low, high = self.limits.get(name, (-math.inf, math.inf))
         return max(low, middle - 1), min(high, middle + 1)
+
+    def warn_if_invalid(self, signals: Mapping[str, np.ndarray]) -> None:
+        """Warn of each signal that has a value well outside its `valid` range."""
+        for name, (low, high) in self.valid.items():
+            values, margin = signals[name], _MARGIN * (high - low) + 1e-9 * abs(high)
+            outside = values[(values < low - margin) | (values > high + margin)]
+            if outside.size:
+                farthest = outside[abs(outside - (low + high) / 2).argmax()]
+                message = (
+                    f"'{name}' reached {farthest:.4g}, outside the {self._valid_word} range of "
+                    f"{low:.4g} to {high:.4g}: there the plant's model is only a guess"
+                )
+                warnings.warn(message, FuzzyctlWarning, stacklevel=3)
 
     def _rest(self, given: Mapping[str, float] | None) -> dict[str, float]:
         rest = dict.fromkeys([*self.states, *self.inputs], 0.0)

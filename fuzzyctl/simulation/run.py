@@ -33,6 +33,7 @@ class Results(NamedTuple):
     ending: np.ndarray
     recorded: dict[Key, np.ndarray]
     controller_state: Any
+    reached: dict[str, np.ndarray]
 
 
 class UnknownSignal(FuzzyctlError, KeyError):
@@ -122,6 +123,11 @@ class Run:
         """Why the episode failed, or None."""
         reasons = np.array([None, *self._reasons], dtype=object)
         return self._shaped(reasons[self._results.ending.astype(int)])
+
+    @property
+    def reached(self) -> dict[str, np.ndarray]:
+        """The least and the greatest value of each signal that has a `valid` range."""
+        return {name: self._shaped(ends) for name, ends in self._results.reached.items()}
 
     @cached_property
     def signals(self) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
-"""Compile a closed loop, run episodes of it, and gather what they did."""
+"""Run episodes of a closed loop, and gather what they did."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,11 @@ import numpy as np
 from fuzzyctl.compiler.buffers import Buffer, is_buffer
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import copy
-from fuzzyctl.compiler.program import Program
 from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation import checks
-from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.loop import ClosedLoop, Episode, Sample
+from fuzzyctl.simulation.programs import run_job
 from fuzzyctl.simulation.run import Key, Results, Run
 
 _LARGEST_NUMBER = 2**53  # of an episode, which travels as a real
@@ -37,7 +37,7 @@ def run_episodes(
     if checks.whole(first, "episode", 0) + count > _LARGEST_NUMBER:
         raise FuzzyctlError(f"episodes are numbered up to {_LARGEST_NUMBER:,}")
     checks.fits_in_memory(8 * count, f"{count:,} episodes", "run them in parts")
-    keys = _keys(loop) if record else []
+    keys = _keys(loop) if record else ()
     memory = loop.wired.start() if record else ()
     sizes = [len(leaf) for leaf in leaves(memory) if is_buffer(leaf)]
     samples = loop.timeline.samples
@@ -47,36 +47,41 @@ def run_episodes(
         "use record=False, or fewer episodes",
     )
     numbers = np.arange(first, first + count, dtype=float)
-    network = loop.conditions.scenario.network
-    played = network.play(loop.timeline, seed, numbers) if network else None
     tables = [np.empty((count, size)) for size in [*[samples] * len(keys), *sizes]]
-    buffers = [*tables, *(played.arrays if played else ())]
-    reasons: list[str] = []
-
-    def formula(number: Value, *rest: Value) -> Any:
-        initial, given = dict(zip(arrays, rest, strict=False)), rest[len(arrays) :]
-        schedule = played.with_arrays(given[len(tables) :]) if played else None
-        episode = Episode(loop, Draws(seed, number), initial, schedule=schedule)
-        outcome = episode.run(given[: len(keys)], lambda sample: _pick(sample, keys))
-        reasons.extend(episode.reasons)
-        final = _hand_out(outcome.state.controller, given[len(keys) :]) if memory else []
-        return outcome.cost, outcome.lasted, outcome.ending, outcome.records, final
-
-    program = Program(formula, columns=1 + len(arrays), records=len(buffers))
-    columns = [numbers, *arrays.values()]
     try:
-        cost, lasted, ending, *reals = program.run(count, columns, buffers, samples)
+        (cost, lasted, ending, *reals), reasons = run_job(
+            loop, _Recording(keys), seed, numbers, arrays, tables
+        )
     finally:
         loop.hidden.end(keep_state)
     cost[ending > 0] = np.inf
     for row in np.flatnonzero(ending) if record else ():
         for table in tables[: len(keys)]:
             table[row, int(lasted[row]) + 1 :] = np.nan
-    kept = {True: iter(tables[len(keys) :]), False: iter(reals)}
+    rest = iter(reals)
+    reached = {name: np.stack([next(rest), next(rest)], axis=1) for name in loop.plant.valid}
+    kept = {True: iter(tables[len(keys) :]), False: rest}
     final = refill(memory, [next(kept[is_buffer(leaf)]) for leaf in leaves(memory)])
     recorded = dict(zip(keys, tables, strict=False))
-    results = Results(numbers, cost, lasted, ending, recorded, final)
+    results = Results(numbers, cost, lasted, ending, recorded, final, reached)
     return Run.of(loop, seed, results, reasons, single=episodes is None and not arrays)
+
+
+@dataclass(frozen=True)
+class _Recording:
+    """The job of `simulate`. After a record for each key come those of the controller's state."""
+
+    keys: tuple[Key, ...]
+
+    def __call__(self, episode: Callable[[], Episode], *records: Buffer) -> Any:
+        count = len(self.keys)
+        outcome = episode().run(records[:count], self._pick)
+        final = _hand_out(outcome.state.controller, records[count:]) if count else []
+        return outcome.cost, outcome.lasted, outcome.ending, outcome.reached, outcome.records, final
+
+    def _pick(self, sample: Sample) -> list[Value]:
+        fields = sample._asdict() | {"latency": {"": sample.latency}}
+        return [fields[field][name] for field, name in self.keys]
 
 
 def _count(episodes: int | None, arrays: Mapping[str, np.ndarray]) -> int:
@@ -89,7 +94,7 @@ def _count(episodes: int | None, arrays: Mapping[str, np.ndarray]) -> int:
     return max(counts.values(), default=1)
 
 
-def _keys(loop: ClosedLoop) -> list[Key]:
+def _keys(loop: ClosedLoop) -> tuple[Key, ...]:
     """What to record: each a field of `Sample`, and a name in it. Nothing is recorded twice."""
     conditions, plant = loop.conditions, loop.plant
     names = [
@@ -106,12 +111,7 @@ def _keys(loop: ClosedLoop) -> list[Key]:
     uneven = conditions.jitter or conditions.dropout or network
     if uneven or conditions.delay or conditions.rate_limits:
         keys += [("commands", name) for name in plant.inputs]
-    return [*keys, ("latency", "")] if uneven else keys
-
-
-def _pick(sample: Sample, keys: Sequence[Key]) -> list[Value]:
-    fields = sample._asdict() | {"latency": {"": sample.latency}}
-    return [fields[field][name] for field, name in keys]
+    return (*keys, ("latency", "")) if uneven else tuple(keys)
 
 
 def _hand_out(state: Any, records: Sequence[Buffer]) -> list[Value]:

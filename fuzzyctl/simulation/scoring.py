@@ -1,15 +1,13 @@
 """How an episode is judged: the cost of a sample, and the plant's conditions for failure."""
 
-from collections.abc import Mapping
-
-import numpy as np
+from collections.abc import Hashable
 
 from fuzzyctl.compiler.faults import require
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation.conditions import Conditions
-from fuzzyctl.simulation.profiles import RandomSteps
 from fuzzyctl.simulation.scenario import as_cost
+from fuzzyctl.simulation.tracking import Signals
 from fuzzyctl.simulation.wiring import TIME, Catalog, NamedFunction, NoReference
 
 MOVEMENT_WEIGHT = 0.01
@@ -42,11 +40,17 @@ class Scoring:
             return f"the {'scenario' if self.conditions.scenario.cost else 'plant'}'s own"
         return self._kind and _DESCRIPTIONS[self._kind]
 
-    def check(self, signals: Mapping[str, Value], only_if: Value) -> None:
+    @property
+    def structure(self) -> Hashable:
+        cost = self._kind.structure if isinstance(self._kind, NamedFunction) else self._kind
+        return cost, *[(reason, fails.structure) for reason, fails in self._fails.items()]
+
+    def check(self, signals: Signals, only_if: Value) -> None:
         for reason, fails in self._fails.items():
             require(fails(signals, only_if)[0] == 0, reason)
 
-    def cost(self, signals: Mapping[str, Value], only_if: Value) -> Value:
+    def cost(self, signals: Signals, scales: Signals, only_if: Value) -> Value:
+        """`scales` are those of `Conditions`."""
         if isinstance(self._kind, NamedFunction):
             return self._kind(signals, only_if)[0]
         errors = {h: signals[f"{h}_error"] for h in self.conditions.references}
@@ -59,18 +63,8 @@ class Scoring:
                 return sum(map(abs, errors.values())) * signals[TIME] * self.plant.dt
             case "default":
                 moves = {u: signals[u] - signals[f"{u}_previous"] for u in self.plant.inputs}
-                return self._squares(errors) + MOVEMENT_WEIGHT * self._squares(moves)
+                return _squares(errors, scales) + MOVEMENT_WEIGHT * _squares(moves, scales)
         return 0.0
-
-    def span(self, name: str) -> float:
-        """The width of a signal's range, or else of its reference and rest, or else 1."""
-        course = self.conditions.references.get(name, 0.0)
-        levels = [course.low, course.high] if isinstance(course, RandomSteps) else course
-        ends = self.plant.ranges.get(name) or np.append(levels, self.plant.rest.get(name, 0.0))
-        return float(np.ptp(ends)) or 1.0
-
-    def _squares(self, values: Mapping[str, Value]) -> Value:
-        return sum((value * (1 / self.span(name))) ** 2 for name, value in values.items())
 
     def _choose(self, catalog: Catalog) -> NamedFunction | str | None:
         """A plant's own cost lapses if it needs a reference and there is none."""
@@ -86,3 +80,7 @@ class Scoring:
         if asked and not references:
             raise FuzzyctlError(f"the cost '{asked}' needs a reference, and there is none")
         return (cost or "default") if references else None
+
+
+def _squares(values: Signals, scales: Signals) -> Value:
+    return sum((value * scales[name]) ** 2 for name, value in values.items())

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import load
+from fuzzyctl.compiler.buffers import is_buffer, load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import floor
 from fuzzyctl.errors import FuzzyctlError
@@ -26,12 +27,29 @@ def in_samples(seconds: Any, dt: float) -> Any:
     """A time in samples, which is whole if only rounding keeps it from being so."""
     samples = np.divide(seconds, dt)
     whole = np.rint(samples)
-    near = np.isclose(samples, whole, rtol=1e-15, atol=_SAME_INSTANT)
+    with np.errstate(invalid="ignore"):  # a lost command takes for ever
+        near = abs(samples - whole) <= _SAME_INSTANT + 1e-15 * abs(whole)
     return np.where(near, whole, samples)[()]
+
+
+def extent(course: Course, *others: float) -> checks.Span:
+    """The least and the greatest of a course's values, and of any others."""
+    if isinstance(course, RandomSteps):
+        ends = [course.low, course.high]
+    else:
+        ends = [course] if isinstance(course, float) else [course.min(), course.max()]
+    return float(min(*ends, *others, math.inf)), float(max(*ends, *others, -math.inf))
 
 
 def is_by_sample(profile: Any) -> bool:
     return isinstance(profile, list | tuple | range) or getattr(profile, "ndim", 0) > 0
+
+
+@lru_cache
+def _as_ratio(dt: float) -> tuple[float, float]:
+    """As a ratio of whole numbers, 3 samples of 0.1 s take 0.3 s and not 0.30000000000000004."""
+    ratio = Fraction(dt).limit_denominator(10**9)
+    return (float(ratio.numerator), float(ratio.denominator)) if float(ratio) == dt else (dt, 1.0)
 
 
 class Timeline:
@@ -46,16 +64,14 @@ class Timeline:
         if self.steps < 1:
             raise FuzzyctlError(f"a duration of {duration:g} s is less than a sample, {dt:g} s")
         self.samples = self.steps + 1
-        # As a ratio of whole numbers, 3 samples of 0.1 s take 0.3 s and not 0.30000000000000004.
-        ratio = Fraction(dt).limit_denominator(10**9)
-        self._ratio = ratio.as_integer_ratio() if float(ratio) == dt else (dt, 1)
+        self._ratio = _as_ratio(dt)
 
     @property
     def duration(self) -> float:
         return self.time(self.steps)
 
     def time(self, k: Value) -> Value:
-        return k * float(self._ratio[0]) / float(self._ratio[1])
+        return k * self._ratio[0] / self._ratio[1]
 
     def course(self, profile: Any, what: str) -> Course:
         if isinstance(profile, RandomSteps):
@@ -76,7 +92,7 @@ class Timeline:
         if isinstance(course, RandomSteps):
             turn = floor(self.time(k) * (JUST_AFTER / course.hold))
             return draws.between(course.low, course.high, stream, turn)
-        return load(course, k) if isinstance(course, np.ndarray) else course
+        return load(course, k) if is_buffer(course) else course
 
     def _tabulate(self, profile: Callable[[Any], Any], what: str) -> Any:
         checks.fits_in_memory(6 * self.samples, what, "shorten the duration")

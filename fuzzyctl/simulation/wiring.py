@@ -1,7 +1,7 @@
 """Wiring by name: which signals can be read, and users' functions that name what they read."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from fuzzyctl.compiler.tracing import UserFunction
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.simulation.checks import Span
 from fuzzyctl.simulation.conditions import Conditions
+from fuzzyctl.simulation.identity import fingerprint
 from fuzzyctl.simulation.tracking import SUFFIXES, tracking_names
 
 #: The loop's own names for time, which no signal of a user's can have.
@@ -151,6 +152,10 @@ class NamedFunction:
 
         probes = catalog.probes(list(self.reads.values()))
         self.user = UserFunction(function, call, results, probes, fixed)
+
+    @property
+    def structure(self) -> Hashable:
+        return *self.reads.items(), fingerprint(self.user)
 
     def __call__(self, signals: Mapping[str, Value], only_if: Value = True) -> list[Value]:
         return self.user([signals[name] for name in self.reads.values()], only_if)

@@ -9,7 +9,6 @@ import numpy as np
 
 from fuzzyctl.printing import label
 from fuzzyctl.simulation import checks
-from fuzzyctl.simulation.scoring import Scoring
 from fuzzyctl.study.arena import Arena
 
 _FACTORS = (0.25, 0.5, 1, 1.5, 2, 4)
@@ -108,7 +107,7 @@ def _with_timing(name: str, arena: Arena, value: float) -> Arena:
 
 
 def _with_noise(relative: bool, arena: Arena, size: float) -> Arena:
-    span = Scoring(arena.conditions).span if relative else lambda _: 1.0
+    span = arena.conditions.span if relative else lambda _: 1.0
     return _with_scenario(arena, noise={name: size * span(name) for name in arena.plant.outputs})
 
 

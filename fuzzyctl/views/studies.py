@@ -14,7 +14,6 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.printing import label
 from fuzzyctl.simulation.run import Run
-from fuzzyctl.simulation.scoring import Scoring
 from fuzzyctl.study.results import Study
 from fuzzyctl.study.rows import Row
 from fuzzyctl.study.sweeps import Sweep
@@ -216,7 +215,7 @@ def _worst(study: Study) -> Iterator[Panel]:
 
     def draw(row: Row, axes: Any) -> None:
         run = row.worst_run
-        span = Scoring(study.plan.arena.conditions).span
+        span = study.plan.arena.conditions.span
         shown = [f"{h}_error" for h in run.tracked] or plant.outputs[:4]
         for name, color in zip([*shown, *plant.inputs], cycle(COLORS)):
             signal = name.removesuffix("_error") if run.tracked else name

@@ -1,8 +1,7 @@
 """A plant that was identified from a log."""
 
 import copy
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning, InputError
+from fuzzyctl.errors import FuzzyctlError, InputError
 from fuzzyctl.learn.identification.free_run import FreeRun, predicted
 from fuzzyctl.learn.identification.lags import Lags
 from fuzzyctl.learn.identification.logs import as_signals
@@ -24,8 +23,6 @@ from fuzzyctl.simulation.plant import Formula, Plant
 
 if TYPE_CHECKING:
     from fuzzyctl.learn.identification.identify import Report
-
-_MARGIN = 0.1  # of a logged range, by which a run may pass it unremarked
 
 
 @dataclass(frozen=True)
@@ -84,6 +81,8 @@ class IdentifiedPlant(Plant):
     """What `identify` gives. `model` predicts one step; `report` has the errors, unless the plant
     was loaded. A series with no inputs has a `NAME_shock` to add to each output, zero at rest."""
 
+    _valid_word = "logged"
+
     def __init__(
         self, narx: Narx, report: "Report | None" = None, name: str = "identified"
     ) -> None:
@@ -99,6 +98,7 @@ class IdentifiedPlant(Plant):
             dead_time=narx.dead_samples * narx.dt,
             rest=narx.rest | {state: narx.rest[u] for u in narx.inputs for state in states[u]},
             ranges={y: narx.logged[y] for y in outputs},
+            valid=narx.logged,
             duration=(200 + 10 * narx.lags.reach) * narx.dt,
             name=name,
         )
@@ -124,7 +124,9 @@ class IdentifiedPlant(Plant):
         run = carried_on(self._code, self.model.parameters, narx.lags, usual, signals, start)
         if not np.isfinite(run).all():
             raise FuzzyctlError(f"the run of {self.name} diverged: the plant is unstable")
-        self.remark_on(dict(zip(self.outputs + narx.inputs, [*run.T, *inputs.T], strict=True)))
+        self.warn_if_invalid(
+            dict(zip(self.outputs + narx.inputs, [*run.T, *inputs.T], strict=True))
+        )
         outputs = np.vstack([known, run])
         return outputs[:, 0] if count == 1 else outputs
 
@@ -134,19 +136,6 @@ class IdentifiedPlant(Plant):
             raise InputError("this plant has inputs: use `simulate(u, initial=...)`")
         past = self.narx.tail if history is None else as_signals(history, self.outputs)
         return self.simulate(len(past) + whole(steps, "steps", 1), past)[len(past) :]
-
-    def remark_on(self, signals: Mapping[str, np.ndarray]) -> None:
-        """Warn of signals that leave the range in which the plant was seen."""
-        for name, (low, high) in self.narx.logged.items():
-            values, margin = signals[name], _MARGIN * (high - low) + 1e-9 * abs(high)
-            outside = values[(values < low - margin) | (values > high + margin)]
-            if outside.size:
-                farthest = outside[abs(outside - (low + high) / 2).argmax()]
-                message = (
-                    f"'{name}' reached {farthest:.4g}, outside the logged range of {low:.4g} to "
-                    f"{high:.4g}: there the identified plant is only a guess"
-                )
-                warnings.warn(message, FuzzyctlWarning, stacklevel=3)
 
     def replace(self, **changes: Any) -> Self:
         changed = copy.copy(self)

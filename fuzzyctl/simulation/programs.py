@@ -1,0 +1,111 @@
+"""Runs a job on many episodes of a closed loop, in a program that later calls use again.
+
+A program takes the seed and the scenario's `numbers` as arguments. All else that goes into it is
+in `ClosedLoop.structure`, so loops of equal structure share their programs.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fuzzyctl.compiler.buffers import Buffer, load
+from fuzzyctl.compiler.graph import INT, Value, convert
+from fuzzyctl.compiler.program import Program
+from fuzzyctl.compiler.trees import leaves, refill
+from fuzzyctl.simulation.draws import Draws
+from fuzzyctl.simulation.loop import ClosedLoop, Episode
+from fuzzyctl.simulation.network import Schedule
+
+_STRUCTURES_KEPT = 32
+
+#: `job(episode, *records)` is a formula for one episode, which `episode(parameters=None)` makes.
+#: Jobs that compare equal must be the same formula.
+Job = Callable[..., Any]
+
+
+class Compiled(NamedTuple):
+    program: Program
+    reasons: list[str]
+
+
+def run_job(
+    loop: ClosedLoop,
+    job: Job,
+    seed: int,
+    episodes: np.ndarray,
+    starts: Mapping[str, np.ndarray],
+    records: Sequence[np.ndarray] = (),
+    copies: int = 1,
+) -> tuple[np.ndarray, list[str]]:
+    """The job's results as (results, rows), and the reasons why an episode can end.
+
+    The rows are so many `copies` of the `episodes`, whose initial values are in `starts`.
+    """
+    conditions, seed = loop.conditions, seed % 2**64
+    network = conditions.scenario.network
+    played = network.play(loop.timeline, seed, episodes) if network else None
+    columns, times = [episodes, *starts.values()], played.arrays if played else ()
+    if copies > 1:
+        columns = [np.tile(column, copies) for column in columns]
+        times = tuple(np.tile(array, (copies, 1)) for array in times)
+    numbers = leaves(conditions.numbers)
+    # A real cannot hold all the bits of a seed, so it travels in halves.
+    reals = np.array([*divmod(seed, 2**32), *[x for x in numbers if isinstance(x, float)]], float)
+    tables = [reals, *[x for x in numbers if isinstance(x, np.ndarray)]]
+
+    key = job, played and (played.latencies, played.late)
+    shared = _shared(loop.structure) if loop.structure else loop.programs
+    compiled = loop.programs.get(key) or shared.get(key)
+    if not compiled:
+        compiled = _compile(loop, job, list(starts), len(tables), len(records), played)
+        # A program that calls Python holds this loop's own functions.
+        (loop.programs if compiled.program.calls_python else shared)[key] = compiled
+    buffers = [*tables, *records, *times]
+    results = compiled.program.run(len(columns[0]), columns, buffers, loop.timeline.samples)
+    return results, compiled.reasons
+
+
+@lru_cache(_STRUCTURES_KEPT)
+def _shared(structure: Hashable) -> dict[Hashable, Compiled]:
+    return {}
+
+
+def _compile(
+    loop: ClosedLoop,
+    job: Job,
+    starts: Sequence[str],
+    tables: int,
+    records: int,
+    played: Schedule | None,
+) -> Compiled:
+    reasons: list[str] = []
+
+    def formula(number: Value, *arguments: Value) -> Any:
+        rest = iter(arguments)
+        initial = {name: next(rest) for name in starts}
+        reals = _entries(next(rest))
+        seed = convert(next(reals), INT) << 32 | convert(next(reals), INT)
+        numbers = [
+            next(reals) if isinstance(x, float) else next(rest) if isinstance(x, np.ndarray) else x
+            for x in leaves(loop.conditions.numbers)
+        ]
+        conditions = loop.conditions.with_numbers(refill(loop.conditions.numbers, numbers))
+        own = [next(rest) for _ in range(records)]
+        schedule = played.with_arrays(list(rest)) if played else None
+
+        def episode(parameters: Buffer | None = None) -> Episode:
+            made = Episode(loop, Draws(seed, number), initial, parameters, schedule, conditions)
+            made.reasons = reasons
+            return made
+
+        return job(episode, *own)
+
+    times = len(played.arrays) if played else 0
+    return Compiled(Program(formula, 1 + len(starts), tables, records + times), reasons)
+
+
+def _entries(table: Buffer) -> Iterator[Value]:
+    return (load(table, position) for position in count())
