@@ -62,7 +62,7 @@ def run_job(
     if not compiled:
         compiled = _compile(loop, job, list(starts), len(tables), len(records), played)
         # A program that calls Python holds this loop's own functions.
-        (loop.programs if compiled.program.calls_python else shared)[key] = compiled
+        (loop.programs if compiled.program.callbacks else shared)[key] = compiled
     buffers = [*tables, *records, *times]
     results = compiled.program.run(len(columns[0]), columns, buffers, loop.timeline.samples)
     return results, compiled.reasons
