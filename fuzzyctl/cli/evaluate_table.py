@@ -25,7 +25,7 @@ def evaluate_table(
     inputs = {name: table.numbers(name) for name in model.inputs}
     if dt is None and model.needs_dt and (clock := table.clock([*map(table.find, model.inputs)])):
         dt = table.sample_time(clock)
-    rows = model.predict(inputs, dt).reshape(len(table.rows), -1)
+    rows = model.predict(inputs, dt).reshape(len(table), -1)
     classes = getattr(model, "classes", ())
     named = any(isinstance(label, str) for label in classes)
     rows = np.array(classes)[rows.astype(int)] if named else rows

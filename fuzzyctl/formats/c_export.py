@@ -15,7 +15,7 @@ from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning, hint
 from fuzzyctl.formats.c_names import comment, constant_names, function_name
 from fuzzyctl.formats.c_step import CALLS, INPUTS, MEMORY, OUTPUTS, FloatError, Step
 from fuzzyctl.formats.c_tracking import with_tracking
-from fuzzyctl.formats.files import read_text, write_whole
+from fuzzyctl.formats.files import read_bytes, write_whole
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
 
@@ -44,14 +44,14 @@ def save_c(
     if not re.fullmatch(r"\w[\w .+()-]*", path.stem) or path.stem.lower() == "math":
         raise FuzzyctlError(f"C cannot include a header named after {path.name!r}; rename the file")
     header = path.with_suffix(".h")
-    if header.is_file() and _ORIGIN not in read_text(header):
+    if header.is_file() and _ORIGIN.encode() not in read_bytes(header):
         raise FuzzyctlError(f"{header} was not written by fuzzyctl; move it, or use another name")
     step = Step(with_tracking(model, dt, tracks), dt)
     step, error = step.in_floats() if precision == "float" else (step, None)
     units = {v.name: v.unit for v in model.base.variables} if isinstance(model, FuzzyModel) else {}
     export = _Export(step, function_name(path.stem), units, error)
-    for target, text in ((header, export.header()), (path, export.source(header.name))):
-        write_whole(target, text)
+    # Both are on the disk before either is replaced, so a full disk leaves a matching pair.
+    write_whole(path, export.source(header.name), lambda: write_whole(header, export.header()))
     if error and error.works_in_double:
         warnings.warn(f"{path}: {_IN_DOUBLE}", FuzzyctlWarning, stacklevel=2)
     return error

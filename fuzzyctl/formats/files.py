@@ -1,4 +1,4 @@
-"""Reading and writing whole files, with messages in place of the system's exceptions."""
+"""Every file is read and written here, with messages in place of the system's exceptions."""
 
 import os
 import stat
@@ -16,19 +16,35 @@ def check_size(name: str, size: int) -> None:
         raise FuzzyctlError(f"{name} is larger than the limit of {MOST_BYTES // 2**20} MB")
 
 
-def read_text(path: str | os.PathLike[str], errors: str = "strict") -> str:
-    """The text of a UTF-8 file as it stands, with its line endings and any byte-order mark."""
+def read_bytes(path: str | os.PathLike[str], limited: bool = True) -> bytes:
     try:
         with Path(path).open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
+            data = file.read(MOST_BYTES + 1 if limited else -1)
     except (OSError, ValueError) as error:
         raise FuzzyctlError(f"cannot read {path}: {_reason(error)}") from None
-    check_size(str(path), len(data))
+    if limited:
+        check_size(str(path), len(data))
+    return data
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """A UTF-8 file as it stands, so that a save can keep its line ends and byte-order mark."""
+    data = read_bytes(path)
     try:
-        return data.decode(errors=errors)
+        return data.decode()
     except UnicodeDecodeError as error:
         line = len(data[: error.start + 1].splitlines())
         raise FuzzyctlError(f"{path}:{line}: this is not UTF-8; save the file as UTF-8") from None
+
+
+def read_foreign_text(path: str | os.PathLike[str], limited: bool = True) -> str:
+    """A file that another program wrote: in UTF-8, the system's own encoding or Latin-1."""
+    from pygments.util import guess_decode
+
+    text, _ = guess_decode(read_bytes(path, limited))
+    if text.count("\0", 0, 100) > 3:  # as in UTF-16, or a workbook
+        raise FuzzyctlError(f"{path} is not UTF-8 text; save it as UTF-8")
+    return text.removeprefix("\ufeff")
 
 
 def write_whole(
@@ -41,6 +57,7 @@ def write_whole(
     try:
         data = content.encode() if isinstance(content, str) else content
         if Path(path).exists() and not Path(path).is_file():
+            check()
             Path(path).write_bytes(data)  # a pipe or a device must not be replaced
         else:
             _replace(Path(os.path.realpath(path)), data, check)
@@ -49,6 +66,8 @@ def write_whole(
 
 
 def _replace(target: Path, data: bytes, check: Callable[[], object]) -> None:
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError("the file is read-only")  # which would not stop a rename
     draft = target.with_name(f".fuzzyctl-{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("xb") as file:

@@ -10,7 +10,7 @@ from zlib import crc32
 
 from fuzzyctl.compiler.source import Line, cause
 from fuzzyctl.errors import FuzzyctlError
-from fuzzyctl.formats.files import read_text
+from fuzzyctl.formats.files import read_bytes
 from fuzzyctl.formats.foreign_plants import foreign_plant
 from fuzzyctl.simulation.plant import Plant
 
@@ -36,14 +36,14 @@ def read_plant(path: Path) -> Plant:
 
 def _run(path: Path) -> dict[str, Any]:
     """The file's names. As a script can, it can import the files beside it."""
-    text, folder = read_text(path), str(path.resolve().parent)
+    code, folder = read_bytes(path), str(path.resolve().parent)
     module = ModuleType(f"plant_file_{crc32(bytes(path.resolve())):x}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses look for their module there
     linecache.checkcache(str(path))
     sys.path.insert(0, folder)
     try:
-        exec(compile(text.encode(), path, "exec"), vars(module))
+        exec(compile(code, path, "exec"), vars(module))
     except SyntaxError as error:
         line = Line(error.filename or str(path), error.lineno or 0)
         raise FuzzyctlError(line.noted(error.msg)) from None

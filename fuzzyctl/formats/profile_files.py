@@ -4,7 +4,7 @@ import numpy as np
 
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.tables import Table, read_table
-from fuzzyctl.learn.timestamps import time_unit
+from fuzzyctl.learn.timestamps import BadCell, time_unit
 from fuzzyctl.simulation.profiles import Logged
 
 _UNIX_TIME = 1e9  # seconds; a later time is a date, and no part of an episode
@@ -19,8 +19,8 @@ def read_profile(path: str, column: str | None = None) -> Logged | np.ndarray:
         return values
     times = _times(table, clock)
     if (backward := np.diff(times) <= 0).any():
-        row = table.rows[backward.argmax() + 1]
-        raise FuzzyctlError(f"{path}, row {row}: the time is no later than in the row before")
+        fault = BadCell(int(backward.argmax()) + 1, "the time is no later than in the row before")
+        raise table.located(fault, clock[-1])
     return Logged(tuple(times.tolist()), tuple(values.tolist()), hold=False)
 
 
@@ -36,7 +36,7 @@ def _only_signal(table: Table) -> str:
 def _times(table: Table, clock: list[str]) -> np.ndarray:
     """Seconds. Dates and clock times count from the first row."""
     if not table.is_numeric(clock[-1]):
-        return np.arange(len(table.rows)) * table.sample_time(clock)
+        return np.arange(len(table)) * table.sample_time(clock)
     numbers = table.numbers(clock[-1])
     times = numbers * time_unit(numbers, clock[-1])
     return times - times[0] if times[0] > _UNIX_TIME else times

@@ -1,17 +1,21 @@
-"""Finds a table's separator and header, under any title rows."""
+"""Finds a table's separator, its header under any title rows, and its rows of data."""
 
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from statistics import mode
 from typing import NamedTuple
+from unicodedata import normalize
 
 LINES_SURVEYED = 400
 _SEPARATORS = "\t;|, "  # a comma comes late, since it may be a decimal mark
 _VALUE = re.compile(r"\s*[-+−]?[.,]?\d")  # the start of a number, a date or a time
 _UNIT = re.compile(r"\s*(\[.*\]|\(.*\))?\s*")
 _BARE_UNIT = re.compile(r"(?!n/?a$|nan|null|none|inf|#|\?)\S{0,6}", re.IGNORECASE)
-_COMMENT = re.compile(r"\s*#+(\s|$)")
+_COMMON_UNIT = re.compile(r"[-%]|[µumck]?[smgVANWK]|sec|min|h|rad|deg|rpm|°[CF]?|\w+/\w+")
+_COMMENT = re.compile(r"\s*(#+(\s|$)|```)")
+_TOTALS = ("total", "totals", "grand total", "subtotal")
 
 
 class Layout(NamedTuple):
@@ -24,8 +28,24 @@ class Layout(NamedTuple):
     def names(self) -> list[str]:
         return _names(self.header)
 
-    def read(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        return _read(lines, self.separator)
+    def body(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+        """The number and the cells of each row of data, made as wide as the header."""
+        width = len(self.header)
+        for number, row in islice(enumerate(_read(lines, self.separator), 1), self.start, None):
+            # Nearly every row begins with a digit, and needs no closer look.
+            if not (row and row[0][:1].isdigit()):
+                missing = width == 1 and row == [""]  # quoted, unlike a blank line
+                if row == self.header or (_is_remark(row) and not missing):
+                    continue
+                if row[0].strip().casefold() in _TOTALS:
+                    raise ValueError(f"row {number} is a total, not a measurement; delete it")
+            if len(row) != width:
+                if "".join(row[width:]).strip():
+                    raise ValueError(
+                        f"row {number} has {len(row)} cells, and the header has {width}"
+                    )
+                row = (row + [""] * width)[:width]
+            yield number, row
 
 
 def find_layout(lines: Sequence[str], expected: Sequence[str]) -> Layout:
@@ -39,7 +59,7 @@ def find_layout(lines: Sequence[str], expected: Sequence[str]) -> Layout:
     raise ValueError("it needs a row that names the columns, with rows of numbers under it")
 
 
-def is_remark(row: Sequence[str]) -> bool:
+def _is_remark(row: Sequence[str]) -> bool:
     """Whether a row is blank or a comment."""
     return not "".join(row).strip() or bool(_COMMENT.match(row[0]))
 
@@ -49,7 +69,7 @@ def _read(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 
 def _names(header: Sequence[str]) -> list[str]:
-    return [" ".join(_COMMENT.sub("", name).split()) for name in header]
+    return [normalize("NFC", " ".join(_COMMENT.sub("", name).split())) for name in header]
 
 
 def _values(row: Sequence[str]) -> int:
@@ -60,7 +80,7 @@ def _layout(
     lines: Sequence[str], separator: str, expected: Sequence[str], narrowest: int
 ) -> Layout | None:
     rows = list(_read(lines, separator))
-    data = {i: row for i, row in enumerate(rows) if _values(row) and not is_remark(row)}
+    data = {i: row for i, row in enumerate(rows) if _values(row) and not _is_remark(row)}
     if not data:
         return None
     # Counted from the end, so that a tie goes to the data and not to a title.
@@ -68,10 +88,11 @@ def _layout(
     typical = [i for i, row in data.items() if (len(row), _values(row)) == (width, values)]
     wanted = {name.strip().casefold() for name in expected}
 
-    def merit(position: int) -> tuple[int, bool, int, int]:
+    def merit(position: int) -> tuple[int, bool, int, bool, int]:
         names = [name.casefold() for name in _names(rows[position]) if name]
         words = sum(not (_VALUE.match(name) or _UNIT.fullmatch(name)) for name in names)
-        return len(wanted.intersection(names)), 0 < words <= width, words, position
+        units = all(_COMMON_UNIT.fullmatch(cell.strip()) for cell in rows[position])
+        return len(wanted.intersection(names)), 0 < words <= width, words, not units, position
 
     above = [i for i in range(typical[len(typical) // 2]) if _values(rows[i]) < values]
     # Text among the data is a fault to report, unless it has the names that were asked for.

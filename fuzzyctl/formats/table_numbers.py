@@ -6,8 +6,10 @@ from contextlib import suppress
 
 import numpy as np
 
+from fuzzyctl.formats.table_layout import LINES_SURVEYED, Layout
 from fuzzyctl.learn.timestamps import BadCell
 
+TEXT = np.dtypes.StringDType()
 _SPACES = " \u00a0\u202f\u2009'’"  # these group thousands under either decimal mark
 _OTHER = {".": ",", ",": "."}
 
@@ -54,6 +56,34 @@ def parse_numbers(column: np.ndarray, mark: str | None, dots_are_decimal: bool) 
         mixed = f" with '{mark}' as its decimal mark" if _marks(cell) == [_OTHER[mark]] else ""
         raise BadCell(int(finite.argmin()), f"{cell[:40]!r} is not a number{mixed}")
     return values
+
+
+def tidy_columns(lines: list[str], layout: Layout, mark: str | None) -> list[np.ndarray] | None:
+    """Floats or text for each column, by NumPy's quick reader. None if any row needs more care."""
+    surveyed = [row for _, row in layout.body(lines[:LINES_SURVEYED])]
+    if not surveyed:
+        return None
+    sample, lines = np.strings.strip(np.array(surveyed, dtype=TEXT)), lines[layout.start :]
+    numeric = list(map(looks_numeric, sample[0]))
+    mark = mark or decimal_mark(sample[:, numeric].ravel())
+    if mark is None and layout.separator == ";":
+        return None  # 1.234 may be either number
+    if mark == ",":
+        if layout.separator == "," or not all(numeric) or "." in "".join(lines):
+            return None
+        lines = [line.replace(",", ".") for line in lines]
+    kinds = np.dtype([("", float if is_numeric else object) for is_numeric in numeric])
+    try:
+        separator = None if layout.separator == " " else layout.separator
+        rows = np.loadtxt(lines, kinds, comments=None, delimiter=separator, ndmin=1)
+    except ValueError:
+        return None
+    columns = [rows[field] for field in kinds.names or ()]
+    columns = [x if x.dtype == float else x.astype(TEXT) for x in columns]
+    if not numeric[0] and not np.strings.isdigit(columns[0].astype("U1")).all():
+        return None  # a row may be a comment or a total
+    faults = (~np.isfinite(x) if x.dtype == float else _has(x, '"') for x in columns)
+    return None if any(map(np.any, faults)) else columns
 
 
 def _marks(cell: str) -> list[str]:

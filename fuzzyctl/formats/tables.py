@@ -2,42 +2,49 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property, reduce
-from itertools import chain, islice
+from itertools import islice
 from os import PathLike
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
 from fuzzyctl.arguments import match_name
 from fuzzyctl.errors import FuzzyctlError, hint
-from fuzzyctl.formats.files import write_whole
-from fuzzyctl.formats.table_layout import LINES_SURVEYED, Layout, find_layout, is_remark
-from fuzzyctl.formats.table_numbers import decimal_mark, looks_numeric, parse_numbers
+from fuzzyctl.formats.files import read_foreign_text, write_whole
+from fuzzyctl.formats.table_layout import LINES_SURVEYED, Layout, find_layout
+from fuzzyctl.formats.table_numbers import (
+    TEXT,
+    decimal_mark,
+    looks_numeric,
+    parse_numbers,
+    tidy_columns,
+)
 from fuzzyctl.learn.names import signal_name
 from fuzzyctl.learn.timestamps import BadCell, is_time, sample_time
 from fuzzyctl.simulation.checks import fits_in_memory
 
-TEXT = np.dtypes.StringDType()
-_TOTALS = ("total", "totals", "grand total", "subtotal")
 _ROWS_AT_ONCE = 500  # with many more, Python's collector of cycles takes most of the time
 _WORDS_FOR_A_CELL = 8  # of memory, as text that is copied on its way to the file
 _WORDS_FOR_A_BYTE = 2  # of a file, at worst, once its cells are in arrays
 
 
-@dataclass(frozen=True)
 class Table:
-    """`cells` is text, as (rows, columns). A column is checked only when it is used."""
+    """Named columns, each checked only when it is used.
 
-    path: str
-    names: list[str]
-    cells: np.ndarray
-    #: Each row's number, as a spreadsheet shows it.
-    rows: np.ndarray
-    separator: str
-    decimal: str | None = None
+    A tidy table goes through NumPy's reader. Any other is read as text by the `csv` module.
+    """
+
+    def __init__(self, path: str, lines: list[str], layout: Layout, decimal: str | None) -> None:
+        self.path, self.names = path, layout.names
+        self._lines, self._layout, self._decimal = lines, layout, decimal
+
+    def __len__(self) -> int:
+        return len((self._tidy or self._texts)[0])
 
     def find(self, name: str) -> str:
         """The header's spelling of a name. `Level (m)` also answers to `level_m`."""
@@ -50,38 +57,47 @@ class Table:
         return self._match(name) is not None
 
     def is_filled(self, name: str) -> bool:
-        return bool((self._column(name) != "").any())
+        return self._tidy_numbers(name) is not None or bool((self._column(name) != "").any())
 
     def text(self, name: str) -> np.ndarray:
-        """A column's cells, of which none may be empty."""
-        column = self._column(name)
-        if (empty := column == "").any():
-            raise self._located(BadCell(int(empty.argmax()), "the cell is empty"), name)
-        return column
+        """A column of labels. `cold` and `COLD` get the commoner spelling; `a` and `A` differ."""
+        labels = self._filled(name).tolist()
+        spellings: dict[str, str] = {}
+        usual = {
+            label: spellings.setdefault(_label_key(label), normalize("NFC", label))
+            for label, _ in Counter(labels).most_common()
+        }
+        return np.array([usual[label] for label in labels], dtype=TEXT)
 
     def numbers(self, name: str) -> np.ndarray:
-        column = self.text(name)
+        if (values := self._tidy_numbers(name)) is not None:
+            return values.copy()
+        column = self._filled(name)
         try:
-            mark = self.decimal or decimal_mark(column) or self._usual_mark
-            return parse_numbers(column, mark, dots_are_decimal=self.separator != ";")
+            mark = self._decimal or decimal_mark(column) or self._usual_mark
+            return parse_numbers(column, mark, dots_are_decimal=self._layout.separator != ";")
         except BadCell as fault:
-            raise self._located(fault, name) from None
+            raise self.located(fault, name) from None
 
     def is_numeric(self, name: str) -> bool:
         """Whether a column is one of numbers, though some cells may be empty or mistyped."""
+        if self._tidy_numbers(name) is not None:
+            return True
         column = self._column(name)
         filled = column[column != ""]
         sample = filled[:: len(filled) // 200 + 1].tolist()
         return 2 * sum(map(looks_numeric, sample)) >= max(len(sample), 1)
 
     def time_columns(self) -> list[str]:
-        return [n for n, first in zip(self.names, self.cells[0], strict=True) if is_time(n, first)]
+        _, first = next(self._layout.body(self._lines))
+        return [name for name, cell in zip(self.names, first, strict=True) if is_time(name, cell)]
 
     def clock(self, used: Sequence[str]) -> list[str]:
         """The unused column that tells the time; or two, if the date has one to itself."""
         found = [name for name in self.time_columns() if name not in used]
-        timed = [name for name in found if ":" in self._column(name)[0]]
-        dates = [name for name in found if name not in timed and not self.is_numeric(name)]
+        written = [name for name in found if not self.is_numeric(name)]
+        timed = [name for name in written if ":" in self._column(name)[0]]
+        dates = [name for name in written if name not in timed]
         return dates[:1] + timed[:1] if timed else found[:1]
 
     def sample_time(self, names: Sequence[str]) -> float:
@@ -89,34 +105,67 @@ class Table:
         if self.is_numeric(names[-1]):
             times = self.numbers(names[-1])
         else:
-            times = reduce(lambda date, time: date + " " + time, map(self.text, names))
+            times = reduce(lambda date, time: date + " " + time, map(self._filled, names))
         try:
             return sample_time(times, names[-1])
         except BadCell as fault:
-            raise self._located(fault, names[-1]) from None
+            raise self.located(fault, names[-1]) from None
+
+    def located(self, fault: BadCell, name: str) -> FuzzyctlError:
+        number, _ = next(islice(self._layout.body(self._lines), fault.index, None))
+        place = f"row {number}, column '{self.find(name)}'"
+        return FuzzyctlError(f"{self.path}, {place}: {fault.reason}")
+
+    @cached_property
+    def _tidy(self) -> list[np.ndarray] | None:
+        return tidy_columns(self._lines, self._layout, self._decimal)
+
+    @cached_property
+    def _texts(self) -> list[np.ndarray]:
+        rows, blocks = (row for _, row in self._layout.body(self._lines)), []
+        while block := list(islice(rows, _ROWS_AT_ONCE)):
+            blocks.append(np.array(block, dtype=TEXT))
+        if not blocks:
+            raise FuzzyctlError(f"{self.path} has no rows under its header")
+        return list(np.concatenate(blocks).T)
 
     @cached_property
     def _usual_mark(self) -> str | None:
         """The decimal mark of the other columns, if they show one and agree."""
-        numeric = [self.cells[:, i] for i, name in enumerate(self.names) if self.is_numeric(name)]
-        marks = {decimal_mark(np.strings.strip(column)) for column in numeric} - {None}
+        numeric = [self._column(name) for name in self.names if self.is_numeric(name)]
+        marks = set(map(decimal_mark, numeric)) - {None}
         return marks.pop() if len(marks) == 1 else None
 
     def _match(self, name: str) -> str | None:
-        labels = list(dict.fromkeys(self.names))
+        name, labels = normalize("NFC", name), list(dict.fromkeys(self.names))
         plain = [label for label in labels if signal_name(label).casefold() == name.casefold()]
         return match_name(name, labels) or (plain[0] if len(plain) == 1 else None)
 
-    def _column(self, name: str) -> np.ndarray:
-        found = self.find(name)
-        first, *others = (self.cells[:, i] for i, each in enumerate(self.names) if each == found)
-        if found and any((other != first).any() for other in others):
-            raise FuzzyctlError(f"{self.path} has two columns called '{found}'; rename one")
-        return np.strings.strip(first)
+    def _tidy_numbers(self, name: str) -> np.ndarray | None:
+        column = self._pick(self._tidy, name) if self._tidy else None
+        return column if column is not None and column.dtype == float else None
 
-    def _located(self, fault: BadCell, name: str) -> FuzzyctlError:
-        place = f"row {self.rows[fault.index]}, column '{self.find(name)}'"
-        return FuzzyctlError(f"{self.path}, {place}: {fault.reason}")
+    def _column(self, name: str) -> np.ndarray:
+        columns = self._tidy if self._tidy and self._tidy_numbers(name) is None else self._texts
+        return np.strings.strip(self._pick(columns, name))
+
+    def _filled(self, name: str) -> np.ndarray:
+        column = self._column(name)
+        if (empty := column == "").any():
+            raise self.located(BadCell(int(empty.argmax()), "the cell is empty"), name)
+        return column
+
+    def _pick(self, columns: list[np.ndarray], name: str) -> np.ndarray:
+        found = self.find(name)
+        first, *others = (x for x, each in zip(columns, self.names, strict=True) if each == found)
+        if found and any(not np.array_equal(other, first) for other in others):
+            raise FuzzyctlError(f"{self.path} has two columns called '{found}'; rename one")
+        return first
+
+
+def _label_key(label: str) -> str:
+    label = normalize("NFKC", label)
+    return label.casefold() if len(label) > 2 else label
 
 
 def read_table(
@@ -125,44 +174,15 @@ def read_table(
     """`expected` names help to tell the header from a title. `decimal` is "." or ","."""
     if decimal not in (None, ".", ","):
         raise FuzzyctlError(f"the decimal mark must be '.' or ',', not '{decimal}'")
-    try:
+    with suppress(OSError, ValueError):  # reading will say what is wrong
         fits_in_memory(_WORDS_FOR_A_BYTE * Path(path).stat().st_size, str(path), "use part of it")
-        with Path(path).open(encoding="utf-8-sig", newline="") as file:
-            head = list(islice(file, LINES_SURVEYED))
-            layout = find_layout(head, expected)
-            rows: list[int] = []
-            body = _body(layout.read(chain(head, file)), layout, rows)
-            blocks = iter(lambda: list(islice(body, _ROWS_AT_ONCE)), [])
-            cells = [np.array(block, dtype=TEXT) for block in blocks]
-    except UnicodeDecodeError:
-        raise FuzzyctlError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
-    except OSError as error:
-        raise FuzzyctlError(f"cannot read {path}: {str(error.strerror).lower()}") from None
+    lines = io.StringIO(read_foreign_text(path, limited=False), newline="").readlines()
+    try:
+        table = Table(str(path), lines, find_layout(lines[:LINES_SURVEYED], expected), decimal)
+        len(table)  # which reads the rows
     except (csv.Error, ValueError) as error:
         raise FuzzyctlError(f"cannot read {path}: {error}") from None
-    if not cells:
-        raise FuzzyctlError(f"{path} has no rows under its header")
-    joined = np.concatenate(cells)
-    return Table(str(path), layout.names, joined, np.array(rows), layout.separator, decimal)
-
-
-def _body(records: Iterable[list[str]], layout: Layout, rows: list[int]) -> Iterator[list[str]]:
-    """The rows of data, all as wide as the header. Their numbers are added to `rows`."""
-    width = len(layout.names)
-    for number, row in islice(enumerate(records, start=1), layout.start, None):
-        # Nearly every row begins with a digit, and needs no closer look.
-        if not (row and row[0][:1].isdigit()):
-            missing = width == 1 and row == [""]  # quoted, unlike a blank line
-            if row == layout.header or (is_remark(row) and not missing):
-                continue
-            if row[0].strip().casefold() in _TOTALS:
-                raise ValueError(f"row {number} is a total, not a measurement; delete it")
-        if len(row) != width:
-            if "".join(row[width:]).strip():
-                raise ValueError(f"row {number} has {len(row)} cells, and the header has {width}")
-            row = (row + [""] * width)[:width]
-        rows.append(number)
-        yield row
+    return table
 
 
 def format_table(columns: Sequence[tuple[str, np.ndarray]]) -> str:

@@ -86,10 +86,11 @@ def _read(read: Callable[[str], T], text: str, place: str) -> T:
 
 
 def _evaluate(text: str, expected: str) -> Any:
+    typed = " ".join(text.replace("−", "-").lower().split())  # as pasted from a document
     with suppress(ValueError):
-        return float(text)
+        return float(typed)
     try:
-        return _value(ast.parse(text.strip().lower(), mode="eval").body)
+        return _value(ast.parse(typed, mode="eval").body)
     except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
         raise FuzzyctlError(f"expected {expected}, not '{text:.60}'") from None
 

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -32,6 +34,8 @@ def read(tmp_path):
         "Tank test,\n,\n" + CLEAN.replace("\n", "\n\n  \n"),
         "# " + CLEAN + "# the end\n",
         CLEAN.replace("y\n", "y\n[m],[kg]\n"),
+        CLEAN.replace("y\n", "y\ns,-\n"),
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace("3\n", "3\nx,y\n"),
         'note,x,y,\n"a, b;\nc",0.5,"1,200.25",\n,−1.125,3\nok,2,4.5,\n',
         "x;y\n0,5;1.200,25\n-1,125;3\n2;4,5",
@@ -115,3 +119,35 @@ def test_written_numbers_come_back_exactly(tmp_path_factory, values):
 
 def test_text_stays_text_in_a_spreadsheet():
     assert format_table([("=A1", np.array(["@x", "-1", "-x"]))]) == "'=A1\n'@x\n-1\n'-x\n"
+
+
+def test_a_spreadsheets_own_encoding_is_read(read):
+    assert read("Débit;T (°C)\n1,5;20\n".encode("cp1252")).names == ["Débit", "T (°C)"]
+
+
+def test_names_and_labels_match_however_they_are_typed(read):
+    table = read("x,e\u0301tat\n1,GELÉ\n2,gelé\n3,gele\u0301\n4,gelé\n5,a\n6,A\n")
+    assert table.text("état").tolist() == ["gelé"] * 4 + ["a", "A"]
+
+
+CELLS = st.sampled_from(
+    ["1", "-2.5", "1.234", "1,234", "0,5", "1e3", " 7 ", "", "nan", '"3"', "a", "Total", "12:30:00"]
+)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.sampled_from(",;\t "), st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=3))
+def test_the_quick_reader_agrees_with_the_careful_one(tmp_path_factory, separator, rows):
+    path = tmp_path_factory.getbasetemp() / "table.csv"
+    path.write_text("".join(f"{a}{separator}{b}\n" for a, b in [("x", "y"), *rows]))
+
+    def outcome(name):
+        try:
+            table = read_table(path, ["x", "y"])
+            return (table.numbers if table.is_numeric(name) else table.text)(name).tolist()
+        except FuzzyctlError as error:
+            return str(error)
+
+    quick = [outcome("x"), outcome("y")]
+    with mock.patch("fuzzyctl.formats.tables.tidy_columns", return_value=None):
+        assert quick == [outcome("x"), outcome("y")]

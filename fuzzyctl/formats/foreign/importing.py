@@ -1,6 +1,5 @@
 """Builds a rule base from what a reader found in another tool's file."""
 
-import codecs
 import os
 import re
 import warnings
@@ -9,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fuzzyctl.errors import FuzzyctlWarning, Place, Problem, Problems, RuleFileError, Source, hint
-from fuzzyctl.formats.files import read_text
+from fuzzyctl.formats.files import read_foreign_text
 from fuzzyctl.formats.foreign.imported_terms import numeric_term
 from fuzzyctl.formats.foreign.imported_variables import Draft, unique
 from fuzzyctl.formats.foreign.vocabulary import OPERATORS, Dialect
@@ -31,19 +30,12 @@ from fuzzyctl.fuzzy.rulebase import (
 from fuzzyctl.fuzzy.terms import INVERSES
 from fuzzyctl.fuzzy.validation import validate
 
-
-def _as_latin_1(error: Any) -> tuple[str, int]:
-    return error.object[error.start : error.end].decode("latin-1"), error.end
-
-
-codecs.register_error("fuzzyctl.latin1", _as_latin_1)
-
 #: Terms that need no declaration: one that always holds, and a variable's own value as a degree.
 ANY, BARE = "any", "true"
 
 
 def read_source(path: str | os.PathLike[str]) -> Source:
-    return Source(str(path), read_text(path, errors="fuzzyctl.latin1").strip("\ufeff\x1a"))
+    return Source(str(path), read_foreign_text(path).rstrip("\x1a"))  # the end mark of DOS
 
 
 def lines(source: Source, code: str) -> Iterator[Place]:
