@@ -34,7 +34,9 @@ def in_order(inputs: Sequence[str], args: Sequence[Any], named: Mapping[str, Any
         values[name] = value
     if len(values) < len(inputs):
         missing = ", ".join(f"'{name}'" for name in inputs if name not in values)
-        raise InputError(f"no value is given for input {missing}")
+        packed = len(args) == 1 and isinstance(args[0], list | tuple | Mapping | np.ndarray)
+        advice = f"; give ({', '.join(inputs)}) one by one, or rows to `predict`" if packed else ""
+        raise InputError(f"no value is given for input {missing}{advice}")
     return [values[name] for name in inputs]
 
 
@@ -72,7 +74,7 @@ def as_columns(table: Any, inputs: Sequence[str]) -> np.ndarray | list[np.ndarra
             raise InputError(f"each input needs one column, not shape {arrays[0].shape}")
         return [array.reshape(-1) for array in arrays]
     rows = _floats(table, "the rows")
-    if rows.ndim == 1 and (len(inputs) == 1 or not rows.size):
+    if rows.ndim == 1 and (len(inputs) == 1 or rows.size in (0, len(inputs))):
         rows = rows.reshape(-1, len(inputs))
     if rows.ndim != 2 or rows.shape[1] != len(inputs):
         expected = f"(samples, {len(inputs)}), a column each for {', '.join(inputs)}"

@@ -54,6 +54,7 @@ def test_every_kind_of_table(model):
         *(read_only, strided, frame, pd.DataFrame(rows), {"z": rows[:, 1], "x": rows[:, 0]}),
     ):
         np.testing.assert_allclose(model.predict(table), expected)
+    assert model.predict([3, 1]).tolist() == [[5, 2]]
     assert model.predict(np.empty((0, 2))).shape == (0, 2)
 
 
@@ -63,6 +64,7 @@ def test_every_kind_of_table(model):
         (lambda model: model(0.5, np.nan), "input 'z' is not a finite number"),
         (lambda model: model(0.5, None), "input 'z' is not a finite number"),
         (lambda model: model(x=0.5), "no value is given for input 'z'"),
+        (lambda model: model([0.5, 0.5]), r"give \(x, z\) one by one"),
         (lambda model: model(x=0.5, zz=1), "unknown input 'zz'; did you mean 'z'"),
         (lambda model: model(0.5, 0.5, 0.5), "3 values"),
         (lambda model: model(0.5, x=0.5), "twice"),

@@ -117,6 +117,7 @@ class Node:
 
 
 _SCALARS = (Node, float, int, np.number, np.bool_)
+_NUMBER, _DEPTH = operator.attrgetter("number"), operator.attrgetter("depth")
 _current: ContextVar["Graph | None"] = ContextVar("graph", default=None)
 
 
@@ -142,10 +143,10 @@ class Graph:
 
     def node(self, op: str, args: tuple[Node, ...], kind: Kind, data: Any = None) -> Node:
         """A pure node: the same one as before if it has been asked for already."""
-        key = (op, data, *[arg.number for arg in args])
+        key = (op, data, *map(_NUMBER, args))
         node = self.shared.get(key)
         if node is None:
-            depth = max([self.floor, *[arg.depth for arg in args]])
+            depth = max(self.floor, *map(_DEPTH, args))
             node = self.shared[key] = self.unique(op, args, kind, data, depth)
         return node
 
@@ -252,9 +253,9 @@ EVALUATE: dict[str, Callable[..., Any]] = {
 def kind_of(value: Value) -> Kind:
     if isinstance(value, Node):
         return value.kind
-    if isinstance(value, bool | np.bool_):
+    if isinstance(value, (bool, np.bool_)):
         return BOOL
-    return INT if isinstance(value, int | np.integer) else REAL
+    return INT if isinstance(value, (int, np.integer)) else REAL
 
 
 def convert(value: Value, kind: Kind) -> Value:
@@ -275,17 +276,19 @@ def as_node(value: Value, kind: Kind | None = None) -> Node:
 
 
 def _operand_kind(op: str, operands: Sequence[Value]) -> Kind:
-    kinds = {kind_of(operand) for operand in operands}
+    kinds = set(map(kind_of, operands))
     if op in _BITWISE:
         if REAL in kinds:
             raise TypeError(f"`{op}` needs truth values, such as (a < b)")
         return INT if INT in kinds else BOOL
+    if REAL in kinds:
+        return REAL
     if op == "select" and len(kinds) == 1:
         return kinds.pop()
     # Only an integer node makes integer arithmetic: Python's integers are reals to a user.
     counts = any(isinstance(operand, Node) and operand.kind is INT for operand in operands)
     closed = op in _ARITHMETIC or op in _COMPARISONS or op in ("minimum", "maximum")
-    return INT if counts and closed and REAL not in kinds else REAL
+    return INT if counts and closed else REAL
 
 
 def _shortcut(op: str, args: Sequence[Value]) -> Value:

@@ -8,12 +8,11 @@ import numpy as np
 from fuzzyctl.compiler import native
 from fuzzyctl.compiler.callbacks import Callback
 from fuzzyctl.compiler.elementary import EXPANSIONS
-from fuzzyctl.compiler.graph import BOOL, REAL, Graph, Node, ancestry, as_node
+from fuzzyctl.compiler.graph import BOOL, Graph, Node, ancestry, as_node
 from fuzzyctl.compiler.kernel import Kernel, Trace
+from fuzzyctl.compiler.outline import Outline, pooled_values
 from fuzzyctl.compiler.replay import replay
 
-# These help LLVM to choose instructions. Other constants are data, and leave the code alone.
-_LITERALS = (0.0, 1.0, -1.0, 2.0)
 _CACHED_PLANS = 64
 _STEPS_UNTIL_DONE = 8  # a guess: the count of such a loop is only a cap
 
@@ -25,7 +24,7 @@ class Plan:
         with Graph().recording() as graph:
             values, start = {}, 0
             for node in pooled:
-                places = range(start, start + _values(node).size)
+                places = range(start, start + len(pooled_values(node)))
                 op = "table" if node.op == "table" else "pooled"
                 values[node.number] = graph.unique(op, (), node.kind, places)
                 start = places.stop
@@ -47,72 +46,19 @@ class Plan:
 
 def plan_of(trace: Trace) -> tuple[Plan, np.ndarray, list[Callback]]:
     """A trace's plan, and what is taken out of the trace to share it: constants and callbacks."""
-    nodes = _all_nodes(trace.roots)
-    pooled = [node for node in nodes if _is_pooled(node)]
-    pool = np.concatenate([*map(_values, pooled), [0.0]], dtype=float)
-    calls = [node for node in nodes if node.op == "callback"]
-    callbacks = [node.data for node in calls]
-    for number, node in enumerate(calls):
-        node.data = node.data._replace(function=number)
-    shelf = _shelf(_shape(trace, nodes))
+    outline = Outline(trace.roots)
+    callbacks = [node.data for node in outline.calls]
+    shelf = _shelf((trace.columns, trace.tables, len(trace.outputs), outline.shape))
     if not shelf:
-        shelf.append(Plan(trace, pooled))
-    return shelf[0], pool, callbacks
+        for number, node in enumerate(outline.calls):
+            node.data = node.data._replace(function=number)
+        shelf.append(Plan(trace, outline.pooled))
+    return shelf[0], outline.pool, callbacks
 
 
 @lru_cache(_CACHED_PLANS)
 def _shelf(shape: Hashable) -> list[Plan]:
     return []
-
-
-def _is_pooled(node: Node) -> bool:
-    if node.op == "constant":
-        return node.kind is REAL and node.data not in _LITERALS
-    return node.op == "table"
-
-
-def _values(node: Node) -> np.ndarray:
-    return np.ravel(node.data) if np.size(node.data) else np.zeros(1)
-
-
-def _parts(node: Node) -> Sequence[Node]:
-    if node.op != "fold":
-        return node.args
-    loop = node.data
-    done = () if loop.done is None else (loop.done,)
-    return (*node.args, loop.index, *loop.carries, *loop.results, *done)
-
-
-def _all_nodes(roots: Sequence[Node]) -> list[Node]:
-    """In program order, with the bodies of loops."""
-    seen, pending = {}, list(roots)
-    while pending:
-        node = pending.pop()
-        if node.number not in seen:
-            seen[node.number] = node
-            pending += _parts(node)
-    return [seen[number] for number in sorted(seen)]
-
-
-def _shape(trace: Trace, nodes: Sequence[Node]) -> Hashable:
-    """All that machine code depends on."""
-    place = {node.number: position for position, node in enumerate(nodes)}
-
-    def detail(node: Node) -> Hashable:
-        if _is_pooled(node):
-            return np.size(node.data) if node.op == "table" else None
-        if node.op == "fold":
-            return len(node.data.carries), len(node.args)
-        return (
-            None if node.op == "carry" else str(node.data) if node.op == "constant" else node.data
-        )
-
-    described = [
-        (node.op, node.depth, detail(node), *[place[part.number] for part in _parts(node)])
-        for node in nodes
-    ]
-    roots = [place[root.number] for root in trace.roots]
-    return trace.columns, trace.tables, len(trace.outputs), *roots, *described
 
 
 def _operations(roots: Sequence[Node], depth: int = 0) -> int:

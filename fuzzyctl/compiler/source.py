@@ -4,6 +4,7 @@ import dis
 import inspect
 import linecache
 import os
+import re
 import site
 import sys
 import traceback
@@ -63,8 +64,10 @@ def cause(error: Exception) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
-def key_hint(error: Exception) -> str:
-    """For a misspelt parameter, the nearest key of the dicts that the failing function has."""
+def remedy(error: Exception) -> str:
+    """Advice on two common slips: MATLAB's power, and a misspelt key of the function's dicts."""
+    if isinstance(error, TypeError) and re.search(r"'bitwise_xor'|for \^", str(error)):
+        return "; a power is written `**`"
     if not (isinstance(error, KeyError) and error.args and isinstance(error.args[0], str)):
         return ""
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)

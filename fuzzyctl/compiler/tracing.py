@@ -6,7 +6,7 @@ import re
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextvars import Context
 from functools import partial
 from types import FrameType
@@ -17,11 +17,12 @@ import numpy as np
 from fuzzyctl.compiler.callbacks import call_python
 from fuzzyctl.compiler.graph import BOOL, Node, Untraceable, Value, as_node, convert
 from fuzzyctl.compiler.ops import negate, where
+from fuzzyctl.compiler.outline import Outline
 from fuzzyctl.compiler.reach import Reach
 from fuzzyctl.compiler.replay import replay
 from fuzzyctl.compiler.sandbox import Globals, Sandbox
 from fuzzyctl.compiler.signals import Paths, real, signal
-from fuzzyctl.compiler.source import CHANGES_STATE, Line, cause, definition, is_library, key_hint
+from fuzzyctl.compiler.source import CHANGES_STATE, Line, cause, definition, is_library, remedy
 from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning, NoRuleFires, NotFinite
 
 Adapter = Callable[[Callable[..., Any], list[Value]], Sequence[Value]]
@@ -80,6 +81,12 @@ class UserFunction:
             results = [where(raises, *pair) for pair in zip(raised, results, strict=True)]
         return results
 
+    @property
+    def fingerprint(self) -> Hashable:
+        """The same for two traced functions only if their graphs are, constants and all."""
+        outline = Outline(self._roots)
+        return outline.shape, outline.pool.tobytes()
+
     def reads_any(self, reach: Reach) -> bool:
         """Whether the trace holds, as a constant, something that may change."""
         return not reach.writable.isdisjoint({id(self.constants), *self._sandbox.reads()})
@@ -100,7 +107,7 @@ class UserFunction:
             elif isinstance(error, FuzzyctlError):
                 raise
             else:
-                message = cause(error) + key_hint(error)
+                message = cause(error) + remedy(error)
                 raise FuzzyctlError(self._line_of(error).noted(message)) from error
         if self._note:
             self._warn()
@@ -140,9 +147,7 @@ class UserFunction:
             raises, *found = self._replay(probe)
             if raises and not self._always_raises():
                 continue
-            expected = np.array(call_python(self._run, probe, self.results), dtype=float)
-            scale = np.abs(expected[np.isfinite(expected)]).max(initial=1e-3)
-            if not np.allclose(found, expected, rtol=0, atol=_TOLERANCE * scale, equal_nan=True):
+            if not _agree(found, call_python(self._run, probe, self.results)):
                 raise Untraceable("its trace gives other values; use only 64-bit floats in it")
 
     def _line_of_change(self) -> Line:
@@ -200,6 +205,14 @@ def keep_in_step(functions: Sequence[UserFunction]) -> None:
     reach = reach_of([function for function in functions if not function.traced])
     for function in functions:
         function.traced &= not function.reads_any(reach)
+
+
+def _agree(found: Sequence[float], expected: Sequence[float]) -> bool:
+    margin = _TOLERANCE * max([1e-3, *map(abs, filter(math.isfinite, expected))])
+    return all(
+        math.isclose(a, b, rel_tol=0, abs_tol=margin) or (math.isnan(a) and math.isnan(b))
+        for a, b in zip(found, expected, strict=True)
+    )
 
 
 def _callers_level() -> int:

@@ -327,6 +327,13 @@ def test_a_changed_global_takes_effect_in_the_next_trace(define):
     assert UserFunction(names["f"], call, 1, PROBES)([2.0] * 5) == [21.0]
 
 
+def test_fingerprints_tell_constants_tables_and_operations_apart(define):
+    sources = ["3 * a", "4 * a", "3 + a", "3 * b", "a * 0.0", "a * -0.0"]
+    sources += [f"np.interp(a, [0, 1, 2], [0, {y}, 0])" for y in (3, 4)]
+    found = [UserFunction(define(s)["f"], call, 1, PROBES).fingerprint for s in sources * 2]
+    assert len(set(found)) == len(sources)
+
+
 def test_a_function_reads_what_one_in_python_writes(define):
     names = define("""
         def f(a, b, x, p):
@@ -352,6 +359,8 @@ def test_a_function_reads_what_one_in_python_writes(define):
     [
         ("p['gain'] * a", r"KeyError: 'gain'; did you mean 'gains'\?\n    return p\['gain'\]"),
         ("x[3]", "IndexError"),
+        ("x[0] ^ 2", r"TypeError.*a power is written `\*\*`"),
+        ("a ^ 2", r"TypeError.*a power is written `\*\*`"),
         ("np.sine(a)", "AttributeError"),
         ("lenght * a", "NameError"),
         ("(x[0] > 0) - (x[0] < 0)", "TypeError"),
