@@ -153,6 +153,11 @@ class Experiment:
                 f"'{self.u}' does not move '{self.y}' within {MOST_HORIZON} samples, "
                 "which is the most that a neural scheme looks ahead; use a longer dt"
             )
+        if not moved[0]:
+            raise FuzzyctlError(
+                f"'{self.u}' moves '{self.y}' in the same sample, and a neural scheme looks at "
+                "least one ahead; use 'pid' or 'lqr', or give the plant a dead_time"
+            )
         return int(moved[0]), rms(differences[:, moved[0]])
 
     def _excite(self, hold: int, share: float) -> Trial:

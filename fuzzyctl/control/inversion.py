@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import clip, divide, where
-from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.simulation.checks import Span
+from fuzzyctl.simulation.guards import choose
 
 _CELLS = 16
 _REFINEMENTS = 20
@@ -52,8 +52,8 @@ def solve(miss: Miss, last: Value, limits: Span) -> Value:
             point = _Point(u, miss(u))
             crossed = edge.miss * point.miss <= 0
             distance = where(crossed, abs(_crossing(edge, point) - last), math.inf)
-            best = _choose(distance < best.distance, _Cell(edge, point, distance), best)
-            closest = _choose(abs(point.miss) < abs(closest.miss), point, closest)
+            best = choose(distance < best.distance, _Cell(edge, point, distance), best)
+            closest = choose(abs(point.miss) < abs(closest.miss), point, closest)
             wider.append(point)
         return wider, best, closest
 
@@ -64,7 +64,7 @@ def solve(miss: Miss, last: Value, limits: Span) -> Value:
     here = _Point(last, miss(last))
     start = [here, here], _Cell(here, here, math.inf), here
     _, best, closest = fold(widen, _CELLS + 1, start, until=settled)
-    ends = _choose(best.distance < math.inf, (best.inner, best.outer), (closest, closest))
+    ends = choose(best.distance < math.inf, (best.inner, best.outer), (closest, closest))
     return _refine(miss, ends, _PRECISION * width)
 
 
@@ -77,7 +77,7 @@ def _refine(miss: Miss, ends: tuple[_Point, _Point], precision: float) -> Value:
         point = _Point(u, miss(u))
         left = divide(point.miss, newer.miss)
         shrunk = _Point(older.u, where(left < 1, 1 - left, 0.5) * older.miss)
-        return _choose(left > 0, shrunk, newer), point
+        return choose(left > 0, shrunk, newer), point
 
     def settled(ends: Any) -> Value:
         return abs(_crossing(*ends) - ends[1].u) <= precision
@@ -87,8 +87,3 @@ def _refine(miss: Miss, ends: tuple[_Point, _Point], precision: float) -> Value:
 
 def _crossing(a: _Point, b: _Point) -> Value:
     return b.u + (a.u - b.u) * where(a.miss != b.miss, divide(b.miss, b.miss - a.miss), 0.0)
-
-
-def _choose(condition: Value, yes: Any, no: Any) -> Any:
-    pairs = zip(leaves(yes), leaves(no), strict=True)
-    return refill(yes, [where(condition, a, b) for a, b in pairs])

@@ -68,7 +68,11 @@ class Sampled(NamedTuple):
 
 
 class Linearisation(NamedTuple):
-    """In departures from `x`, `u` and `y`: dx/dt, or else the next x, is Ax + Bu, and y is Cx."""
+    """In departures from `x`, `u` and `y`: dx/dt, or else the next x, is Ax + Bu; y is Cx + Du.
+
+    `Equations` keeps D at zero, and has the plant's held inputs among the states instead. Their
+    rows of A and B give their next values.
+    """
 
     plant: Plant
     x: np.ndarray
@@ -77,22 +81,29 @@ class Linearisation(NamedTuple):
     A: np.ndarray
     B: np.ndarray
     C: np.ndarray
+    D: np.ndarray
 
     def sampled(self, delay: float = 0.0) -> Sampled:
         """The exact model from sample to sample, if inputs act `delay` samples late."""
-        if not self.plant.continuous:
-            return Sampled(self.A, self.B, 0 * self.B, math.ceil(delay))
-        order, inputs = self.B.shape
-        held = np.vstack([np.hstack([self.A, self.B]), np.zeros((inputs, order + inputs))])
-        whole, rest = (expm(held * self.plant.dt * share)[:order] for share in (1, 1 - delay % 1))
-        B = rest[:, order:]
-        return Sampled(whole[:, :order], B, whole[:, order:] - B, math.floor(delay))
+        order, inputs = self.plant.order, len(self.u)
+        A, B, held = self.A[:order, :order], self.B[:order], self.B[order:]
+        late, samples = 0 * B, math.ceil(delay)
+        if self.plant.continuous:
+            joint = np.pad(np.hstack([A, B]), [(0, inputs), (0, 0)]) * self.plant.dt
+            whole, rest = expm(joint)[:order], expm(joint * (1 - delay % 1))[:order]
+            A, B, samples = whole[:, :order], rest[:, order:], math.floor(delay)
+            late = whole[:, order:] - B
+        elif samples and len(held):  # a delayed input is measured a sample before the state moves
+            B, late, samples = late, B, samples - 1
+        B, late = np.vstack([B, held]), np.vstack([late, 0 * held])
+        return Sampled(np.pad(A, (0, len(held))), B, late, samples)
 
     def response(self, frequencies: np.ndarray, delay: float = 0.0) -> np.ndarray:
         """The sampled plant's complex gain, as (frequency in rad/s, output, input)."""
         A, B, late, whole = self.sampled(delay)
         z = np.exp(1j * frequencies * self.plant.dt)[:, None, None]
-        return self.C @ np.linalg.solve(z * np.eye(len(A)) - A, B + late / z) / z**whole
+        through_states = self.C @ np.linalg.solve(z * np.eye(len(A)) - A, B + late / z) / z**whole
+        return through_states + self.D / z ** max(whole + self.plant.continuous, 1)
 
 
 class Equations:
@@ -101,11 +112,6 @@ class Equations:
     def __init__(self, plant: Plant) -> None:
         if plant.reset:
             raise FuzzyctlError(f"{plant.name} hides its state, so it cannot be linearised")
-        if plant.jump:
-            raise FuzzyctlError(
-                f"{plant.name} has direct feedthrough, so it cannot be linearised; "
-                "add the lag of the sensor or the actuator"
-            )
         self.plant, self.order = plant, len(plant.states)
         self.names = [*plant.states, *plant.inputs]
         self.scales = spans(plant, self.names)
@@ -122,9 +128,8 @@ class Equations:
             raise FuzzyctlError(f"{self.plant.name} has no finite slope at {self.describe(point)}")
         n = self.order
         x, u = np.split(point, [n])
-        return Linearisation(
-            self.plant, x, u, values[n:], slopes[:n, :n], slopes[:n, n:], slopes[n:, :n]
-        )
+        A, B, C, D = slopes[:n, :n], slopes[:n, n:], slopes[n:, :n], slopes[n:, n:]
+        return Linearisation(self.plant, x, u, values[n:], A, B, C, D)
 
     def misses(self, point: np.ndarray, targets: Mapping[str, float]) -> tuple[np.ndarray, ...]:
         """How far the states move in a sample, and signals are from their targets, as shares of
@@ -132,7 +137,9 @@ class Equations:
         plant, n, identity = self.plant, self.order, np.eye(len(point))
         table = np.column_stack(self._evaluate(point))
         own = np.column_stack([point, identity])
-        moves = table[:n] * plant.dt if plant.continuous else table[:n] - own[:n]
+        moves = table[:n] - own[:n]
+        if plant.continuous:
+            moves[: plant.order] = table[: plant.order] * plant.dt
         rows = dict(zip([*self.names, *plant.outputs], [*own, *table[n:]], strict=True))
         misses = np.array([*moves, *[rows[name] for name in targets]])
         misses[n:, 0] -= list(targets.values())
@@ -185,4 +192,6 @@ def linearise(plant: Plant, /, **targets: float) -> Linearisation:
     """The linear model at the equilibrium where signals have these values: `level=1.2`."""
     equations = Equations(plant)
     targets = checks.by_name(targets, "linearise", "signal", plant.signals, checks.number)
-    return equations.linearised(equations.equilibrium(targets))
+    _, x, u, y, A, B, C, _ = equations.linearised(equations.equilibrium(targets))
+    n = plant.order
+    return Linearisation(plant, x[:n], u, y, A[:n, :n], B[:n], C[:, :n], C[:, n:] @ B[n:])

@@ -72,6 +72,8 @@ class Cost:
         plant, (order, inputs) = self.plant, linear.B.shape
         x, previous, u = np.split(np.eye(order + 2 * inputs), [order, order + inputs])
         A, B, _, _ = linear.sampled()
+        if plant.direct:  # the cost reads the outputs once the command acts
+            x[plant.order :] = linear.B[plant.order :] @ u
         rows = dict(zip([*plant.states, *plant.inputs], [*x, *u], strict=True))
         rows |= {f"{name}_previous": row for name, row in zip(plant.inputs, previous, strict=True)}
         for h, reading in zip(plant.outputs, linear.C, strict=True):

@@ -15,6 +15,7 @@ from fuzzyctl.compiler.ops import clip, minimum, where
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation.checks import Span
 from fuzzyctl.simulation.conditions import Conditions
+from fuzzyctl.simulation.guards import choose
 
 MOST_IN_FLIGHT = 100_000  # values that a delay may hold
 
@@ -45,7 +46,7 @@ class Pieces(NamedTuple):
     def last_where(self, started: Callable[[Value], Value]) -> Vector:
         def look(i: Value, values: Vector) -> Vector:
             start, newer = self.at(i + 1)
-            return _choose(started(start), newer, values)
+            return choose(started(start), newer, values)
 
         return repeat(look, self.total - 1, self.at(0)[1])
 
@@ -57,10 +58,6 @@ class Pieces(NamedTuple):
 def repeat(body: Callable[[Value, Any], Any], count: int, initial: Any) -> Any:
     """`fold`, with no loop for the usual counts of 0 and 1."""
     return fold(body, count, initial) if count > 1 else body(0, initial) if count else initial
-
-
-def _choose(condition: Value, yes: Vector, no: Vector) -> Vector:
-    return [where(condition, a, b) for a, b in zip(yes, no, strict=True)]
 
 
 class _Ring:
@@ -112,7 +109,7 @@ class _Channel:
         def at(i: Value) -> tuple[Value, Vector]:
             age = self.oldest + 1 - i
             taken, *values = self.ring.read(ring, k - age)
-            return where(i == 0, 0.0, clip(taken - age, 0.0, 1.0)), _choose(i == 0, held, values)
+            return where(i == 0, 0.0, clip(taken - age, 0.0, 1.0)), choose(i == 0, held, values)
 
         ring, held = state
         spread = self.oldest - self.youngest
@@ -190,7 +187,7 @@ class Actuators:
         if pieces.total == 1 or not self.plant.continuous:
             pieces = Pieces.constant(now)
         elif any(self.moves):
-            pieces = pieces.map(lambda start, u: _choose(start > 0, self._approach(now, u), now))
+            pieces = pieces.map(lambda start, u: choose(start > 0, self._approach(now, u), now))
         pieces = pieces.map(
             lambda _, u: [a + pushes.get(name, 0) for name, a in zip(names, u, strict=True)]
         )
@@ -202,9 +199,9 @@ class Actuators:
         self, state: ActuatorState, k: Value, pushes: Pushes
     ) -> tuple[ActuatorState, Pieces]:
         """The pieces that earlier commands make. `step` can follow, from the state returned."""
-        after, pieces = self.step(state, k, self.rest, math.inf, pushes)
-        (ring, _), (_, held) = after.channel, state.channel
-        return ActuatorState(state.values, (ring, held), after.dead_time), pieces
+        after, pieces = self.step(state, k, state.values, math.inf, pushes)
+        channel = after.channel and (after.channel[0], state.channel[1])  # it holds what it held
+        return ActuatorState(state.values, channel, after.dead_time), pieces
 
     def _approach(self, values: Vector, targets: Vector) -> Vector:
         return [

@@ -10,9 +10,10 @@ from fuzzyctl.compiler.ops import minimum, negate, where
 from fuzzyctl.compiler.tracing import UserFunction
 from fuzzyctl.simulation.actuators import Pieces, repeat
 from fuzzyctl.simulation.conditions import Conditions
+from fuzzyctl.simulation.guards import choose
 from fuzzyctl.simulation.identity import Identity, fingerprint
 from fuzzyctl.simulation.integrator import Solution, integrate
-from fuzzyctl.simulation.plant import Formula
+from fuzzyctl.simulation.plant import Combination, Formula
 from fuzzyctl.simulation.wiring import TIME, Catalog, NamedFunction, numbers_of
 
 Vector = Sequence[Value]
@@ -22,18 +23,24 @@ class Dynamics:
     def __init__(self, conditions: Conditions) -> None:
         self.plant = plant = conditions.plant
         self._varying = conditions.varying
-        catalog = Catalog(conditions, [*plant.params, *plant.states], tracking=False)
+        catalog = Catalog(conditions, [*plant.params, *plant.states, *plant.held], tracking=False)
         self._computed = {
             name: NamedFunction(source, f"the output '{name}'", catalog)
             for name, source in plant.readings.items()
             if callable(source)
         }
         self.functions = [named.user for named in self._computed.values()]
+        self._expected = (
+            f"the plant's {'derivative' if plant.continuous else 'update'} must return "
+            f"{plant.order} value(s), for {', '.join(plant.states[: plant.order])}"
+        )
         self._user: UserFunction | None = None
         if not isinstance(plant.equations, Formula):
-            probes = catalog.probes([TIME, *plant.states, *plant.inputs, *self._varying])
+            probes = catalog.probes(
+                [TIME, *plant.states[: plant.order], *plant.inputs, *self._varying]
+            )
             self._user = UserFunction(
-                plant.equations, self._call, len(plant.states), probes, plant.params
+                plant.equations, self._call, plant.order, probes, plant.params
             )
             self.functions.append(self._user)
 
@@ -52,16 +59,22 @@ class Dynamics:
 
     def start(self, x: Vector) -> Solution:
         x = self.plant.reset(x) if self.plant.reset else x
-        return Solution(x, [abs(value) for value in x] if self.plant.continuous else [])
+        return Solution(x, [abs(value) for value in x[: self.plant.order] if self.plant.continuous])
 
     def outputs(self, known: Mapping[str, Value], only_if: Value = True) -> dict[str, Value]:
         """The outputs, from the states and whatever else is `known` at a sample."""
+        known = {**known, **{u: known[state] for u, state in self.plant.held.items()}}
         return {
             name: self._computed[name](known, only_if)[0]
             if callable(source)
-            else sum(weight * known[state] for state, weight in source.items() if weight)
+            else self._combine(source, known)
             for name, source in self.plant.readings.items()
         }
+
+    def holding(self, now: Solution, u: Vector) -> Solution:
+        """The same state, with other values of the inputs that outputs read."""
+        held = [u[self.plant.inputs.index(name)] for name in self.plant.held]
+        return now._replace(x=[*now.x[: self.plant.order], *held])
 
     def advance(
         self,
@@ -73,8 +86,11 @@ class Dynamics:
         part: Value = 1.0,
     ) -> Solution:
         """The state a sample later, or `part` of one. `params` has the varying parameters."""
+        order = self.plant.order
         if not self.plant.continuous:
-            return now._replace(x=self._equations([t, *now.x, *pieces.first(), *params], only_if))
+            u = pieces.first()
+            x = self._equations([t, *now.x[:order], *u, *params], only_if)
+            return self.holding(now._replace(x=x), u)
 
         def cross(i: Value, solution: Solution) -> Solution:
             start, u = pieces.at(i)
@@ -84,11 +100,10 @@ class Dynamics:
             def slope(t: Value, x: Vector) -> Vector:
                 return self._equations([t, *x, *u, *params], length > 0)
 
-            if self.plant.jump:
-                after = self.plant.jump(*self._arguments([t, *solution.x, *u, *params])[1:])
-                x = [where(length > 0, *pair) for pair in zip(after, solution.x, strict=True)]
-                solution = solution._replace(x=x)
-            return integrate(slope, t + start * self.plant.dt, length, solution)
+            before = solution._replace(x=solution.x[:order])
+            after = self.holding(integrate(slope, t + start * self.plant.dt, length, before), u)
+            held = choose(length > 0, after.x[order:], solution.x[order:])
+            return after._replace(x=[*after.x[:order], *held])
 
         later = repeat(cross, pieces.total, now)
         require(
@@ -98,23 +113,25 @@ class Dynamics:
         )
         return later._replace(stuck=False)
 
+    def _combine(self, weights: Combination, known: Mapping[str, Value]) -> Value:
+        gain = known.get("gain", self.plant.params.get("gain"))
+        return sum(
+            (gain * weight if name in self.plant.held else weight) * known[name]
+            for name, weight in weights.items()
+        )
+
     def _equations(self, values: list[Value], only_if: Value) -> Vector:
         if self._user:
             return self._user(values, only_if)
         return self.plant.equations(*self._arguments(values))
 
     def _arguments(self, values: list[Value]) -> tuple[Value, Vector, Vector, dict[str, Any]]:
-        inputs = 1 + len(self.plant.states)
+        inputs = 1 + self.plant.order
         varying = inputs + len(self.plant.inputs)
         params = self.plant.params | dict(zip(self._varying, values[varying:], strict=True))
         return values[0], values[1:inputs], values[inputs:varying], params
 
     def _call(self, function: Callable[..., Any], values: list[Value]) -> Vector:
-        plant = self.plant
         t, x, u, params = self._arguments(values)
-        expected = (
-            f"the plant's {'derivative' if plant.continuous else 'update'} must return "
-            f"{len(plant.states)} value(s), for {', '.join(plant.states)}"
-        )
         returned = function(t, vector(x), vector(u), params)
-        return numbers_of(plant.equations, returned, len(plant.states), expected)
+        return numbers_of(self.plant.equations, returned, self.plant.order, self._expected)

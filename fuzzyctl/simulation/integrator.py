@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import floor, maximum, minimum, multiply_add, negate, sqrt, where
+from fuzzyctl.simulation.guards import choose
 
 TOLERANCE = 1e-10  # of each state's own size, in a step
 MOST_STEPS = 10_000  # in an interval
@@ -58,16 +59,10 @@ def integrate(f: Derivative, t: Value, length: Value, start: Solution) -> Soluti
         forced = h <= least
         bearable = sum(abs(e) / maximum(p, 1.0) for e, p in zip(errors, peaks, strict=True))
         accepted = (excess <= 1) | (forced & (bearable < _LOOSE_TOLERANCE))
-
-        def choose(new: Vector, kept: Vector) -> Vector:
-            return [where(accepted, a, b) for a, b in zip(new, kept, strict=True)]
-
-        return _Progress(
-            Solution(choose(x, old.x), choose(peaks, old.peaks), forced & negate(accepted)),
-            choose(slope, now.slope),
-            where(accepted, now.left - h, now.left),
-            h * _growth(excess),
-        )
+        kept = old.x, old.peaks, now.slope, now.left
+        x, peaks, slope, left = choose(accepted, (x, peaks, slope, now.left - h), kept)
+        solution = Solution(x, peaks, forced & negate(accepted))
+        return _Progress(solution, slope, left, h * _growth(excess))
 
     end = fold(
         attempt,

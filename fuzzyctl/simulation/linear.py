@@ -1,7 +1,6 @@
 """Linear plants, from state-space matrices or a transfer function."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,7 @@ def state_space(
 ) -> Plant:
     """dx/dt = Ax + gain · Bu, y = Cx + gain · Du. Without C, y is x.
 
-    A sensor reads just before its sample's command acts, so D passes on the input that is still
-    held. With `discrete` the first equation gives the next x, and D must be zero.
+    With `discrete` the first equation gives the next x.
 
     The options are `Plant`'s, such as `dt` and `dead_time`. Names default to x1, x2, ..., u (or
     u1, u2, ...) and y. The parameter `gain`, 1, is there for scenarios to vary.
@@ -30,31 +28,19 @@ def state_space(
         shapes = f"A is {a.shape}, B is {b.shape}" + ("" if c is None else f", C is {c.shape}")
         raise FuzzyctlError(f"A must be square, with B's rows and C's columns to match: {shapes}")
     d = None if D is None or not _matrix(D, "D").any() else _matrix(D, "D")
-    if d is not None and discrete:
-        raise FuzzyctlError(
-            "a discrete plant can have no direct feedthrough (D, or a numerator of the "
-            "denominator's degree), or a command would depend on itself. Delay it by a sample"
-        )
     if d is not None and (c is None or d.shape != (len(c), b.shape[1])):
         raise FuzzyctlError(f"D must have C's rows and B's columns, but it is {d.shape}")
-    if "dt" not in options:
-        raise FuzzyctlError("give the plant a sample time, `dt`")
     states = _names(options, "states", [f"x{i + 1}" for i in range(order)])
     inputs = _names(options, "inputs", _numbered("u", b.shape[1]))
-    if c is not None and d is not None:  # each input is held in a state, which the outputs read
-        options["states"] = states = [*states, *[f"{name}_held" for name in inputs]]
-        a, b = np.pad(a, (0, len(inputs))), np.pad(b, [(0, len(inputs)), (0, 0)])
-        c = np.hstack([c, d])
     if c is not None:
         outputs = _names(options, "outputs", _numbered("y", len(c)))
+        rows = c if d is None else np.hstack([c, d])
         options["outputs"] = {
-            name: Combination(dict(zip(states, row.tolist(), strict=True)))
-            for name, row in zip(outputs, c, strict=True)
+            name: Combination({x: w for x, w in zip(states + inputs, row, strict=False) if w})
+            for name, row in zip(outputs, rows.tolist(), strict=True)
         }
     options["params"] = {"gain": 1.0} | options.get("params", {})
-    equations = Formula(_equations, a.tolist(), b.tolist())
-    equations.jump = None if d is None else partial(_hold, order)
-    options["update" if discrete else "derivative"] = equations
+    options["update" if discrete else "derivative"] = Formula(_equations, a.tolist(), b.tolist())
     return Plant(**options)
 
 
@@ -83,10 +69,6 @@ def transfer_function(numerator: Any, denominator: Any, **options: Any) -> Plant
     options.setdefault("states", [output, *[f"x{i + 1}" for i in range(1, order)]])
     options["outputs"] = {output: options["states"][0]}
     return state_space(a, b, **options)
-
-
-def _hold(order: int, x: Any, u: Any, params: dict[str, Any]) -> list[Any]:
-    return [*x[:order], *[params["gain"] * value for value in u]]
 
 
 def _equations(a: Any, b: Any, t: float, x: Any, u: Any, params: dict[str, Any]) -> list[Any]:

@@ -198,6 +198,10 @@ class Episode:
         loop, plant, conditions = self.loop, self.plant, self.conditions
         pushes = conditions.disturbances_at(k, self.draws)
         params = conditions.params_at(k, self.draws)
+        if plant.direct and (self.actuators.channel or self.actuators.dead_time):
+            actuators, pieces = self.actuators.foresee(state.actuators, k, pushes)
+            felt = loop.dynamics.holding(state.plant, pieces.first())
+            state = state._replace(plant=felt, actuators=actuators)
         signals = sensed = self._observe(k, state, params, pushes)
         if self.schedule and self.schedule.late and plant.continuous:
             state, sensed = self._observe_late(k, state, params, pushes, self.schedule)
@@ -212,6 +216,11 @@ class Episode:
         actuators, pieces = self.actuators.step(
             state.actuators, k, [*commands.values()], latency, pushes
         )
+        if plant.direct:  # the sensors were read too early to see this sample's command
+            felt = loop.dynamics.holding(state.plant, pieces.first())
+            with caught() as output_faults:
+                signals = self._observe(k, state._replace(plant=felt), params, pushes)
+            controller_faults += output_faults
         signals |= dict(zip(plant.inputs, actuators.values, strict=True))
         signals |= self._scored.step(state.scored, signals, plant.dt)
         scored = self._scored.remember(state.scored, signals, self._windup.holds(signals, values))

@@ -4,11 +4,13 @@ import inspect
 import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, Never
 
 import numpy as np
 
+from fuzzyctl.arguments import match_name
 from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.checks import Span, by_name
@@ -20,16 +22,13 @@ _MARGIN = 0.1  # of a valid range, by which a run may pass it with no warning
 
 
 class Combination(dict[str, float]):
-    """An output that is a weighted sum of states: the weights, by state."""
+    """An output that is a weighted sum: the weights, by state or input. The parameter `gain`
+    multiplies those of inputs."""
 
 
 class Formula(partial[Any]):
     """Equations that are written with the compiler's operations, and so need no tracing of
     Python. They are given `x` and `u` as lists."""
-
-    #: For a continuous plant with direct feedthrough: `f(x, u, params)`, the state at the instant
-    #: when inputs arrive.
-    jump: Function | None = None
 
 
 class Plant:
@@ -46,6 +45,7 @@ class Plant:
     dt: the sample time, in seconds.
     params: name -> value, handed to the equations.
     outputs: what a controller can measure: names of states (by default all), or name -> function.
+        A function may read inputs, which is direct feedthrough.
     tracks: the outputs that follow references; by default the only output.
     initial: state -> a number, or a range (low, high) from which each episode draws.
     rest: state or input -> its value when nothing else is said; zero by default.
@@ -71,9 +71,9 @@ class Plant:
         update: Function | None = None,
         *,
         derivative: Function | None = None,
-        states: Sequence[str],
-        inputs: Mapping[str, Any] | Sequence[str],
-        dt: float,
+        states: Sequence[str] = (),
+        inputs: Mapping[str, Any] | Sequence[str] = (),
+        dt: float | None = None,
         params: Mapping[str, Any] | None = None,
         outputs: Mapping[str, Function | str | Combination] | Sequence[str] | None = None,
         tracks: Sequence[str] | None = None,
@@ -102,7 +102,8 @@ class Plant:
             )
         self.continuous = update is None
         self.equations = _equations(update or derivative)
-        self.jump = self.equations.jump if isinstance(self.equations, Formula) else None
+        if dt is None:
+            raise FuzzyctlError("give the plant a sample time, `dt`")
         self.dt = checks.positive(dt, "dt")
         self.states, self.inputs = _names(states, "states"), _names(inputs, "inputs")
         limits = inputs if isinstance(inputs, Mapping) else dict.fromkeys(self.inputs)
@@ -111,6 +112,12 @@ class Plant:
         #: How each output is found: by a function, or as a sum of states.
         self.readings = _readings(self.states if outputs is None else outputs, self.states)
         self.outputs = tuple(self.readings)
+        #: How many states the equations have. After them come those of `held`.
+        self.order = len(self.states)
+        read = _inputs_read(self.readings.values(), [*self.states, *self.params], self.inputs)
+        #: For each input that an output reads, the state that keeps the value last felt.
+        self.held = {u: f"{u}_held" for u in read}
+        self.states = _names([*self.states, *self.held.values()], "states")
         if shared := set(self.inputs) & {*self.states, *self.outputs}:
             raise FuzzyctlError(f"'{shared.pop()}' names both an input and a state or output")
         #: The outputs, the other states, and the inputs.
@@ -137,6 +144,11 @@ class Plant:
         """The parameters that are plain numbers, which a scenario can vary."""
         return [name for name, value in self.params.items() if isinstance(value, float | int)]
 
+    @property
+    def direct(self) -> bool:
+        """Whether an input shows in the outputs of its own sample: discrete direct feedthrough."""
+        return bool(self.held) and not self.continuous
+
     def replace(self, **changes: Any) -> "Plant":
         """A new plant, with some of the constructor's arguments changed."""
         return Plant(**{**self._given, **changes})
@@ -150,6 +162,7 @@ class Plant:
 
     def usual_range(self, name: str) -> Span:
         """Where a signal is likely to be, as far as the plant says."""
+        name = next((u for u, state in self.held.items() if state == name), name)
         for known in (self.ranges.get(name), self.initial.get(name)):
             if isinstance(known, tuple) and known[0] < known[1]:
                 return known
@@ -174,7 +187,8 @@ class Plant:
         rest = dict.fromkeys([*self.states, *self.inputs], 0.0)
         rest |= {name: start for name, start in self.initial.items() if isinstance(start, float)}
         rest |= by_name(given, "rest", "state or input", rest, checks.number)
-        return rest | {name: min(max(rest[name], a), b) for name, (a, b) in self.limits.items()}
+        rest |= {name: min(max(rest[name], a), b) for name, (a, b) in self.limits.items()}
+        return rest | {state: rest[u] for u, state in self.held.items()}
 
     def __repr__(self) -> str:
         return f"<Plant {self.name}: {', '.join(self.inputs)} -> {', '.join(self.outputs)}>"
@@ -222,6 +236,16 @@ def _readings(outputs: Any, states: Sequence[str]) -> dict[str, Function | Combi
     return readings
 
 
+def _inputs_read(
+    readings: Iterable[Function | Combination], others: Sequence[str], inputs: Sequence[str]
+) -> list[str]:
+    names: list[str] = []
+    for source in readings:
+        with suppress(TypeError, ValueError):  # no signature, which wiring will report
+            names += inspect.signature(source).parameters if callable(source) else source
+    return [u for u in inputs if any(match_name(name, [*others, *inputs]) == u for name in names)]
+
+
 def _tracks(tracks: Sequence[str] | None, outputs: tuple[str, ...]) -> tuple[str, ...]:
     if tracks is None:
         return outputs if len(outputs) == 1 else ()
@@ -231,6 +255,10 @@ def _tracks(tracks: Sequence[str] | None, outputs: tuple[str, ...]) -> tuple[str
 
 
 def _number_or_span(value: Any, what: str) -> float | Span:
+    if isinstance(value, list | np.ndarray) and np.shape(value) not in ((), (2,)):
+        raise FuzzyctlError(
+            f"{what} must be a number or a range; name each state, as in {{'x': 0.5}}"
+        )
     return checks.span(value, what) if np.ndim(value) else checks.number(value, what)
 
 

@@ -106,7 +106,8 @@ def _keys(loop: ClosedLoop) -> tuple[Key, ...]:
     keys = [("signals", name) for name in dict.fromkeys(names)]
     keys += [("inner", name) for name in loop.wired.inner]
     network = conditions.scenario.network
-    exact = () if network else set(plant.outputs) - {*conditions.noise, *conditions.quantisation}
+    rough = {*conditions.noise, *conditions.quantisation}
+    exact = () if network or plant.direct else set(plant.outputs) - rough
     keys += [("read", name) for name, signal in loop.wired.reads.items() if signal not in exact]
     uneven = conditions.jitter or conditions.dropout or network
     if uneven or conditions.delay or conditions.rate_limits:

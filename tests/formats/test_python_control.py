@@ -59,7 +59,6 @@ def test_a_system_goes_wherever_a_plant_does(tmp_path):
 @pytest.mark.parametrize(
     ("system", "options", "message"),
     [
-        (ct.tf([1, 1], [1, 2], dt=1), {}, "no direct feedthrough"),
         (ct.tf([1, 1, 1], [1, 2]), {}, "no state-space form"),
         (ct.tf(3, 1), {}, "needs states"),
         (ct.tf(1, [1, 0.5], dt=0.1), {"dt": 0.2}, "its own, 0.1"),

@@ -94,8 +94,6 @@ def test_a_bad_plant_is_refused(changes, message):
 def test_bad_linear_plants_are_refused():
     with refused("no less than the numerator's"):
         fz.transfer_function([1, 1, 1], [1, 2], dt=1)
-    with refused("no direct feedthrough"):
-        fz.transfer_function([1, 1], [1, 2], dt=1, discrete=True)
     with refused("A is (2, 2), B is (3, 1)"):
         fz.state_space(np.eye(2), [1, 2, 3], dt=1)
 
