@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fuzzyctl.errors import Place, Problems, RuleFileError, hint
+from fuzzyctl.formats.foreign.vocabulary import SHAPES as FOREIGN_SHAPES
 from fuzzyctl.formats.rules_inference import OUTPUT_SETTINGS, read_inference, read_settings
 from fuzzyctl.formats.rules_lexer import CONNECTIVES, KEYWORDS, PROPERTIES, Statement, names_in
 from fuzzyctl.formats.rules_names import Names
-from fuzzyctl.formats.rules_parser import PAIR, parse
+from fuzzyctl.formats.rules_parser import PAIR, Parser, Range, parse
 from fuzzyctl.fuzzy.formula_checks import FormulaChecker
 from fuzzyctl.fuzzy.formulas import CONSTANTS
 from fuzzyctl.fuzzy.rulebase import (
@@ -29,6 +30,7 @@ from fuzzyctl.fuzzy.shorthand import even_terms
 
 _ROLES = ("input", "signal", "output")
 _SETS = (*SHAPES, "curve")
+_MATLAB_SHAPE = re.compile(r"=\s*+(\w+mf)\s*+([(\[][^#\r\n]*)", re.IGNORECASE)
 _HOLD = ("previous", 1)
 #: A property that strayed onto its variable's line, where it would pass for a unit.
 STRAY_PROPERTY = re.compile(r"^from\s|\bdefault\s+\S+$|\bunbounded$", re.IGNORECASE)
@@ -73,7 +75,7 @@ class Declarations:
         elif kind == "inference":
             if self.inference:
                 raise RuleFileError.at(statement.place, "the inference is chosen twice")
-            name, *settings = parse("inference", statement.body)
+            name, settings = parse(Parser.named_settings, statement.body)
             self.inference = read_inference(name, settings, self._problems)
         elif kind == "term" or kind in PROPERTIES:
             self._read_below_variable(statement)
@@ -94,16 +96,16 @@ class Declarations:
         elif kind in draft.properties:
             raise RuleFileError.at(statement.place, f"the variable has a '{kind}' line already")
         elif kind == "from":
-            draft.properties[kind] = parse("property", statement.body)
+            draft.properties[kind] = parse(Parser.formula, statement.body)
         elif kind == "default":
-            default = parse("property", statement.body)
+            default = parse(Parser.formula, statement.body)
             if isinstance(default, Call) and (default.function, len(default.arguments)) == _HOLD:
                 draft.properties["first"] = _number_or_nan(default.arguments[0])
                 default = Name("previous")
             is_previous = isinstance(default, Name) and default.name.lower() == "previous"
             draft.properties[kind] = "previous" if is_previous else _number_or_nan(default)
         elif kind == "using":
-            settings = parse("using", statement.body)
+            settings = parse(Parser.settings, statement.body)
             draft.properties[kind] = read_settings(settings, OUTPUT_SETTINGS, self._problems)
         elif statement.body.text:
             raise RuleFileError.at(statement.body, "expected nothing after 'unbounded'")
@@ -111,7 +113,7 @@ class Declarations:
             draft.properties[kind] = True
 
     def _variable(self, statement: Statement) -> Variable:
-        name, ends, unit, shorthand = parse("variable", statement.body)
+        name, ends, unit, shorthand = parse(Parser.variable, statement.body)
         role: Any = statement.kind
         if unit and STRAY_PROPERTY.search(unit.place.text.rstrip()):
             message = "'from', 'default' and 'unbounded' each go on a line of their own"
@@ -128,7 +130,7 @@ class Declarations:
         return Variable(name.value, role, span, terms, unit.value if unit else "", place=name.place)
 
     def _parameter(self, statement: Statement) -> Parameter:
-        name, formula, ends = parse("parameter", statement.body)
+        name, formula, ends = parse(Parser.parameter, statement.body)
         value = constant(formula, "a parameter's value")
         bounds = ends and _interval(ends, "a bound")
         if bounds and not bounds[0] <= value <= bounds[1]:
@@ -145,7 +147,8 @@ class Declarations:
 
     def _with_terms_resolved(self, variable: Variable) -> Variable:
         terms = [
-            replace(t, arguments=tuple(map(self._resolved, t.arguments))) for t in variable.terms
+            Term(t.name, t.shape, tuple(map(self._resolved, t.arguments)), t.place, t.height)
+            for t in variable.terms
         ]
         return replace(variable, terms=tuple(terms))
 
@@ -171,7 +174,8 @@ def _finished(variable: Variable, draft: _Draft) -> Variable:
 
 
 def _term(statement: Statement) -> Term:
-    name, formula = parse("term", statement.body)
+    _refuse_matlab_shape(statement.body)
+    name, formula = parse(Parser.setting, statement.body)
     match formula:
         case Call("*", (Number(height), Call(function) as shape)) if function in _SETS:
             formula = shape
@@ -188,6 +192,18 @@ def _term(statement: Statement) -> Term:
     return Term(name.value, formula.function, arguments, statement.place, height)
 
 
+def _refuse_matlab_shape(term: Place) -> None:
+    """Its arguments may be in another order, so the nearest of our names would mislead."""
+    if not (match := _MATLAB_SHAPE.search(term.text)):
+        return
+    for shape in FOREIGN_SHAPES["fis"]:
+        if shape.theirs == match[1].lower() and shape.ours in SHAPES:
+            given = re.findall(r"[^\s,()\[\]]+", match[2])
+            fits = len(given) == len(shape.their_letters)
+            ours = f"{shape.ours}({', '.join(shape.read(given)) if fits else '...'})"
+            raise RuleFileError.at(term.find(match[1]), f"'{match[1]}' is MATLAB's; write {ours}")
+
+
 def _number_or_nan(formula: Expression) -> float:
     if isinstance(formula, Name) and formula.name.lower() == "nan":
         return math.nan
@@ -196,6 +212,8 @@ def _number_or_nan(formula: Expression) -> float:
 
 def constant(formula: Expression, what: str) -> float:
     """The value of a formula that may read no parameter, since it is worked out only once."""
+    if isinstance(formula, Number) and math.isfinite(formula.value):
+        return formula.value
     formula = Names((), ()).formula(formula)
     problems = Problems()
     names = {part.name for part in parts(formula) if isinstance(part, Name)} - {*CONSTANTS}
@@ -205,11 +223,11 @@ def constant(formula: Expression, what: str) -> float:
     return value
 
 
-def _interval(ends: list[Expression], what: str) -> tuple[float, float]:
+def _interval(ends: Range, what: str) -> tuple[float, float]:
     return constant(ends[0], what), constant(ends[1], what)
 
 
-def _place_of(ends: list[Any]) -> Place:
+def _place_of(ends: Any) -> Place:
     return ends[0].place.through(ends[1].place)
 
 

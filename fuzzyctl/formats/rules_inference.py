@@ -6,6 +6,7 @@ from typing import Any
 
 from fuzzyctl.errors import Problems
 from fuzzyctl.formats.rules_lexer import Token
+from fuzzyctl.formats.rules_parser import Setting
 from fuzzyctl.fuzzy.operators import T_CONORMS, T_NORMS
 from fuzzyctl.fuzzy.rulebase import INFERENCES, Block, Call, Inference, Name, Number
 from fuzzyctl.fuzzy.validation import OPERATORS, samples_mistake
@@ -46,14 +47,14 @@ _ALIASES = {
 }
 
 
-def read_inference(kind: Token, settings: list[list[Any]], problems: Problems) -> Inference:
+def read_inference(kind: Token, settings: list[Setting], problems: Problems) -> Inference:
     if kind.value.lower() not in KINDS:
         problems.unknown(kind.place, "inference", kind.value, KINDS)
     chosen = read_settings(settings, SETTINGS, problems)
     return replace(KINDS.get(kind.value.lower(), Inference()), **chosen)
 
 
-def read_block(name: Token, settings: list[list[Any]], problems: Problems) -> Block | None:
+def read_block(name: Token, settings: list[Setting], problems: Problems) -> Block | None:
     """None for a block that sets nothing, whose rules are like any others."""
     chosen = read_settings(settings, _BLOCK_SETTINGS, problems)
     activation = chosen.pop("activation", None)
@@ -61,7 +62,7 @@ def read_block(name: Token, settings: list[list[Any]], problems: Problems) -> Bl
 
 
 def read_settings(
-    settings: list[list[Any]], fields: Mapping[str, str], problems: Problems
+    settings: list[Setting], fields: Mapping[str, str], problems: Problems
 ) -> dict[str, Any]:
     chosen: dict[str, Any] = {}
     for setting, formula in settings:

@@ -1,33 +1,33 @@
 """Cuts the text of a rule file into statements, and a statement into tokens."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fuzzyctl.errors import Place, RuleFileError, Source
-from fuzzyctl.fuzzy.rulebase import Number
 
 MOST_NESTING = 100
 KEYWORDS = ("if", "input", "signal", "output", "param", "inference", "table", "block")
 PROPERTIES = ("from", "default", "unbounded", "using")
 CONNECTIVES = ("and", "or", "then", "with")
 RESERVED = (*CONNECTIVES, "not")
+_SENTENCES = ("if", "term", *CONNECTIVES)  # lines that may end in a semicolon or a full stop
 
 #: What word processors and other languages put in place of an operator.
 _SPELLINGS = {"−": "-", "–": "-", "—": "-", "×": "*", "·": "*", "÷": "/", "**": "^", "\\\\": "\\"}
 
 _SPACE = r"[\s\ufeff\u200b]"
 # Defined by exclusion, because `\w` leaves out the vowel marks of many scripts.
-_LETTER = r"[^\s\x00-/:-@\[-^`{-\x7f\ufeff\u200b−–—×·÷“”]"
+LETTER = r"[^\s\x00-/:-@\[-^`{-\x7f\ufeff\u200b−–—×·÷“”]"
 QUOTED = r'"(?>(?:[^"\r\n]++|"")*)"|“[^“”\r\n]*+”'
-WORD = rf"(?![0-9]){_LETTER}++"
+WORD = rf"(?![0-9]){LETTER}++"
 _NAME = rf"(?:{WORD}|{QUOTED})"
 NUMBER = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-−+]?[0-9]++)?"
 
 
 def _any_of(*words: str) -> str:
-    return rf"(?ai:{'|'.join(words)})(?!{_LETTER})"
+    return rf"(?ai:{'|'.join(words)})(?!{LETTER})"
 
 
 _LINE = re.compile(
@@ -69,6 +69,8 @@ class Statement:
 
 
 class Token(NamedTuple):
+    """`type` is NAME, NUMBER, UNIT, END, a symbol, a reserved word, or CLAUSE (`x IS low`)."""
+
     type: str
     value: Any
     place: Place
@@ -81,9 +83,11 @@ def statements(source: Source) -> Iterator[Statement]:
         code = line["code"].rstrip()
         if not code:
             continue
+        kind = "term" if line["term"] else (line["keyword"] or "unknown").lower()
+        if kind in _SENTENCES:
+            code = code.rstrip(";. \t")
         start = line.start("code")
         place = Place(source, start, start + len(code))
-        kind = "term" if line["term"] else (line["keyword"] or "unknown").lower()
         if last and last.kind == "table" and line["bar"] and kind not in KEYWORDS:
             last.rows.append(place)
         elif last and last.kind != "table" and _continues(last.kind, last_code, kind, code):
@@ -102,37 +106,35 @@ def _continues(last_kind: str, last_code: str, kind: str, code: str) -> bool:
     return False
 
 
-def tokens(
-    place: Place, terminals: Mapping[str, str], read_clause: Callable[[Place], Any] | None
-) -> Iterator[Token]:
-    """The tokens in a place. `terminals` has the type of each symbol and reserved word."""
+def tokens(place: Place, in_rule: bool = False) -> Iterator[Token]:
+    """The tokens in a place. Only in a rule are the words of `RESERVED` no names."""
     source, position, end = place
     depth = 0
     while match := _TOKEN.match(source.text, position, end):
         kind, position = match.lastgroup or "", match.end()
         here = Place(source, match.start("name" if kind == "clause" else kind), position)
         text = match[kind]
-        if kind == "clause":
-            yield Token("CLAUSE", read_clause and read_clause(here), here)
-        elif kind == "reserved" and (terminal := terminals.get(text.lower())):
-            yield Token(terminal, text, here)
-        elif kind in ("name", "reserved"):
-            yield Token("NAME", unquote(text), here)
-        elif kind == "number":
-            yield Token("NUMBER", Number(float(text.replace("−", "-")), here), here)
-        elif kind == "end":
-            yield Token("$END", "", here)
-            return
-        else:
+        if kind == "number":
+            yield Token("NUMBER", float(text.replace("−", "-")), here)
+        elif kind == "symbol":
             symbol = _SPELLINGS.get(text, text)
             depth += (symbol == "(") - (symbol == ")")
             if depth > MOST_NESTING:
                 raise too_deep(here)
-            yield Token(terminals.get(symbol, "STRAY"), symbol, here)
+            yield Token(symbol, symbol, here)
             unit = symbol == "]" and _UNIT.match(source.text, position, end)
             if unit and unit[1]:
                 position = unit.end()
                 yield Token("UNIT", unquote(unit[1].rstrip()), Place(source, *unit.span(1)))
+        elif kind == "clause":
+            yield Token("CLAUSE", None, here)
+        elif kind == "reserved" and in_rule:
+            yield Token(text.lower(), text, here)
+        elif kind == "end":
+            yield Token("END", "", here)
+            return
+        else:
+            yield Token("NAME", unquote(text), here)
 
 
 def too_deep(place: Place) -> RuleFileError:

@@ -9,7 +9,7 @@ from fuzzyctl.formats.rules_lexer import NUMBER, names_in
 from fuzzyctl.formats.rules_parser import PAIR
 from fuzzyctl.fuzzy.formulas import CONSTANTS
 from fuzzyctl.fuzzy.operators import HEDGES
-from fuzzyctl.fuzzy.rulebase import Call, Expression, Is, Name, Not, Variable
+from fuzzyctl.fuzzy.rulebase import Call, Conclusion, Expression, Is, Name, Not, Variable
 
 _POWER = re.compile(rf"\^({NUMBER})\Z")
 
@@ -65,6 +65,22 @@ class Names:
             inner = [self.formula(x, declares_inputs=declares_inputs) for x in expression.arguments]
             return Call(expression.function, tuple(inner), expression.place)
         return expression
+
+    def conclusion(self, stated: Conclusion, place: Place) -> Conclusion:
+        """`y = low` means `y IS low`, if `low` is a term of `y` and nothing else."""
+        if isinstance(stated.value, str):
+            return stated
+        variable, value = (
+            self.variables.declared(stated.variable, place),
+            self.formula(stated.value),
+        )
+        terms = self.terms.get(variable, Spellings())
+        if isinstance(value, Name) and value.name in terms and not self.is_value(value.name):
+            return Conclusion(variable, terms.declared(value.name, value.place))
+        return Conclusion(variable, value)
+
+    def is_value(self, name: str) -> bool:
+        return name in self.values or name.lower() in CONSTANTS
 
     def read_clause(self, place: Place) -> Is | Not:
         """The clause in a place. Rules share their clauses, which is quicker and smaller."""

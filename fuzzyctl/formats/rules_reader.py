@@ -3,7 +3,6 @@
 import os
 import re
 from dataclasses import replace
-from typing import Any
 
 from fuzzyctl.errors import MOST_PROBLEMS, FuzzyctlError, Place, Problems, RuleFileError, Source
 from fuzzyctl.formats.files import check_size, read_text
@@ -11,9 +10,9 @@ from fuzzyctl.formats.rules_declarations import Declarations
 from fuzzyctl.formats.rules_inference import read_block
 from fuzzyctl.formats.rules_lexer import Statement, statements
 from fuzzyctl.formats.rules_names import Names
-from fuzzyctl.formats.rules_parser import parse
+from fuzzyctl.formats.rules_parser import Parser, parse
 from fuzzyctl.formats.rules_tables import TableReader, count_rules
-from fuzzyctl.fuzzy.rulebase import And, Block, Conclusion, Inference, Rule, RuleBase
+from fuzzyctl.fuzzy.rulebase import And, Block, Conclusion, Inference, Premise, Rule, RuleBase
 from fuzzyctl.fuzzy.validation import validate
 
 MOST_RULES = 250_000
@@ -36,17 +35,17 @@ def parse_rules(text: str, name: str = "<text>") -> RuleBase:
     declared = Declarations(declaring, problems)
     variables = {variable.name: variable for variable in declared.variables}
     rules: list[Rule] = []
-    block = None
+    block, sentences = None, _SentenceReader(declared.names)
     for statement in ruling:
         try:
             if statement.kind == "block":
-                title, *settings = parse("inference", statement.body)
+                title, settings = parse(Parser.named_settings, statement.body)
                 block = read_block(title, settings, problems)
             elif statement.kind == "table":
                 cells = TableReader(statement, variables, declared.names, problems).rules()
                 rules += (replace(rule, block=block) for rule in cells) if block else cells
             else:
-                rules.append(_rule(statement, declared.names, block))
+                rules.append(sentences.rule(statement, block))
         except RuleFileError as error:
             problems.include(error)
     inference = declared.inference or Inference()
@@ -82,26 +81,30 @@ def _too_many(statement: Statement) -> RuleFileError:
     )
 
 
-def _parse_rule(body: Place, names: Names) -> Any:
-    """Most premises of a large file only join clauses seen before, and so need no parsing."""
-    if then := _THEN.search(text := body.text):
-        known = [names.clauses_read.get(part.strip()) for part in _AND.split(text[: then.start()])]
+class _SentenceReader:
+    """Most rules of a large file only join phrases that came before, and so need no parsing."""
+
+    def __init__(self, names: Names) -> None:
+        self.names = names
+        self._conclusions: dict[str, tuple[Conclusion, ...]] = {}
+
+    def rule(self, statement: Statement, block: Block | None) -> Rule:
+        names, body, place = self.names, statement.body, statement.place
+        halves = _THEN.split(body.text, maxsplit=1)
+        known = [names.clauses_read.get(part.strip()) for part in _AND.split(halves[0])]
         clauses = tuple(filter(None, known))
-        if len(clauses) == len(known) > 1:
-            rest = Place(body.source, body.start + then.end(), body.end)
-            return And(clauses), parse("consequent", rest, names.read_clause)
-    return parse("rule", body, names.read_clause)
-
-
-def _rule(statement: Statement, names: Names, block: Block | None) -> Rule:
-    premise, (*conclusions, weight) = _parse_rule(statement.body, names)
-    resolved = [
-        conclusion
-        if isinstance(conclusion.value, str)
-        else Conclusion(
-            names.variables.declared(conclusion.variable, statement.place),
-            names.formula(conclusion.value),
-        )
-        for conclusion in conclusions
-    ]
-    return Rule(premise, tuple(resolved), weight and names.formula(weight), statement.place, block)
+        premise: Premise
+        if len(halves) == 2 and len(clauses) == len(known):
+            premise = And(clauses) if len(clauses) > 1 else clauses[0]
+            if conclusions := self._conclusions.get(halves[1]):
+                return Rule(premise, conclusions, None, place, block)
+            rest = Place(body.source, body.end - len(halves[1]), body.end)
+            stated, weight = parse(Parser.consequent, rest, names.read_clause)
+            conclusions = tuple(names.conclusion(each, place) for each in stated)
+            # A formula is never shared, since tuning patches each at its own place.
+            if weight is None and all(isinstance(each.value, str) for each in conclusions):
+                self._conclusions[halves[1]] = conclusions
+        else:
+            premise, stated, weight = parse(Parser.rule, body, names.read_clause)
+            conclusions = tuple(names.conclusion(each, place) for each in stated)
+        return Rule(premise, conclusions, weight and names.formula(weight), place, block)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from fuzzyctl.errors import Place, Problems, RuleFileError, hint
 from fuzzyctl.formats.rules_lexer import QUOTED, Statement, Token, names_in
 from fuzzyctl.formats.rules_names import Names, fold
-from fuzzyctl.formats.rules_parser import parse
-from fuzzyctl.fuzzy.formulas import CONSTANTS
+from fuzzyctl.formats.rules_parser import Labels, Parser, parse
 from fuzzyctl.fuzzy.rulebase import (
     And,
     Conclusion,
@@ -92,7 +91,7 @@ class TableReader:
 
     def _output(self) -> str:
         body = self.table.body
-        name = self._variable(parse("table", body)[0])
+        name = self._variable(parse(Parser.table, body))
         variable = self.variables[name]
         if variable.role == "input" or variable.computed_from is not None:
             raise RuleFileError.at(body.find(name), unconcludable(variable))
@@ -105,14 +104,14 @@ class TableReader:
             raise RuleFileError()
         return name
 
-    def _variables(self, labels: list[list[Token]] | None) -> list[str]:
-        for label in labels or []:
+    def _variables(self, labels: Labels) -> list[str]:
+        for label in labels:
             if len(label) > 1:
                 raise RuleFileError.at(label[1].place, "expected ',' or '\\' between variables")
-        return [self._variable(label[0]) for label in labels or []]
+        return [self._variable(label[0]) for label in labels]
 
     def _layout(self, header: list[Place]) -> _Layout:
-        down, across = map(self._variables, parse("heading", header[0]))
+        down, across = map(self._variables, parse(Parser.heading, header[0]))
         if len(header) < 2 or not (down or across):
             message = "a header begins with its inputs, as in '| angle \\ rate | low | high |'"
             raise RuleFileError.at(header[0], message)
@@ -128,11 +127,11 @@ class TableReader:
     def _names_output(self, cell: Place) -> bool:
         return [fold(name) for name in names_in(cell.text)] == [fold(self.output)] or not cell.text
 
-    def _labels(self, cell: Place) -> list[list[Token]]:
-        labels, beyond = parse("heading", cell)
+    def _labels(self, cell: Place) -> Labels:
+        labels, beyond = parse(Parser.heading, cell)
         if beyond:
             raise RuleFileError.at(cell, "only a table's corner has a '\\'; is 'table' missing?")
-        return labels or []
+        return labels
 
     def _clauses(self, variables: list[str], cells: Sequence[Place], seen: set[Clauses]) -> Clauses:
         """What the label of a row or column says of its variables."""
@@ -180,12 +179,11 @@ class TableReader:
     def _cell(self, cell: Place) -> tuple[tuple[Conclusion, ...], Expression | None]:
         if conclusions := self.term_cells.get(cell.text):
             return conclusions, None
-        formula, weight = parse("cell", cell)
+        formula, weight = parse(Parser.cell, cell, self.names.read_clause)
         terms = self.names.terms[self.output]
         value: str | Expression = self.names.formula(formula)
-        if isinstance(value, Name) and (
-            formula.name in terms
-            or (value.name not in self.names.values and value.name not in CONSTANTS)
+        if isinstance(formula, Name) and (
+            formula.name in terms or not self.names.is_value(formula.name)
         ):
             value = terms.declared(formula.name, cell)
         conclusions = (Conclusion(self.output, value),)

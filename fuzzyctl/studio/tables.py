@@ -43,8 +43,8 @@ def _grid(table: Statement, output: str) -> list[list[Data]]:
 
 
 def _sentence(rule: Statement) -> list[Data]:
-    words = list(tokens(rule.body, {"then": "THEN"}, None))
-    then = [word.type for word in words].index("THEN")
+    words = list(tokens(rule.body, in_rule=True))
+    then = [word.type for word in words].index("then")
     premise = words[0].place.through(words[then - 1].place)
     return [
         {"text": premise.text},

@@ -278,3 +278,19 @@ def test_a_cut_or_mangled_file_loads_or_gets_a_located_error(load, text):
                 assert all(problem.place for problem in error.problems), damaged
             else:
                 assert damaged != cut or text is FLL  # which has no mark at its end
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),  # as pyfuzzylite 8 gives them, at x = 1
+    [
+        ("~7 % 3", 2),
+        ("7 % (x - 4)", -2),
+        ("2 * 7 % 4 * 3", 6),
+        ("~2^2 + 2^~2", 4.25),
+        ("!0 + !2 + !!x", 2),
+        ("x and 0 or 3", 1),
+        ("1 + x and 0", 0),
+    ],
+)
+def test_fuzzylites_operators(load, formula, expected):
+    assert load(FLL, "Linear 4 9", f"Function {formula}")(1.0) == pytest.approx(expected)

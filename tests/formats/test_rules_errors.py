@@ -44,6 +44,10 @@ MISTAKES = [
     ("¦AND angle IS low", "continues a rule"),
     ("¦inptu x [0, 1]\n pull = ramp(0, 1)\nIF x IS pull THEN force = 1", "did you mean 'input'"),
     ("input x [0 ¦1]\n a = ramp(0, 1)\nIF x IS a THEN force = x", "expected ','"),
+    ("input x ¦(0, 1)", r"write a range as \[low, high\]"),
+    ("input x [0, 1]\n a = ¦gaussmf(0.3, 1)", r"write gaussian\(1, 0.3\)"),
+    ("input x [0, 1]\n a = ¦trimf [-1 0 1]", r"write triangle\(-1, 0, 1\)"),
+    ("IF angle IS low THEN force = ¦and", 'write "and" in quotes'),
     ("input ¦x", "needs a range"),
     ("input ¦x [1, 1]", "from low to high"),
     ("input x [0, ¦gain]", "cannot depend on 'gain'"),
@@ -127,6 +131,7 @@ def test_validation_needs_no_places():
         (lambda: HEAD + "IF " + "NOT " * 5000 + "rate IS low THEN force = 1", "limit of 100"),
         (lambda: HEAD + "param k = " + "-" * 5000 + "pi", "limit of 100"),
         (lambda: HEAD + "param k = " + "1^" * 5000 + "1", "limit of 100"),
+        (lambda: HEAD + "param k = " + "1*2/" * 5000 + "1", "limit of 100"),
         (lambda: "nonsense\n" * 1000, "stopped after 50"),
     ],
 )

@@ -235,3 +235,19 @@ def test_a_rule_means_the_same_whatever_rules_come_before_it():
 def test_endless_negation_is_refused_before_it_is_read_whole():
     with pytest.raises(FuzzyctlError, match="nested deeper"):
         parse_rules(f"input a [0, 1]: lo, hi\noutput y\nIF {'NOT ' * 10**6}a IS lo THEN y = 1")
+
+
+@pytest.mark.parametrize(
+    "rule",
+    ["IF x IS a THEN y IS b.", "IF x IS a\nTHEN y = B ;", "If (x is a) then (y is b)"],
+)
+def test_habits_from_other_languages(rule):
+    head = "input x [0, 1]:\n a = ramp(0, 1);\noutput y [0, 1]: b, c\n"
+    assert parse_rules(head + rule) == parse_rules(head + "IF x IS a THEN y IS b")
+
+
+def test_nesting_up_to_the_limit_is_read():
+    head = "input x [0, 1]: a, b\noutput y\n"
+    premise = "(" * 100 + "x IS a" + ")" * 100
+    formula = "-(" * 100 + "x" + ")" * 100
+    assert parse_rules(f"{head}IF {premise} THEN y = {formula}").rules

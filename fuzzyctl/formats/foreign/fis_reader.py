@@ -21,7 +21,7 @@ from fuzzyctl.formats.foreign.importing import (
 )
 from fuzzyctl.formats.foreign.sentences import NUMBER
 from fuzzyctl.formats.rules_declarations import constant
-from fuzzyctl.formats.rules_parser import parse
+from fuzzyctl.formats.rules_parser import Parser, parse
 from fuzzyctl.fuzzy.rulebase import And, Conclusion, Hedge, Is, Number, Or, Rule, RuleBase, Term
 
 _CODE = r"(?:[^'%#\r\n]|'[^'\r\n]*'|')*+"
@@ -152,7 +152,7 @@ def _numbers(place: Place) -> list[float]:
     return [
         float(word[0])
         if NUMBER.fullmatch(word[0])
-        else constant(parse("property", Place(place.source, *word.span())), "a number")
+        else constant(parse(Parser.formula, Place(place.source, *word.span())), "a number")
         for word in re.compile(r"[^\s,;\[\]]+").finditer(place.source.text, place.start, place.end)
     ]
 

@@ -6,7 +6,7 @@ from functools import cache
 
 from fuzzyctl.errors import Place, RuleFileError, Source, hint
 from fuzzyctl.formats.foreign.vocabulary import FUNCTIONS, SHAPES, Dialect, Shape
-from fuzzyctl.formats.rules_parser import parse
+from fuzzyctl.formats.rules_parser import Parser, call, parse
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Term
 
 #: Stands in a curve for its variable, until that is known.
@@ -35,14 +35,47 @@ def numeric_term(
 
 def formula_term(name: str, formula: Place, place: Place, dialect: Dialect = "fll") -> Term:
     """Its variable decides whether it is a conclusion or a curve: in fuzzylite, one of `x`."""
-    shape = "function" if dialect == "fll" else None
-    return Term(name, shape, (renamed(parse("property", formula), FUNCTIONS[dialect]),), place)
+    shape, parser = ("function", _FuzzyliteParser) if dialect == "fll" else (None, Parser)
+    parsed = parser(formula).whole(parser.formula)
+    return Term(name, shape, (renamed(parsed, FUNCTIONS[dialect]),), place)
+
+
+class _FuzzyliteParser(Parser):
+    """Adds fuzzylite's operators: from the loosest, `or`, `and`, `%`, and then `!` and `~`."""
+
+    def formula(self) -> Expression:
+        runs = [[super().formula()]]
+        while self.next.type == "NAME" and (word := self.next.value) in ("and", "or"):
+            self.accept("NAME")
+            runs += [[]] if word == "or" else []
+            runs[-1].append(super().formula())
+        return _logical("max", [_logical("min", run) for run in runs])
+
+    def product(self) -> Expression:
+        result = super().product()
+        while self.accept("%"):
+            result = self.factors(call("mod", result, self.signed()))
+        return result
+
+    def atom(self) -> Expression:
+        if self.accept("~"):
+            return call("negative", self.atom())
+        return _against_zero("eq", self.atom()) if self.accept("!") else super().atom()
+
+
+def _logical(function: str, operands: list[Expression]) -> Expression:
+    truths = [_against_zero("ne", operand) for operand in operands]
+    return call(function, *truths) if len(operands) > 1 else operands[0]
+
+
+def _against_zero(comparison: str, operand: Expression) -> Expression:
+    return call(comparison, operand, Number(0.0, operand.place))
 
 
 def curve_of(term: Term) -> Expression:
     """The degree in a shape of `CURVES`."""
     text = CURVES[str(term.shape)]
-    formula = parse("property", Place(Source(term.name, text), 0, len(text)))
+    formula = parse(Parser.formula, Place(Source(term.name, text), 0, len(text)))
     return renamed(formula, {"x": OWN, **dict(zip("abcd", term.arguments, strict=False))})
 
 

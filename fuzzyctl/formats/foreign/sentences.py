@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fuzzyctl.errors import Place, RuleFileError
 from fuzzyctl.formats.rules_lexer import MOST_NESTING
+from fuzzyctl.formats.rules_parser import either_of
 from fuzzyctl.fuzzy.operators import HEDGES
 from fuzzyctl.fuzzy.rulebase import (
     And,
@@ -16,7 +17,6 @@ from fuzzyctl.fuzzy.rulebase import (
     Name,
     Not,
     Number,
-    Or,
     Premise,
     Rule,
 )
@@ -167,8 +167,7 @@ class Sentence:
             runs += [[]] if word == "OR" else []
             runs[-1].append(self._operand(depth))
         self.is_mixed |= any(len(run) > 1 for run in runs[1:])
-        operands = [And(tuple(run)) if len(run) > 1 else run[0] for run in runs]
-        return Or(tuple(operands)) if len(operands) > 1 else operands[0]
+        return either_of(runs)
 
     def _operand(self, depth: int) -> Premise:
         words = self._words

@@ -1,7 +1,9 @@
 """What other tools call our shapes and operators. Readers and writers share these tables."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 #: fuzzylite's own language, MATLAB's, and FCL as jFuzzyLogic extends it.
 Dialect = Literal["fll", "fis", "fcl"]
@@ -81,10 +83,10 @@ class Shape(NamedTuple):
     theirs: str
     their_letters: Sequence[str]
 
-    def read(self, numbers: Sequence[float]) -> list[float]:
+    def read(self, numbers: Sequence[T]) -> list[T]:
         return [numbers[self.their_letters.index(letter)] for letter in self.our_letters]
 
-    def write(self, numbers: Sequence[float]) -> list[float]:
+    def write(self, numbers: Sequence[T]) -> list[T]:
         return [numbers[self.our_letters.index(letter)] for letter in self.their_letters]
 
 
