@@ -9,6 +9,8 @@ import os
 import secrets
 from pathlib import Path
 
+from harness import Row
+
 THREAD_SETTINGS = (
     "FUZZYCTL_THREADS",
     "RAYON_NUM_THREADS",
@@ -27,6 +29,17 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def line(row: Row) -> str:
+    """A target below 1 allows us to be slower, and reads better the other way up."""
+    if row.target < 1:
+        ratio, target = f"{figure(1 / row.ratio)} × as long", f"at most {figure(1 / row.target)}"
+    else:
+        ratio, target = figure(row.ratio), figure(row.target)
+    verdict = target if row.ratio >= row.target else f"{target} (**missed**)"
+    times = duration(row.ours), row.peer, duration(row.theirs)
+    return f"| {' | '.join([row.job, row.unit, *times, ratio, verdict, row.note])} |"
+
+
 def main() -> None:
     everything = sorted(path.stem[6:] for path in Path(__file__).parent.glob("bench_*.py"))
     parser = argparse.ArgumentParser(description=__doc__)
@@ -37,17 +50,14 @@ def main() -> None:
     import numpy as np  # only now, since it reads those settings
 
     print(f"Seed {options.seed}\n")
-    print("| Job | Each | fuzzyctl | Peer | Its time | Ratio | Target | Note |")
+    print("| Job | Each | fuzzyctl | Against | Its time | Ratio | Target | Note |")
     print("|---|---|--:|---|--:|--:|--:|---|")
     for topic in options.topics:
+        print(f"| **{topic}** | | | | | | | |")
         for row in importlib.import_module(f"bench_{topic}").rows(
             np.random.default_rng(options.seed)
         ):
-            verdict = figure(row.target) + ("" if row.ratio >= row.target else " (missed)")
-            timings = [duration(row.ours), row.peer, duration(row.theirs), figure(row.ratio)]
-            print(
-                "|", " | ".join([row.job, row.unit, *timings, verdict, row.note]), "|", flush=True
-            )
+            print(line(row), flush=True)
 
 
 if __name__ == "__main__":

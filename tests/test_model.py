@@ -2,10 +2,12 @@
 
 import copy
 import gc
+import multiprocessing
 import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,6 +112,30 @@ def test_copies_and_threads(model):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda x: (model(x, 0.0)[0], model.predict([[x, 0]])[0, 0]), values))
     np.testing.assert_allclose(found, np.transpose([values, values]))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_runs_old_code_and_compiles_new(model):
+    many = np.tile([3.0, 1.0], (1_000_000, 1))  # enough for threads, before the fork and after
+    model(3, 1), model.predict(many)
+    fork = multiprocessing.get_context("fork")
+    results = fork.SimpleQueue()
+
+    def child():
+        cubic = fz.parse(TEXT.replace("x - z", "x*x*x - z"))
+        results.put((model(3, 1), model.predict(many)[-1].tolist(), cubic(3, 1)))
+
+    process = fork.Process(target=child)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0
+    assert results.get() == ((5, 2), [5, 2], (5, 26))
+
+
+def test_joblib_takes_models_and_steppers_to_other_processes(model):
+    model(3, 1)
+    calls = [joblib.delayed(each)(3, z=1) for each in (model, model.start())]
+    assert joblib.Parallel(2)(calls) == [(5, 2), (5, 2)]
 
 
 def test_a_dropped_model_is_freed():

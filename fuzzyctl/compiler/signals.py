@@ -59,7 +59,7 @@ class Paths(Graph):
             self.answers[condition.number] = (condition, not scripted or self.script[position])
         if self.paths > _MOST_PATHS or self.questions > _MOST_QUESTIONS:
             raise Untraceable(
-                f"a loop waits on a signal, or there are over {_MOST_PATHS} ways through the "
+                f"a loop waits on a signal, or there are over {_MOST_PATHS} paths through the "
                 "`if`s; use `for` with a fixed count, and `np.where`, `min` or `max`"
             )
         return self.answers[condition.number][1]

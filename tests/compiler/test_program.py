@@ -1,12 +1,15 @@
+import gc
 import os
 import signal
 import threading
+import weakref
+from functools import lru_cache
 
 import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
-from fuzzyctl.compiler import kernel, native, ops
+from fuzzyctl.compiler import kernel, native, ops, plans
 from fuzzyctl.compiler.buffers import add_at, load, load_row, size, store, zeros
 from fuzzyctl.compiler.callbacks import call_python
 from fuzzyctl.compiler.faults import RowFault, require
@@ -136,6 +139,14 @@ def test_callbacks_run_in_order_and_raise():
     with pytest.raises(ZeroDivisionError):
         program.run(6, [np.arange(6.0)])
     assert seen == [0, 2, 0, 2, 3, 4]
+
+
+def test_machine_code_is_freed_once_it_has_left_the_cache(monkeypatch):
+    monkeypatch.setattr(plans, "_shelf", lru_cache(2)(plans._shelf.__wrapped__))
+    programs = (Program(lambda x, count=count: [x] * count, 1) for count in range(1, 9))
+    codes = [weakref.ref(program.plan.kernel(1).code) for program in programs]
+    gc.collect()
+    assert [code() is not None for code in codes] == [False] * 6 + [True] * 2
 
 
 def test_other_callbacks_share_machine_code_and_keep_their_own_functions():
