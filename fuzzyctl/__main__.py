@@ -2,7 +2,7 @@
 
 import sys
 
-from fuzzyctl.cli import main
+from fuzzyctl.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

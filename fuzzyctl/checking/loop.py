@@ -38,6 +38,7 @@ class Side(NamedTuple):
         margins = [
             f"margins at {name}: gain ×{m.gain:.4g}, phase {m.phase:.4g}°, delay {m.delay:.4g} s"
             for name, m in self.margins.items()
+            if self.stability != "unstable"  # they would read as room to spare
         ]
         return "\n  ".join([self.stability, f"poles in z: {', '.join(shown) or 0}", *margins])
 
@@ -63,7 +64,7 @@ class LoopReport:
 
         asked = conditions.initial if scenario.initial else {}
         home = plant.rest | (self.equilibrium or {})
-        axes = map_axes(plant, asked)
+        axes = map_axes(plant, asked, home)
         initial = {name: home[name] for name in plant.states} | asked | starts_of(axes)
         steps = conditions.timeline.steps
         duration = scenario.duration or plant.dt * max(steps, min(_LONGER * steps, _MOST_SAMPLES))
@@ -135,13 +136,13 @@ class LoopReport:
         for title, values in ("equilibrium", self.equilibrium), ("steady-state error", self.errors):
             lines += [f"{title} ({self.method}): {_figures(values)}"] if values else []
         lines += [f"no poles or margins: {self.note}"] if self.note else []
+        if len(self.sides) > 1:
+            lines.append(f"the control surface has {len(self.sides)} slopes at the equilibrium")
         for number, side in enumerate(self.sides[:_SIDES_SHOWN], start=1):
-            title = (
-                f"corner, side {number} of {len(self.sides)}" if self.sides[1:] else "linear loop"
-            )
+            title = f"linear loop at slope {number}" if self.sides[1:] else "linear loop"
             lines.append(f"{title} ({self.method}): {side}")
         lines.append(f"limit cycles (simulated): {len(found.cycles) or 'none seen'}")
-        shares = ", ".join(f"{share:.1%} {name}" for name, share in found.shares().items())
+        shares = ", ".join(f"{name} {share:.1%}" for name, share in found.shares().items())
         title = f"{found.outcomes.size} starts over {' and '.join(found.axes)}"
         return "\n".join([*lines, f"{title} (simulated for {found.duration:g} s): {shares}"])
 

@@ -38,17 +38,27 @@ class Recovery(NamedTuple):
         }
 
 
-def map_axes(plant: Plant, asked: dict[str, Any]) -> dict[str, np.ndarray]:
-    """The states that were given ranges, or else the first two, over their usual ranges."""
+def map_axes(plant: Plant, asked: dict[str, Any], home: Point) -> dict[str, np.ndarray]:
+    """The states that were given ranges, or else the first two, over their usual ranges.
+
+    Those are widened to have the equilibrium, `home`, well inside.
+    """
     ranges: dict[str, Any] = {name: x for name, x in asked.items() if isinstance(x, tuple)}
     if not ranges:
         free = [name for name in plant.states if name not in asked] or plant.states
-        ranges = {name: plant.usual_range(name) for name in free[:2]}
+        ranges = {name: _around(home[name], *plant.usual_range(name)) for name in free[:2]}
     if len(ranges) > 2:
         raise FuzzyctlError(
             f"the map has two axes, but initial gives ranges to {', '.join(ranges)}"
         )
     return {name: np.linspace(a, b, _POINTS[len(ranges)]) for name, (a, b) in ranges.items()}
+
+
+def _around(home: float, low: float, high: float) -> tuple[float, float]:
+    if low <= home <= high:
+        return low, high
+    margin = max(abs(home - low), abs(home - high)) / 2
+    return min(low, home - margin), max(high, home + margin)
 
 
 def starts_of(axes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from fuzzyctl.checking.findings import Finding
 from fuzzyctl.checking.gaps import Coverage
 from fuzzyctl.checking.jumps import jumps
-from fuzzyctl.checking.monotony import DIRECTIONS, monotony
+from fuzzyctl.checking.monotonicity import DIRECTIONS, monotonicity
 from fuzzyctl.checking.reach import Reach, reach
 from fuzzyctl.checking.rules import clashes, dead_rules, unused_terms
 from fuzzyctl.checking.supports import Supports
@@ -107,7 +107,9 @@ def check_model(
     answers = _about_rules(surface, model) if isinstance(model, FuzzyModel) else []
     covered = all(answer.verdict == "proved" for answer in answers if answer.kind == "gap")
     for name in model.outputs:
-        answers += [monotony(surface, name, x, DIRECTIONS[way], covered) for x, way in ways.items()]
+        answers += [
+            monotonicity(surface, name, x, DIRECTIONS[way], covered) for x, way in ways.items()
+        ]
         answers += [symmetry(surface, name)] if mirror else []
     return Report([_in_inputs_of(whole, answer) for answer in answers], surface, loop)
 

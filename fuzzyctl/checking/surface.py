@@ -23,7 +23,7 @@ from fuzzyctl.model import Model
 
 Span = tuple[float, float]
 
-_UNDECLARED = (-1000.0, 1000.0)  # the range of an input that has none
+_EXTENTS = 10.0 ** np.arange(3, 13)  # an input with no range is taken to lie within ± one of these
 _BOXES_AT_ONCE = 2048
 _MOST_BOXES = 500_000
 
@@ -34,8 +34,28 @@ class Surface:
     def __init__(self, model: Model, ranges: Mapping[str, Span], seconds: float) -> None:
         self.model, self.seconds = model, seconds
         self.ranges = model.ranges | dict(ranges)
-        spans = [self.ranges.get(name, _UNDECLARED) for name in model.inputs]
-        self.lows, self.highs = np.array(spans, dtype=float).reshape(-1, 2).T[:, :, np.newaxis]
+        self._extent = self._extent_needed()
+        self.lows, self.highs = self._boxes(np.array([self._extent]))
+
+    def _boxes(self, extents: np.ndarray) -> np.ndarray:
+        """The lows and highs of a box for each extent of the inputs that have no range."""
+        spans = [self.ranges.get(name, (-extents, extents)) for name in self.model.inputs]
+        return np.array([np.broadcast_arrays(*span, extents)[:2] for span in spans]).swapaxes(0, 1)
+
+    def _extent_needed(self) -> float:
+        """The least that lets inputs with no range drive each formula through its whole range."""
+        model = self.model
+        if not isinstance(model, FuzzyModel) or self.ranges.keys() >= set(model.inputs):
+            return float(_EXTENTS[0])
+        found = self.bounds.over(*self._boxes(_EXTENTS)).values
+        enough = np.ones(len(_EXTENTS), bool)
+        for name, interval in zip((*model.outputs, *model.inner), found, strict=True):
+            if name in model.ranges and model.base.variable[name].computed_from:
+                ends = np.clip([interval.low, interval.high], *model.ranges[name])
+                enough &= np.isclose(
+                    ends, ends[:, -1:], rtol=0, atol=1e-3 * np.ptp(model.ranges[name])
+                ).all(axis=0)
+        return float(_EXTENTS[enough.argmax()])
 
     def __getstate__(self) -> dict[str, Any]:
         """Machine code cannot be copied, and is made again when it is needed."""
@@ -73,7 +93,7 @@ class Surface:
 
     def bounds_on(self, formula: Callable[..., Any]) -> Bounds:
         """The loops that integrate curved sets would take far longer than a question is allowed."""
-        return Bounds(formula, len(self.lows), seconds=self.seconds / 5)
+        return Bounds(formula, len(self.model.inputs), seconds=self.seconds / 5)
 
     def named(self, point: np.ndarray) -> Point:
         return dict(zip(self.model.inputs, (point + 0.0).tolist(), strict=True))
@@ -124,7 +144,7 @@ class Surface:
         on_knots = random.random(points.shape) < np.linspace(-0.5, 1.5, count)
         for row, name in enumerate(self.model.inputs):
             if name not in self.ranges:  # its scale is unknown, so try them all
-                points[row] *= 10 ** random.uniform(-6, 0, count)
+                points[row] *= 10 ** random.uniform(-3 - math.log10(self._extent), 0, count)
             else:
                 points[row] = np.where(
                     on_knots[row], random.choice(self.knots[row], count), points[row]

@@ -1,5 +1,8 @@
 """The `fuzzyctl` command: finds the subcommand, and turns what goes wrong into an exit status."""
 
+import errno
+import gc
+import io
 import os
 import sys
 import warnings
@@ -30,6 +33,18 @@ COMMANDS = {
 }
 
 FINDING, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+#: Imports make many objects and little garbage, which the usual 700 would search again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def program() -> int:
+    """The command as a process of its own, which may therefore change the interpreter's state."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error does
+    status = main()
+    gc.freeze()  # or Python searches all that was imported for garbage as it exits
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -40,14 +55,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.simplefilter("always", FuzzyctlWarning)
             warnings.showwarning = partial(_show_warning, set(), warnings.showwarning)
             typer.main.get_command(_application(arguments[0])).main(arguments, "fuzzyctl")
-    except FuzzyctlError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return BAD_INPUT
+    except (FuzzyctlError, OSError) as error:
+        return _refuse(error)
+    except MemoryError:
+        return _refuse("out of memory; ask for less at once")
     except KeyboardInterrupt:
         return INTERRUPTED
     except SystemExit as stop:
-        return int(stop.code or 0)
+        return _refuse(stop.code) if isinstance(stop.code, str) else stop.code or 0
     return 0
+
+
+def _refuse(reason: object) -> int:
+    print(f"error: {reason}", file=sys.stderr)
+    return BAD_INPUT
 
 
 def _application(asked: str) -> typer.Typer:
@@ -59,7 +80,7 @@ def _application(asked: str) -> typer.Typer:
     )
     for name in [asked] if asked in COMMANDS else COMMANDS:
         command = import_module(f"fuzzyctl.cli.{COMMANDS[name]}").command
-        application.command(name)(_quiet_on_closed_pipe(command))
+        application.command(name)(_with_output_flushed(command))
     return application
 
 
@@ -79,17 +100,21 @@ def _root(
     """Fuzzy-logic control and simulation. Try: fuzzyctl simulate cartpole --plot run.png"""
 
 
-def _quiet_on_closed_pipe(command: Callable[..., None]) -> Callable[..., None]:
+def _with_output_flushed(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**options: Any) -> None:
         try:
             try:
                 command(**options)
             finally:
-                sys.stdout.flush()
-        except BrokenPipeError:
+                print(end="", flush=True)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.ENOSPC):
+                raise
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
-            raise typer.Exit(PIPE_CLOSED) from None
+            if isinstance(error, BrokenPipeError):
+                raise typer.Exit(PIPE_CLOSED) from None
+            raise FuzzyctlError("cannot print the results: the disk is full") from None
 
     return run
 

@@ -21,6 +21,8 @@ from fuzzyctl.printing import aligned, plain
 if TYPE_CHECKING:
     from fuzzyctl.model import Model
 
+RULE_FORMATS = (".rules", ".fis", ".fcl", ".fll")
+
 
 def pairs_option(flag: str, help: str, metavar: str = "NAME=VALUE") -> Any:
     """An option that may be repeated, for a parameter of type `Pairs`."""
@@ -74,7 +76,7 @@ def split_names(texts: Names) -> Names:
 
 
 def model_formats(has_rules: bool) -> list[str]:
-    return [".rules", ".fis", ".fcl", ".fll"] * has_rules + [".json", ".c"]
+    return [*RULE_FORMATS * has_rules, ".json", ".c"]
 
 
 def print_json(data: Any) -> None:

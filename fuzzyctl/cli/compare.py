@@ -11,6 +11,7 @@ from fuzzyctl.cli.common import (
     JsonOption,
     Pairs,
     ParamOption,
+    WireOption,
     count_option,
     file_option,
     note,
@@ -19,6 +20,7 @@ from fuzzyctl.cli.common import (
     working,
 )
 from fuzzyctl.cli.scenario import scenario_flags
+from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.values import assignments, number
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.views.destinations import check_study_destination
@@ -52,6 +54,7 @@ def command(
     ] = None,
     scenario: Scenario,
     param: ParamOption = None,
+    wire: WireOption = None,
     store: Annotated[
         str, Option(metavar="FOLDER", help="Keeps finished work, to resume from. Or 'none'.")
     ] = ".fuzzyctl",
@@ -74,7 +77,7 @@ def command(
         with working(f"Comparing on {plant_name}") as update:
             study = fuzzyctl.compare(
                 plant_name,
-                _controllers(names, tune) if names else None,
+                _controllers(names or [], tune, assignments(wire, "--wire", str)) or None,
                 scenario,
                 plant_params=assignments(param, "--param", number),
                 store=kept,
@@ -99,11 +102,20 @@ def command(
         raise Exit(FINDING)
 
 
-def _controllers(names: list[str], tune: bool) -> list[Any]:
+def _controllers(names: list[str], tune: bool, wire: dict[str, str]) -> list[Any]:
+    """Each file takes the part of `wire` that is about its own inputs and outputs."""
     from fuzzyctl.control.design import METHODS
 
-    files = [name for name in names if tune and name.lower() not in METHODS]
-    return [*names, *[{"use": name, "tune": True} for name in files]]
+    entries: list[dict[str, Any]] = [{"use": name} for name in names]
+    files = [entry for entry in entries if entry["use"].lower() not in METHODS]
+    unused = dict(wire)
+    for entry in files if wire else ():
+        model = fuzzyctl.load(entry["use"])
+        entry["wire"] = {x: wire[x] for x in (*model.inputs, *model.outputs) if x in wire}
+        unused = {x: signal for x, signal in unused.items() if x not in entry["wire"]}
+    if unused:
+        raise FuzzyctlError(f"--wire: none of the named controllers has '{next(iter(unused))}'")
+    return entries + [entry | {"tune": True} for entry in files if tune]
 
 
 def _sweeps(texts: list[str]) -> Any:

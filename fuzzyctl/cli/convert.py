@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fuzzyctl.cli.common import ModelArgument, ParamOption, SamplesOption, load_model
+from fuzzyctl.cli.common import ModelArgument, ParamOption, SamplesOption, load_model, note
 
 
 def command(
@@ -34,3 +34,4 @@ def command(
     options = {"dialect": dialect, "dt": dt, "precision": precision}
     model = load_model(source, param, samples=samples, block=block)
     model.save(target, **{name: value for name, value in options.items() if value is not None})
+    note(f"wrote {target}" + (" and its header" if target.suffix.lower() == ".c" else ""))

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from fuzzyctl.cli.common import Names
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.tables import Table, read_table
-from fuzzyctl.views.destinations import FIGURE_FORMATS, check_destination
+from fuzzyctl.views.destinations import FIGURE_FORMATS, check_destination, check_not_read
 
 TableArgument = Annotated[Path, Argument(metavar="TABLE", help="A CSV file with named columns.")]
 DecimalOption = Annotated[
@@ -44,8 +44,7 @@ def matrix(table: Table, names: Sequence[str]) -> np.ndarray:
 def check_writable(path: Path | None, table: Path, formats: Sequence[str] = FIGURE_FORMATS) -> None:
     """Refuse a bad path before any long work."""
     check_destination(path, formats)
-    if path and path.exists() and table.exists() and path.samefile(table):
-        raise FuzzyctlError(f"cannot write {path}: it is the table that is being read")
+    check_not_read(path, [table])
 
 
 def error_of(predicted: np.ndarray, measured: np.ndarray, classes: bool = False) -> float:

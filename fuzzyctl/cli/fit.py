@@ -135,13 +135,16 @@ def command(
 
 
 def _usual_inputs(table: Table, targets: list[str], of_rules: tuple[str, ...]) -> list[str]:
-    """Those that the rules to start from read, or else every column of numbers but a clock."""
+    """Those that the rules to start from read, or else every column of numbers but a clock
+    or a count of the rows.
+    """
     if of_rules:
         return list(map(table.find, of_rules))
     others = [name for name in dict.fromkeys(table.names) if name and name not in targets]
     numeric = [name for name in others if table.is_numeric(name)]
     clocks = [name for name in table.time_columns() if name in numeric]
     clocks = [name for name in clocks if (np.diff(table.numbers(name)) > 0).all()]
+    clocks += [name for name in numeric if (np.diff(table.numbers(name)) == 1).all()]
     chosen = [name for name in numeric if name not in clocks] or numeric
     if not chosen:
         raise FuzzyctlError(f"{table.path} has no other column of numbers to predict from")

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fuzzyctl import api
-from fuzzyctl.cli.common import note
+from fuzzyctl.cli.common import note, working
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.files import write_whole
 
@@ -30,9 +30,12 @@ def command(
         raise FuzzyctlError(f"{path} already exists; choose another name")
     suffix = path.suffix.lower()
     if suffix == ".rules" and plant:
-        from fuzzyctl.cli.starter_rules import starter_rules
+        from fuzzyctl.cli.starter_rules import starter_rules, trial_reference
 
-        text, following = starter_rules(api.load_plant(plant)), ["simulate", plant, str(path)]
+        with working(f"Drafting rules for {plant}"):
+            loaded = api.load_plant(plant)
+            text, following = starter_rules(loaded), ["simulate", plant, str(path)]
+        following += [f"--reference={h}={x:g}" for h, x in trial_reference(loaded).items()]
     elif suffix == ".py" and not plant:
         text = files("fuzzyctl.cli").joinpath("starter_plant.py").read_text(encoding="utf-8")
         following = ["new", str(path.with_suffix(".rules")), "--plant", str(path)]

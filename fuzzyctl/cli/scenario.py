@@ -1,6 +1,7 @@
 """The flags that describe a closed loop, for every command that runs one."""
 
 import inspect
+import re
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -10,7 +11,7 @@ from typer import Option
 
 from fuzzyctl import api
 from fuzzyctl.arguments import match_name
-from fuzzyctl.cli.common import Pairs, pairs_option, with_params
+from fuzzyctl.cli.common import RULE_FORMATS, Pairs, pairs_option, with_params
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.formats.values import (
     assignments,
@@ -19,6 +20,7 @@ from fuzzyctl.formats.values import (
     number_or_range,
     profile,
 )
+from fuzzyctl.views.destinations import check_not_read
 
 if TYPE_CHECKING:
     from fuzzyctl.simulation.plant import Plant
@@ -57,6 +59,7 @@ _FLAGS = {
     "dropout": _single(float, "SHARE", "The probability that a command is lost."),
     "cost": _single(str, "NAME", "iae, ise or itae, in place of the plant's cost."),
 }
+_PROFILES = ("reference", "disturbance", "params")
 
 
 def scenario_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -66,6 +69,11 @@ def scenario_flags(command: Callable[..., None]) -> Callable[..., None]:
     def run(**options: Any) -> None:
         from fuzzyctl.simulation.scenario import Scenario
 
+        # Results must not replace the plant, the compared controllers, or a table of references.
+        profiles = ",".join(x for name in _PROFILES for x in options[name] or ())
+        sources = [options["plant_name"] or "", *(options.get("names") or ())]
+        for path in [options.get("path"), *(options.get("paths") or ())]:
+            check_not_read(path, [*sources, *re.split("[=,:]", profiles)])
         keywords = {name: read(options.pop(name)) for name, (_, read) in _FLAGS.items()}
         command(scenario=Scenario(**keywords), **options)
 
@@ -88,6 +96,8 @@ def load_loop(plant_name: str, controller: str | None, param: Pairs) -> tuple["P
     """
     if controller and "=" in controller and not Path(controller).exists():
         raise FuzzyctlError(f"'{controller}' is no controller; each NAME=VALUE needs its own flag")
+    if Path(plant_name).suffix.lower() in RULE_FORMATS:
+        raise FuzzyctlError(f"{plant_name} holds rules; name the plant first, then the controller")
     plant, values = api.load_plant(plant_name), assignments(param, "--param", number)
     if not values:
         return plant, controller

@@ -26,11 +26,14 @@ from fuzzyctl.cli.common import (
 )
 from fuzzyctl.cli.scenario import load_loop, scenario_flags
 from fuzzyctl.formats.values import assignments
+from fuzzyctl.printing import label
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.views.destinations import check_destination
 
 _MOST_EPISODES_DRAWN = 1000
+_UNITS = dict.fromkeys(["rise_time", "settling_time", "peak_time"], "s")
+_UNITS |= dict.fromkeys(["overshoot", "undershoot"], "%")
 
 
 @scenario_flags
@@ -157,5 +160,8 @@ def _print_signals(run: Run) -> None:
     if run.tracked:
         print()
         metrics = [run.metrics[name] for name in run.tracked]
-        rows = [[metric, *(each.get(metric) for each in metrics)] for metric in metrics[0]]
+        rows = [
+            [label(metric, _UNITS.get(metric)), *(each.get(metric) for each in metrics)]
+            for metric in metrics[0]
+        ]
         print_table([["tracking", *run.tracked], *rows])

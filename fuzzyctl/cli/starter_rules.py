@@ -10,7 +10,10 @@ from fuzzyctl import api
 from fuzzyctl.errors import FuzzyctlWarning
 from fuzzyctl.formats.rules_grids import format_grid
 from fuzzyctl.formats.rules_phrases import format_name, quote
+from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.simulation.scenario import Scenario
+from fuzzyctl.simulation.scoring import Scoring
 
 _TRIAL_EPISODES = 8
 _MOST_PAIRS = 5
@@ -32,14 +35,14 @@ _HEADER = """\
 
 _INCREMENTAL = """
 # A fuzzy PI: the rules say how to change {u}, and the changes add up.
-{setpoint}param {gain} = {speed:.3g}  # the fastest change of {u} in a second
+param {gain} = {speed:.3g}  # the fastest change of {u} in a second
 
 # Positive when {h} is too low. A narrower range makes the rules react more strongly.
-input {gap} [-{span:.3g}, {span:.3g}]: negative, zero, positive
+input {e} [-{span:.3g}, {span:.3g}]: negative, zero, positive
   from {error}
 
-input {trend} [-{rate:.3g}, {rate:.3g}]: negative, zero, positive
-  from derivative({gap})
+input {de} [-{rate:.3g}, {rate:.3g}]: negative, zero, positive
+  from derivative({e})
 
 signal {change} [-1, 1]: {moves}
 
@@ -57,26 +60,28 @@ def starter_rules(plant: Plant) -> str:
         readable=", ".join(map(format_name, readable)),
         inputs=", ".join(map(format_name, plant.inputs)),
     )
-    drafts = _incremental_drafts(plant) if plant.tracks else _direct_drafts(plant)
-    return header + min(drafts, key=lambda draft: _score(plant, draft))
+    # The error weighted by time favours a draft that settles over one that starts fast and swings.
+    scenario = Scenario(
+        reference=trial_reference(plant) or None, cost="itae" if plant.tracks else None
+    )
+    drafts = _incremental_drafts(plant, scenario) if plant.tracks else _direct_drafts(plant)
+    return header + min(drafts, key=lambda draft: _score(plant, scenario, draft))
 
 
-def _score(plant: Plant, draft: str) -> tuple[float, float]:
+def trial_reference(plant: Plant) -> dict[str, float]:
+    """Something to follow, for a plant that tracks but has no reference of its own."""
+    if plant.scenario.reference is not None:
+        return {}
+    return {h: float(np.interp(0.75, (0, 1), plant.usual_range(h))) for h in plant.tracks}
+
+
+def _score(plant: Plant, scenario: Scenario, draft: str) -> tuple[float, float]:
     """Lower is better: first how long it survives, and then its cost."""
     with warnings.catch_warnings(action="ignore", category=FuzzyctlWarning):
-        reference = None if _has_reference(plant) else {h: _middle(plant, h) for h in plant.tracks}
         runs = api.simulate(
-            plant, api.parse(draft), episodes=_TRIAL_EPISODES, record=False, reference=reference
+            plant, api.parse(draft), scenario, episodes=_TRIAL_EPISODES, record=False
         )
     return -runs.lasted.mean(), 0.0 if runs.cost is None else np.median(runs.cost)
-
-
-def _has_reference(plant: Plant) -> bool:
-    return not plant.tracks or plant.scenario.reference is not None
-
-
-def _middle(plant: Plant, name: str) -> float:
-    return sum(plant.usual_range(name)) / 2
 
 
 def _direct_drafts(plant: Plant) -> Iterator[str]:
@@ -93,11 +98,12 @@ def _direct_drafts(plant: Plant) -> Iterator[str]:
         yield comment + "\n\n".join(["\n".join(inputs), *outputs]) + "\n"
 
 
-def _incremental_drafts(plant: Plant) -> Iterator[str]:
+def _incremental_drafts(plant: Plant, scenario: Scenario) -> Iterator[str]:
     """A loop for each input. In samples: its time to cross its range, and its integral time."""
+    span = Scoring(Conditions(plant, scenario)).span
     for sign, crossing, lead in product((1, -1), (4, 20, 100, 500), (1, 5, 25, 125)):
         loops = [
-            _loop(plant, h, u, sign, crossing * plant.dt, lead * plant.dt)
+            _loop(plant, h, u, span(h), sign, crossing * plant.dt, lead * plant.dt)
             for h, u in zip(plant.tracks, plant.inputs, strict=False)
         ]
         idle = [
@@ -107,31 +113,25 @@ def _incremental_drafts(plant: Plant) -> Iterator[str]:
         yield "".join([*loops, *idle])
 
 
-def _loop(plant: Plant, h: str, u: str, sign: int, crossing: float, lead: float) -> str:
-    gap, trend, target = (format_name(f"{h}_{word}") for word in ("gap", "trend", "target"))
+def _loop(
+    plant: Plant, h: str, u: str, span: float, sign: int, crossing: float, lead: float
+) -> str:
+    e, de = format_name(f"{h}_e"), format_name(f"{h}_de")
     change, gain = format_name(f"{u}_change"), format_name(f"{u}_gain")
-    error, setpoint = format_name(f"{h}_error"), ""
-    if not _has_reference(plant):
-        setpoint = (
-            f"param {target} = {_middle(plant, h):g}  # to follow --reference, read {error}\n"
-        )
-        error = f"{target} - {format_name(h)}"
-    span = np.ptp(plant.usual_range(h))
     return _INCREMENTAL.format(
-        gap=gap,
-        trend=trend,
+        e=e,
+        de=de,
         change=change,
         gain=gain,
-        error=error,
-        setpoint=setpoint,
+        error=format_name(f"{h}_error"),
         h=format_name(h),
         u=format_name(u),
         speed=np.ptp(plant.usual_range(u)) / crossing,
         span=span,
         rate=span / lead,
         moves=", ".join(_MOVES),
-        table=_rules(change, [gap, trend], (sign, sign), _MOVES),
-        output=_declared(plant, u),
+        table=_rules(change, [e, de], (sign, sign), _MOVES),
+        output=_declared(plant, u) if np.isfinite(plant.limits[u]).any() else format_name(u),
         rest=f"{plant.rest[u]:g} + " if plant.rest[u] else "",
     )
 

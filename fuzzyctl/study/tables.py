@@ -60,7 +60,7 @@ def limits(summary: Summary) -> Table:
 
 def as_text(summary: Summary) -> str:
     blocks = [_aligned(results(summary), "controller")]
-    for title, table in (("", behaviour(summary)), ("holds at", limits(summary))):
+    for title, table in (("", behaviour(summary)), ("still works at", limits(summary))):
         blocks += [_aligned(_transposed(table), title)] if table else []
     sentences = [
         textwrap.fill(x, 100, subsequent_indent="  ") if "\n" not in x else x
@@ -118,14 +118,16 @@ def _transposed(table: Table) -> Table:
 
 
 def _with_margin(estimate: Mapping[str, Any]) -> Cell:
-    """With the digits that the margin leaves meaningful, and three at the least."""
+    """With the digits that the margin leaves meaningful, and two at the least."""
     mean, high = estimate["mean"], estimate["high"]
     if high is None or high - mean <= 1e-6 * abs(mean):
         return Cell(f"{mean:.4g}", "± ?" if high is None else "")
-    places = 1 - math.floor(math.log10(min(high - mean, abs(mean) / 10 or math.inf)))
-    if not -5 < places < 7:
-        return Cell(f"{mean:.4g}", f"± {high - mean:.2g}")
-    return Cell(f"{mean:,.{max(places, 0)}f}", f"± {high - mean:,.{max(places, 0)}f}")
+    margin = high - mean
+    places = 1 - math.floor(math.log10(min(margin, abs(mean) or math.inf)))
+    if not -5 < places < 9:
+        return Cell(f"{mean:.4g}", f"± {margin:.2g}")
+    margin_places = 1 - math.floor(math.log10(margin))
+    return Cell(f"{mean:,.{max(places, 0)}f}", f"± {margin:,.{max(margin_places, 0)}f}")
 
 
 def _rate(estimate: Mapping[str, float]) -> Cell:
@@ -137,7 +139,7 @@ def _metric(estimate: Mapping[str, Any]) -> Cell:
     if estimate["mean"] is None:
         return Cell(NONE)
     text, margin = _with_margin(estimate)
-    only = f" in {percent(estimate['defined'])}" if estimate["defined"] < 0.995 else ""
+    only = f" ({percent(estimate['defined'])} of runs)" if estimate["defined"] < 0.995 else ""
     return Cell(text, (margin + only).strip())
 
 
@@ -150,8 +152,10 @@ def _held(sweep: Mapping[str, list[float]]) -> Cell:
 
 
 def _training(timings: Mapping[str, float | None]) -> Cell:
-    margin = timings["training_margin"]
-    return Cell(_seconds(timings["training_seconds"]), f"± {_seconds(margin)}" if margin else "")
+    """A margin larger than the time itself would say nothing."""
+    seconds, margin = timings["training_seconds"], timings["training_margin"]
+    is_shown = seconds and margin and margin < seconds
+    return Cell(_seconds(seconds), f"± {_seconds(margin)}" if is_shown else "")
 
 
 def _seconds(seconds: float | None) -> str:

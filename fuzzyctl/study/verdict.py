@@ -12,6 +12,7 @@ from fuzzyctl.study.statistics import Estimate
 
 #: A tie that leaves room for this share of the cost is one for want of evidence.
 _LOOSE = 0.05
+_ENOUGH_SEEDS = 5
 _SPENT = 0.9  # of a budget, which cannot be used to the last step
 
 
@@ -138,3 +139,5 @@ def _caveats(study: Study) -> Iterator[str]:
         yield f"{_listed(spent)} ran out of budget, and might do better with more."
     if trains and study.plan.settings.seeds == 1:
         yield "One training seed cannot tell a method from its luck, so it wins and loses nothing."
+    elif trains and (seeds := study.plan.settings.seeds) < _ENOUGH_SEEDS:
+        yield f"With {seeds} training seeds the intervals are wide; use {_ENOUGH_SEEDS} or more."

@@ -1,5 +1,6 @@
 """Which rules fired along a run."""
 
+import re
 import textwrap
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from fuzzyctl.simulation.run import Run
 from fuzzyctl.views.style import FAINT
 
 _MOST_RULES = 30
+_LONGEST_TEXT = 110
 _MOST_STRENGTHS = 2_000_000  # worked out at once
 _SHADES = LinearSegmentedColormap.from_list("strength", ["white", "#b5e2cd", "#3fb58c"])
 
@@ -51,13 +53,18 @@ def draw_activity(axes: Any, run: Run, rules: list[Activity]) -> None:
     shading = PowerNorm(0.5, 0, max(1, rows.max()))  # so that weak rules show too
     image = axes.imshow(rows, extent=extent, norm=shading, **look)
     place = axes.get_yaxis_transform()
-    for row, rule in enumerate(rules):
-        text = textwrap.shorten(rule.text, 115, placeholder=" …")
+    texts = [rule.text for rule in rules]
+    if max(map(len, texts)) > _LONGEST_TEXT:  # the terms tell rules apart, so the variables go
+        texts = [re.sub(r'("[^"]*"|\w+) IS ', "", text) for text in texts]
+    for row, whole in enumerate(texts):
+        text = textwrap.shorten(whole, _LONGEST_TEXT, placeholder=" …")
         axes.text(0.995, row, text, transform=place, size=7.5, ha="right", va="center_baseline")
     axes.hlines(np.arange(len(rules)) + 0.5, 0, 1, transform=place, color=FAINT, linewidth=0.6)
     axes.set_yticks(range(len(rules)), [str(rule.number) for rule in rules], size=8)
     total = len(run.controller.rules)
     axes.set_ylabel("rule" if len(rules) == total else f"the {len(rules)} busiest of {total} rules")
     axes.grid(False)
-    scale = axes.figure.colorbar(image, cax=axes.inset_axes((1.01, 0, 0.015, 1)), label="strength")
+    scale = axes.figure.colorbar(
+        image, cax=axes.inset_axes((1.01, 0, 0.015, 1)), label="strength", ticks=[0, 0.1, 0.5, 1]
+    )
     scale.outline.set_visible(False)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from fuzzyctl.errors import FuzzyctlError, hint
@@ -28,6 +29,13 @@ def check_destination(
     else:
         return
     raise FuzzyctlError(f"cannot write {path}: {reason}")
+
+
+def check_not_read(path: Path | None, sources: Iterable[str | Path]) -> None:
+    for source in sources:
+        with suppress(OSError, ValueError):  # one of the two is no file
+            if path and path.samefile(source):
+                raise FuzzyctlError(f"cannot write {path}: it is a file that is being read")
 
 
 def is_study_folder(path: Path) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fuzzyctl.errors import FuzzyctlError
-from fuzzyctl.views.style import BLUE, FAINT, GREY, INK, ORANGE, panels, styled
+from fuzzyctl.views.style import BLUE, FAINT, GREY, INK, ORANGE, panels, scale_by_decades, styled
 from fuzzyctl.views.terms import draw_terms, drawable
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def plot_identification(plant: "IdentifiedPlant") -> Figure:
     search.set(xlabel="shapes, as they were tried", ylabel="validation error")
     search.margins(x=0.02)
     search.legend()
-    _scale_errors(search)
+    scale_by_decades(search.yaxis, search.dataLim.intervaly, 100)
     return figure
 
 
@@ -116,14 +116,7 @@ def _draw_curve(axes: Any, history: list[Any]) -> None:
     axes.set(title="Learning curve", xlabel="step", ylabel="RMSE", xmargin=0.03)
     if axes.lines:
         axes.legend()
-        _scale_errors(axes)
-
-
-def _scale_errors(axes: Any) -> None:
-    """Logarithmic where they span decades. The usual labels need the math text that is off."""
-    if axes.dataLim.ymax > 100 * axes.dataLim.ymin:
-        axes.set_yscale("log", subs=[])
-        axes.yaxis.set_major_formatter("{x:g}")
+        scale_by_decades(axes.yaxis, errors, 100)
 
 
 def _draw_spread(axes: Any, name: str, residuals: np.ndarray, held: np.ndarray) -> None:

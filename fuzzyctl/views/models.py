@@ -1,31 +1,38 @@
 """Plots of a model: its terms, and its control curves or surfaces."""
 
 import math
-import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
-from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.fuzzy.inference import Engine
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
 from fuzzyctl.printing import label
 from fuzzyctl.simulation import checks
+from fuzzyctl.views.labels import wrapped
 from fuzzyctl.views.responses import Response, responses
-from fuzzyctl.views.style import FAINT, GREY, INK, styled
-from fuzzyctl.views.terms import draw_terms, drawable
+from fuzzyctl.views.style import FAINT, GREY, draw_map, styled
+from fuzzyctl.views.terms import draw_terms, drawable, drawable_terms, legend_rows
 
 KINDS = ("overview", "terms", "surface", "map", "curve")
 
-_TERMS_SIZE, _RESPONSE_SIZE = (4.8, 1.6), (5.6, 4.4)  # inches
+_LONGEST_LABEL = 30  # that fits beside a surface in perspective
 _CURVE_POINTS, _MAP_POINTS, _SURFACE_POINTS = 1001, 201, 61
 
-#: Draws one panel, in a cell of a figure's grid.
-Panel = Callable[[Any, Any], None]
+
+class Group(NamedTuple):
+    """Panels of one size, in inches. Each draws itself, given a figure and a cell of its grid."""
+
+    panels: Sequence[Callable[[Any, Any], None]]
+    width: float
+    height: float
+    usual_rows: int
 
 
 @styled
@@ -42,53 +49,52 @@ def plot_model(
     """A figure of a model. Where it has no value, such as where no rule fires, it is blank.
 
     kind: "terms"; a "surface" in perspective, a "map" from above, or a "curve" over one input;
-        or an "overview" of terms and surfaces, with a map for a surface that has cliffs.
+        or an "overview" of terms and surfaces, with a map for a surface that has cliffs or
+        long names.
     x, y: the axes: inputs, or a fuzzy model's inner signals. With `x` alone, a curve.
     output: the output or inner signal to draw. By default, each.
     at: name -> a number to hold it at, or a range (low, high) to sweep. The rest are held at
         zero, or if that is not inside their range, at its middle.
     dt: what keeps state is drawn at its first sample, which is this long.
     """
-    if kind not in KINDS:
-        raise FuzzyctlError(f"unknown kind of plot '{kind}'; {hint(str(kind), KINDS)}")
+    checks.known([str(kind)], "plot", "kind", KINDS)
     groups = []
-    if kind in ("overview", "terms") and (terms := _terms_panels(model)):
-        groups.append((terms, _TERMS_SIZE, 6))
+    if kind in ("overview", "terms") and isinstance(model, FuzzyModel) and drawable(model.engine):
+        groups.append(_terms_group(model.engine))
     if kind != "terms":
         dimensions = 1 if kind == "curve" or (x and not y and kind == "overview") else 2
         found = responses(model, list(filter(None, [x, y])), output, at or {}, dimensions)
         draw = partial(_draw_response, _units(model), kind, checks.positive(dt, "dt"))
-        groups.append(([partial(draw, each) for each in found], _RESPONSE_SIZE, len(groups) + 1))
+        groups.append(Group([partial(draw, each) for each in found], 5.6, 4.4, len(groups) + 1))
     if not groups:
         raise FuzzyctlError("this model has no terms to draw")
     return _arrange(groups)
 
 
-def _arrange(groups: Sequence[tuple[list[Panel], tuple[float, float], int]]) -> Figure:
-    """Groups side by side. Each has panels of one size, and a usual count of them in a column."""
+def _arrange(groups: Sequence[Group]) -> Figure:
+    """The groups side by side."""
     shapes, widths, heights = [], [], []
-    for panels, (width, height), in_column in groups:
-        columns = min(3, math.ceil(len(panels) / in_column))
+    for panels, width, height, usual_rows in groups:
+        columns = min(3, math.ceil(len(panels) / usual_rows))
         shapes.append((math.ceil(len(panels) / columns), columns))
         widths.append(columns * width)
         heights.append(shapes[-1][0] * height)
     figure = plt.figure(figsize=(sum(widths), max(heights)))
     sides = figure.subfigures(1, len(groups), width_ratios=widths, squeeze=False).flat
-    for side, shape, (panels, _, _) in zip(sides, shapes, groups, strict=True):
+    for side, shape, group in zip(sides, shapes, groups, strict=True):
         grid = side.add_gridspec(*shape)
-        for position, panel in enumerate(panels):
+        for position, panel in enumerate(group.panels):
             panel(side, grid[position])
     return figure
 
 
-def _terms_panels(model: Model) -> list[Panel]:
-    if not isinstance(model, FuzzyModel):
-        return []
-
+def _terms_group(engine: Engine) -> Group:
     def draw(variable: Any, figure: Any, cell: Any) -> None:
-        draw_terms(figure.add_subplot(cell), model.engine, variable)
+        draw_terms(figure.add_subplot(cell), engine, variable)
 
-    return [partial(draw, variable) for variable in drawable(model.engine)]
+    variables = drawable(engine)
+    rows = max(legend_rows(drawable_terms(engine, variable)) for variable in variables)
+    return Group([partial(draw, variable) for variable in variables], 4.8, 1.43 + 0.17 * rows, 6)
 
 
 def _units(model: Model) -> dict[str, str]:
@@ -99,19 +105,20 @@ def _draw_response(
     units: Mapping[str, str], kind: str, dt: float, response: Response, figure: Any, cell: Any
 ) -> None:
     labels = [label(name, units.get(name)) for name in (*response.axes, response.output)]
+    is_wordy = max(map(len, labels)) > _LONGEST_LABEL
     if len(response.axes) == 1:
         axes = figure.add_subplot(cell, xlim=next(iter(response.axes.values())))
         axes.plot(*response.sample(_CURVE_POINTS, dt), linewidth=2)
-    elif kind == "map" or (kind == "overview" and _has_cliffs(response, dt)):
+    elif kind == "map" or (kind == "overview" and (is_wordy or _has_cliffs(response, dt))):
         axes = figure.add_subplot(cell)
-        _draw_map(axes, labels[2], *response.sample(_MAP_POINTS, dt))
+        draw_map(axes, labels[2], *response.sample(_MAP_POINTS, dt))
     else:
         axes = figure.add_subplot(cell, projection="3d", zlabel=labels[2])
         _draw_surface(axes, *response.sample(_SURFACE_POINTS, dt))
     axes.set(xlabel=labels[0], ylabel=labels[1])
     conditions = [f"{name} = {value:g}" for name, value in response.held.items()]
     conditions += [f"first sample of {dt:g} s"] if response.model.has_state else []
-    title = textwrap.fill(", ".join(conditions), 70, max_lines=3)
+    title = wrapped(", ".join(conditions), 60)
     axes.set_title(title, loc="left", color=GREY, size=9)
 
 
@@ -119,15 +126,6 @@ def _has_cliffs(response: Response, dt: float) -> bool:
     """In perspective, a surface that switches hides behind its own walls."""
     z = np.ma.masked_invalid(response.sample(_SURFACE_POINTS, dt)[-1])
     return any(abs(np.diff(z, axis=axis)).max() > np.ma.ptp(z) / 3 for axis in (0, 1))
-
-
-def _draw_map(axes: Any, name: str, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> None:
-    image = axes.pcolormesh(x, y, z, cmap="viridis", rasterized=True)
-    if np.isfinite(z).any() and np.nanmin(z) < np.nanmax(z):
-        axes.contour(x, y, z, levels=10, colors=INK, linewidths=0.4, linestyles="-", alpha=0.4)
-    axes.figure.colorbar(image, label=name).outline.set_visible(False)
-    axes.grid(False)
-    axes.locator_params(nbins=6)
 
 
 def _draw_surface(axes: Any, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> None:
@@ -144,4 +142,6 @@ def _draw_surface(axes: Any, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> Non
     axes.locator_params(nbins=5)
     axes.locator_params("y", prune="both")  # or the two axes' labels meet at the near corner
     for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
+        axis.set_major_formatter(lambda value, _: f"{round(value, 14) + 0:g}".replace("-", "−"))
+        axis.set_rotate_label(True)
         axis.pane.set(facecolor="none", edgecolor=FAINT)

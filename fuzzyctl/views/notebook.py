@@ -1,12 +1,10 @@
 """How models, explanations and runs appear in a notebook: HTML that needs no script or file."""
 
-import base64
 import io
 from collections.abc import Callable
 from typing import Any
 
 import matplotlib.pyplot as plt
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from fuzzyctl.errors import FuzzyctlError
@@ -16,6 +14,7 @@ from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.views.captions import outcome
+from fuzzyctl.views.pages import TEMPLATES, image_address
 from fuzzyctl.views.style import styled
 
 _MOST_LINES = 200
@@ -23,11 +22,8 @@ _MOST_RULES_DRAWN = 2500  # showing a value must not start a long computation
 _MOST_EPISODES_DRAWN = 10_000
 _DPI = 90
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("fuzzyctl.views", "."), autoescape=True, undefined=StrictUndefined
-)
-_TEMPLATES.filters["figure"] = lambda x: "–" if x is None else f"{x:.4g}"
-_PARTS: Any = _TEMPLATES.get_template("notebook.html").module
+TEMPLATES.filters["figure"] = lambda x: "–" if x is None else f"{x:.4g}"
+_PARTS: Any = TEMPLATES.get_template("notebook.html").module
 
 
 def model_html(model: Model) -> str:
@@ -65,4 +61,4 @@ def _picture(plot: Callable[[], Figure]) -> str | None:
         return None
     figure.savefig(data, format="png", dpi=_DPI)
     plt.close(figure)
-    return "data:image/png;base64," + base64.b64encode(data.getvalue()).decode()
+    return image_address("png", data.getvalue())

@@ -1,13 +1,11 @@
 """A study as one HTML page, which needs no other file and runs no script."""
 
-import base64
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from fuzzyctl.study import sweeps, tables
@@ -15,6 +13,8 @@ from fuzzyctl.study.recipes import OnlyInPython, replay_command
 from fuzzyctl.study.results import Study
 from fuzzyctl.study.rows import Row
 from fuzzyctl.study.verdict import percent, relative_cost
+from fuzzyctl.views.labels import fit_labels
+from fuzzyctl.views.pages import TEMPLATES, image_address
 from fuzzyctl.views.studies import KINDS, PANEL_INCHES, Panel, looks, panels_of, typical_episode
 from fuzzyctl.views.study_workings import busiest_rules
 from fuzzyctl.views.style import styled
@@ -22,15 +22,8 @@ from fuzzyctl.views.style import styled
 #: Where each row's models were saved.
 Files = Mapping[str, Sequence[Path]]
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("fuzzyctl.views", "."),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters["percent"] = percent
-_TEMPLATES.globals |= {"relative_cost": relative_cost, "tables": tables, "sweeps": sweeps}
+TEMPLATES.filters["percent"] = percent
+TEMPLATES.globals |= {"relative_cost": relative_cost, "tables": tables, "sweeps": sweeps}
 
 
 class Picture(NamedTuple):
@@ -39,13 +32,13 @@ class Picture(NamedTuple):
 
 
 def notebook_html(study: Study) -> str:
-    parts: Any = _TEMPLATES.get_template("report_parts.html").module
+    parts: Any = TEMPLATES.get_template("report_parts.html").module
     return str(parts.brief(study.summary()))
 
 
 def report_html(study: Study, files: Files) -> str:
     rows = study.ranking.rows
-    return _TEMPLATES.get_template("report.html").render(
+    return TEMPLATES.get_template("report.html").render(
         study=study,
         summary=study.summary(),
         looks=looks(study),
@@ -61,13 +54,12 @@ def _picture(panel: Panel) -> Picture:
     """As an image of its own, the drawing's names and ids cannot touch the page."""
     figure, data = Figure(figsize=PANEL_INCHES), io.BytesIO()
     panel.draw(figure.add_subplot())
+    fit_labels(figure)
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fuzzyctl"}):
         figure.savefig(
             data, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
         )
-    return Picture(
-        panel.title, "data:image/svg+xml;base64," + base64.b64encode(data.getvalue()).decode()
-    )
+    return Picture(panel.title, image_address("svg+xml", data.getvalue()))
 
 
 def _replay(study: Study, row: Row, files: Files) -> str:

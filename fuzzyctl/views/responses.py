@@ -58,6 +58,8 @@ def responses(
     at = {_known(name, names, "input"): value for name, value in at.items()}
     spans = {n: checks.span(x, f"the range of '{n}'") for n, x in at.items() if np.ndim(x)}
     held = {n: checks.number(x, f"the value of '{n}'") for n, x in at.items() if n not in spans}
+    if narrow := [name for name, (low, high) in spans.items() if low == high]:
+        raise FuzzyctlError(f"the range of '{narrow[0]}' has no width; to hold it, give one number")
     swept = list(dict.fromkeys([*(_known(name, names, "input") for name in axes), *spans]))
     if len(swept) > dimensions:
         raise FuzzyctlError(f"too many axes for this kind of plot: {', '.join(swept)}")

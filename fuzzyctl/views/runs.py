@@ -43,7 +43,7 @@ def plot_run(run: Run, signals: Sequence[str] | str = (), *, activity: bool = Fa
         axes.tick_params(labelbottom=True)
     end = np.max(run.lasted)
     grid[0].set_xlim(0, min(run.duration, 1.03 * end + run.plant.dt))
-    figure.suptitle(outcome(run), x=0.01, horizontalalignment="left")
+    figure.suptitle(outcome(run), x=0.01, horizontalalignment="left", wrap=True)
     figure.align_ylabels()
     _add_legend(figure)
     return figure

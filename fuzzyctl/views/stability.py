@@ -21,10 +21,11 @@ def plot_stability(report: LoopReport) -> Figure:
     codes = np.vectorize(OUTCOMES.index)(found.outcomes)
     if len(names) == 1:
         ticks, codes = [*ticks, np.array([-1, 1])], np.column_stack([codes, codes])
-        area.set_yticks([])
+        area.yaxis.set_visible(False)
     area.pcolormesh(
         *ticks, codes.T, cmap=ListedColormap([*_FILLS.values()]), vmin=0, vmax=len(OUTCOMES) - 1
     )
+    area.locator_params(nbins=5)
     area.set_title(f"Initial states (simulated for {found.duration:g} s)")
     for name, setter in zip(names, [area.set_xlabel, area.set_ylabel], strict=False):
         setter(label(name, units.get(name)))

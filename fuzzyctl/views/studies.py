@@ -9,22 +9,25 @@ import numpy as np
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
-from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.printing import label
+from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.study.results import Study
 from fuzzyctl.study.rows import Row
 from fuzzyctl.study.sweeps import Sweep
 from fuzzyctl.study.verdict import relative_cost
+from fuzzyctl.views.labels import wrapped
 from fuzzyctl.views.study_workings import Surface, surfaces
-from fuzzyctl.views.style import COLORS, GREY, INK, RED, panels, styled
+from fuzzyctl.views.style import COLORS, GREY, INK, RED, draw_map, panels, scale_by_decades, styled
 
 PANEL_INCHES = 3.7, 2.5
 # Good controllers often draw the same line, so each has its own dashes.
 _DASHES = ((), (6, 2), (3, 3), (1, 2), (5, 2, 1, 2), (9, 3), (2, 5))
 _MOST_SIGNALS = 9
+_WIDE = 20  # the ratio of costs from which their axis is logarithmic
 _VISIBLE = 0.01  # a smaller rate of failure lies on the axis
 
 
@@ -48,18 +51,19 @@ def typical_episode(study: Study) -> int:
 
 @styled
 def plot_study(study: Study, kind: str) -> Figure:
-    if kind not in KINDS:
-        raise FuzzyctlError(f"unknown kind of plot '{kind}'; {hint(str(kind), KINDS)}")
+    checks.known([str(kind)], "plot", "kind", KINDS)
     if not (found := panels_of(study, kind)):
         raise FuzzyctlError(f"this study has no {kind} to draw")
     figure, grid = panels(len(found), 2 if kind == "sweeps" or len(found) == 4 else 3, PANEL_INCHES)
     for axes, panel in zip(grid, found, strict=True):
-        axes.set_title(panel.title)
+        axes.set_title(wrapped(panel.title, 38))
         panel.draw(axes)
     if kind in ("trajectories", "sweeps"):
         lines = [Line2D([], [], **look) for look in looks(study).values()]
         columns = min(len(lines), 2 * len(grid), 6)
-        figure.legend(lines, looks(study), loc="outside upper center", ncols=columns)
+        figure.legend(
+            lines, [*map(_short, looks(study))], loc="outside upper center", ncols=columns
+        )
     return figure
 
 
@@ -103,9 +107,12 @@ def _costs(study: Study) -> Iterator[Panel]:
                 axes.hlines([place] * 3, *spans, color=color, linewidth=[0.6, 2.5, 9])
                 axes.plot(median, place, "o", color="white", markeredgecolor=color, markersize=5)
         failing = [study.ranking.failure_rate[row.name].mean for row in rows]
-        names = [x.name + f"\n{f:.1%} failed" * bool(f) for x, f in zip(rows, failing, strict=True)]
+        names = [
+            _short(x.name) + f"\n{f:.1%} failed" * bool(f)
+            for x, f in zip(rows, failing, strict=True)
+        ]
         _list_rows(axes, names)
-        _scale(axes.xaxis, np.concatenate([row.costs for row in rows]))
+        scale_by_decades(axes.xaxis, np.concatenate([row.costs for row in rows]), _WIDE)
         axes.set_xlabel("cost of an episode that survived")
 
     yield Panel("How the cost is spread", draw)
@@ -123,7 +130,7 @@ def _differences(study: Study) -> Iterator[Panel]:
             axes.plot([low, high], [place, place], color=color, marker="|")
             axes.plot(mean, place, "o", color=color, mfc=color if difference.winner else "white")
         axes.axvline(0, color=INK, linewidth=0.8)
-        _list_rows(axes, others)
+        _list_rows(axes, [*map(_short, others)])
         if is_relative:
             is_crowded = axes.dataLim.x0 < -0.05  # there is room for every other power of ten
             axes.set_xscale("symlog", linthresh=0.01, linscale=1.5, base=100 if is_crowded else 10)
@@ -136,19 +143,14 @@ def _differences(study: Study) -> Iterator[Panel]:
         yield Panel(f"Against {leader}", draw)
 
 
+def _short(name: str) -> str:
+    return wrapped(name, 22)
+
+
 def _list_rows(axes: Any, names: list[str]) -> None:
     axes.set_yticks(range(len(names)), names, color=INK)
     axes.set(ylim=(len(names) - 0.5, -0.5), xmargin=0.06)
     axes.grid(False, axis="y")
-
-
-def _scale(axis: Any, values: np.ndarray) -> None:
-    """Logarithmic, if the values allow it and span enough to need it."""
-    finite = values[np.isfinite(values)]
-    if finite.size and 0 < 20 * finite.min() < finite.max():
-        axis.axes.set(**{f"{axis.axis_name}scale": "log"})
-        axis.set_major_formatter(lambda value, _: f"{value:g}")
-        axis.set_minor_locator(NullLocator())
 
 
 def _sweeps(study: Study) -> Iterator[Panel]:
@@ -167,7 +169,7 @@ def _sweeps(study: Study) -> Iterator[Panel]:
     def draw_costs(sweep: Sweep, axes: Any) -> None:
         medians = {name: study[name].swept[sweep.name].median_cost for name in looks(study)}
         draw(sweep, medians, axes)
-        _scale(axes.yaxis, np.array([*medians.values()]))
+        scale_by_decades(axes.yaxis, [*medians.values()], _WIDE)
 
     def draw_failures(sweep: Sweep, axes: Any) -> None:
         draw(sweep, {x: study[x].swept[sweep.name].failure_rate for x in looks(study)}, axes)
@@ -190,21 +192,10 @@ def _surfaces(study: Study) -> Iterator[Panel]:
         if len(surface.grids) == 2:
             axes.plot(*surface.grids)
             return
-        x, y, z = surface.grids
         alike = [each.grids[-1] for each in found.values() if each.names[-1] == surface.names[-1]]
         scale = Normalize()
         scale.autoscale(np.ma.masked_invalid(np.concatenate(alike, axis=None)))
-        place = {
-            "extent": (x.min(), x.max(), y.min(), y.max()),
-            "origin": "lower",
-            "aspect": "auto",
-        }
-        image = axes.imshow(z, norm=scale, interpolation="none", **place)
-        if np.ma.ptp(np.ma.masked_invalid(z)):
-            axes.contour(x, y, z, levels=8, colors=INK, linewidths=0.4, linestyles="-", alpha=0.5)
-        axes.figure.colorbar(image, label=labels[2]).outline.set_visible(False)
-        axes.locator_params(nbins=4)
-        axes.grid(False)
+        draw_map(axes, labels[2], *surface.grids, scale=scale)
 
     for name, surface in found.items():
         yield Panel(name, partial(draw, surface))
@@ -225,7 +216,7 @@ def _worst(study: Study) -> Iterator[Panel]:
                 if name in plant.inputs
                 else {"color": color, "zorder": 3}
             )
-            _draw_signal(axes, run, (run[name] - rest) / span(signal), label=name, **look)
+            _draw_signal(axes, run, (run[name] - rest) / span(signal), label=_short(name), **look)
         axes.legend(ncols=2, fontsize=7.5, handlelength=1, columnspacing=1).set_in_layout(False)
         axes.set_ylabel("share of range")
         axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -17,10 +17,13 @@ from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
 
 from fuzzyctl.formats.files import write_whole
 from fuzzyctl.views.destinations import check_destination
+from fuzzyctl.views.labels import fit_labels
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -35,6 +38,8 @@ _LOOK: Any = {
     "text.usetex": False,
     "axes.formatter.use_mathtext": False,
     "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-7, 8),  # a factor in the corner is easily missed
+    "image.cmap": "viridis",
     "font.size": 9.5,
     "text.color": INK,
     "axes.labelcolor": INK,
@@ -67,7 +72,10 @@ def styled(draw: Callable[P, T]) -> Callable[P, T]:
         # Choosing a backend changes settings, which must outlast the look's.
         plt.get_backend()
         with mpl.rc_context(_LOOK):
-            return draw(*args, **options)
+            drawn = draw(*args, **options)
+            if isinstance(drawn, Figure):
+                fit_labels(drawn)
+            return drawn
 
     return draw_styled
 
@@ -83,6 +91,28 @@ def panels(
     for spare in grid.flat[count:]:
         spare.remove()
     return figure, list(grid.flat[:count])
+
+
+def draw_map(axes: Any, name: str, x: Any, y: Any, z: Any, scale: Any = None) -> None:
+    """A surface from above, on an even grid, with contours. `scale` is that of the colours."""
+    extent = x.min(), x.max(), y.min(), y.max()
+    image = axes.imshow(
+        z, norm=scale, extent=extent, origin="lower", aspect="auto", interpolation="none"
+    )
+    if np.ma.ptp(np.ma.masked_invalid(z)):
+        axes.contour(x, y, z, levels=10, colors=INK, linewidths=0.4, linestyles="-", alpha=0.4)
+    axes.figure.colorbar(image, label=name).outline.set_visible(False)
+    axes.locator_params(nbins=5)
+    axes.grid(False)
+
+
+def scale_by_decades(axis: Any, values: Any, ratio: float) -> None:
+    """Logarithmic, if the values are positive and the largest is over `ratio` times the least."""
+    finite = np.asarray(values)[np.isfinite(values)]
+    if finite.size and 0 < ratio * finite.min() < finite.max():
+        axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+        axis.set_major_formatter("{x:g}")  # the usual labels need the math text that is off
+        axis.set_minor_locator(NullLocator())
 
 
 @styled

@@ -33,10 +33,18 @@ def draw_terms(axes: Any, engine: Engine, variable: Variable) -> None:
     axes.set(xlabel=label(variable.name, variable.unit), ylim=(0, 1.05), yticks=[0, 0.5, 1])
     if len(terms) <= _MOST_NAMES:
         names = [term.name for term in terms]
-        rows = math.ceil(sum(4 + len(name) for name in names) / _LEGEND_WIDTH)
-        columns = math.ceil(len(names) / rows)
+        columns = math.ceil(len(names) / legend_rows(terms))
+        order = sorted(range(len(names)), key=lambda i: i % columns)  # legends fill by column
+        lines, names = [lines[i] for i in order], [names[i] for i in order]
         spacing = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 1, "borderpad": 0}
         axes.legend(lines, names, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1), **spacing)
+
+
+def legend_rows(terms: list[Term]) -> int:
+    widths = [4 + len(term.name) for term in terms]
+    if sum(widths) <= _LEGEND_WIDTH or len(terms) > _MOST_NAMES:
+        return 1
+    return math.ceil(len(terms) / max(1, _LEGEND_WIDTH // max(widths)))
 
 
 def drawable_terms(engine: Engine, variable: Variable) -> list[Term]:

@@ -1,4 +1,6 @@
+import copy
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -138,7 +140,7 @@ def test_a_jump_lies_between_neighbouring_points(text):
     assert abs(model(**jump.at) - model(**jump.other)) > 0.1
 
 
-def test_monotony_is_proved_or_refuted():
+def test_monotonicity_is_proved_or_refuted():
     braking = fz.load("braking")
     assert not fz.check(braking, monotonic={"speed": "rising", "distance": "falling"})
     (fall,) = fz.check(braking, monotonic={"distance": "rising"})
@@ -237,3 +239,14 @@ def test_rounding_in_an_output_that_stays_at_zero_is_no_finding():
     model = fz.parse("inference mamdani\ninput x [0, 1]: low, high\n" + output + rules)
     report = fz.check(model, monotonic="x", symmetry=True, time_limit=0.01)
     assert set(kinds(report)) <= {"undecided"}
+
+
+def test_an_integral_reaches_the_whole_of_a_wide_range():
+    found = fz.check(fz.parse("output power [0, 300000]\n  from integral(error)")).ranges["power"]
+    assert (found.low, found.high, found.verdict) == (0, 300_000, "proved")
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_report_can_be_copied(copied):
+    report = fz.check("tank")
+    assert copied(report).summary() == report.summary()

@@ -134,8 +134,38 @@ def test_starter_rules_run_with_odd_names_and_no_reference(cli, tracks):
         "plant = fz.Plant(lambda t, x, u, p: x / 2 + u[0], states=['air: quality'], dt=1, "
         f"inputs=['and', 'b'], units={{'b': '#: 1'}}, duration=5, tracks={tracks})"
     )
-    assert cli("new odd.rules --plant odd.py").status == 0
-    assert cli("simulate odd.py odd.rules").status == 0
+    advice = cli("new odd.rules --plant odd.py").err.partition("try: fuzzyctl ")[2]
+    assert cli(advice).status == 0
+
+
+def test_starter_rules_follow_a_reference_that_the_plant_did_not_have(cli):
+    Path("slow.py").write_text(
+        "import fuzzyctl as fz\n"
+        "plant = fz.Plant(lambda t, x, u, p: 0.9 * x + 0.01 * u, states=['y'], inputs=['u'], "
+        "dt=1, duration=200, tracks=['y'])"
+    )
+    cli("new slow.rules --plant slow.py")
+    assert fz.simulate("slow.py", "slow.rules", reference=1)["y"][-1] == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("line", ["simulate tank", "compare tank tank"])
+def test_results_never_replace_the_table_of_references(cli, line):
+    Path("log.csv").write_text(table := "t,level\n0,1\n5,1.2\n")
+    result = cli(f"{line} --reference level=log.csv:level -o ./log.csv")
+    assert (result.status, Path("log.csv").read_text()) == (2, table)
+
+
+def test_what_a_plant_prints_stays_out_of_the_json(cli):
+    cli("new block.py")
+    Path("block.py").write_text(Path("block.py").read_text() + "print('loaded')")
+    assert cli("tune block.py pid --budget 1e5 --json").json
+
+
+def test_compare_wires_each_file_by_its_own_names(cli):
+    Path("p.rules").write_text("output u [0, 1]\n  from 5 * e")
+    line = "compare tank tank p.rules --sweep none --json --wire e=error,u=valve"
+    assert cli(line).json["controllers"]["p"]["reads"] == ["level_error"]
+    assert "'z'" in cli(f"{line},z=level").err
 
 
 def test_new_never_overwrites(cli):

@@ -44,6 +44,9 @@ def test_each_command_is_listed_and_has_help(cli, name):
         ("simulate cartpole --dropout 2", "probability"),
         ("simulate cartpole --plot nowhere/a.png", "there is no folder nowhere"),
         ("simulate cartpole --animate a.png", ".gif"),
+        ("simulate a.rules cartpole", "name the plant first"),
+        ("simulate cartpole -o a.doc", "its extension names no format"),
+        (f"simulate cartpole {'x' * 300}=1", "too long"),
         ("new a.rules", "--plant"),
     ],
 )
@@ -52,6 +55,18 @@ def test_bad_input_is_named(cli, line, message):
     assert (result.status, result.out) == (2, "")
     assert message in result.err
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    "line", ["eval braking --data a.csv -o b.csv", "tune tank --budget 1e5 -o a.rules"]
+)
+def test_a_command_that_draws_nothing_leaves_matplotlib_alone(line, tmp_path):
+    (tmp_path / "a.csv").write_text("speed,distance\n1,2\n")
+    words = [sys.executable, "-X", "importtime", *PROGRAM[1:], *line.split()]
+    assert (
+        b"matplotlib"
+        not in subprocess.run(words, capture_output=True, check=True, cwd=tmp_path).stderr
+    )
 
 
 def test_eval_loads_nothing_heavy():
@@ -71,6 +86,12 @@ class TestProcess:
         done = subprocess.run(line, stdout=writer, stderr=subprocess.PIPE)
         os.close(writer)
         assert (done.returncode, done.stderr) == (141, b"")
+
+    @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+    def test_a_full_disk_is_named(self):
+        with Path("/dev/full").open("w") as full:
+            done = subprocess.run([*PROGRAM, "list"], stdout=full, stderr=subprocess.PIPE)
+        assert (done.returncode, done.stderr.endswith(b"the disk is full\n")) == (2, True)
 
     def test_an_interrupt_is_quiet(self, tmp_path):
         plant = tmp_path / "slow.py"

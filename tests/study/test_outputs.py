@@ -133,7 +133,10 @@ def test_names_stay_text_in_every_format(saved):
     (rules,) = (folder / "controllers").iterdir()
     assert fz.load(rules)(0.3) == study[NASTY].model(0.3)
     figure = study.plot("trajectories")
-    assert [text.get_text() for text in figure.legends[0].texts] == [NASTY, "runs away"]
+    assert [text.get_text().replace("\n", "") for text in figure.legends[0].texts] == [
+        NASTY,
+        "runs away",
+    ]
     plt.close(figure)
 
 

@@ -22,7 +22,7 @@ _ROUNDING = 1e-9  # of the output's spread
 _LARGEST_LATTICE = 2_000_000
 
 
-def monotony(surface: Surface, name: str, along: str, sign: int, covered: bool) -> Finding:
+def monotonicity(surface: Surface, name: str, along: str, sign: int, covered: bool) -> Finding:
     """With a `sign` of 0, the claim is about the way that the output mostly goes."""
     row, slack = surface.model.inputs.index(along), _ROUNDING * surface.spread(name)
     is_whole = covered and isinstance(surface.model, FuzzyModel) and is_continuous(surface.model)
