@@ -11,7 +11,7 @@ from fuzzyctl.compiler.faults import require
 from fuzzyctl.control.parts import Lags
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.learn.adaline import Adaline
-from fuzzyctl.learn.estimator import rms
+from fuzzyctl.learn.data import rms
 from fuzzyctl.learn.mlp import MLP
 from fuzzyctl.model import Model
 from fuzzyctl.simulation.checks import Span

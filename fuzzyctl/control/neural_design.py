@@ -13,7 +13,8 @@ from fuzzyctl.control.parts import Lags, Part
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.learn.adaline import Adaline
-from fuzzyctl.learn.estimator import Regressor, rms
+from fuzzyctl.learn.data import rms
+from fuzzyctl.learn.estimator import Regressor
 from fuzzyctl.learn.fuzzy.features import as_network
 from fuzzyctl.learn.fuzzy.regressor import FuzzyRegressor
 from fuzzyctl.learn.mlp import MLP

@@ -15,9 +15,9 @@ from fuzzyctl.formats.saved_models import (
     read_document,
     write_document,
 )
+from fuzzyctl.learn.identification.first_state import States
 from fuzzyctl.learn.identification.lags import Lags
 from fuzzyctl.learn.identification.plant import IdentifiedPlant, Narx
-from fuzzyctl.learn.identification.starts import States
 
 _LONGEST_DELAY = 10_000
 

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from fuzzyctl.learn.estimator import Data, FitError, Regressor, Step, rms
+from fuzzyctl.learn.data import Data, FitError, rms
+from fuzzyctl.learn.estimator import Regressor, Step
 from fuzzyctl.learn.least_squares import ridge
 from fuzzyctl.learn.online import LMS, NLMS, RLS, Rule
 from fuzzyctl.learn.unit import Unit

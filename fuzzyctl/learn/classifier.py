@@ -7,7 +7,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from fuzzyctl.learn.estimator import Estimator, FitError, column_names
+from fuzzyctl.learn.data import FitError, column_names
+from fuzzyctl.learn.estimator import Estimator
 from fuzzyctl.neural.decision import Decision, score_names
 
 

@@ -10,7 +10,8 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from fuzzyctl.errors import FuzzyctlError
-from fuzzyctl.learn.estimator import Estimator, column_names
+from fuzzyctl.learn.data import column_names
+from fuzzyctl.learn.estimator import Estimator
 from fuzzyctl.model import Model
 from fuzzyctl.neural.decision import Decision, score_names
 from fuzzyctl.neural.kernels import KERNELS, Kernel

@@ -1,6 +1,6 @@
 """Ways down a network's squared error, plus a penalty on the squares of its parameters.
 
-Each calls `watch(parameters, residuals)` after every step, which raises StopIteration to end it.
+Each calls `watch(fit)` after every step, which raises StopIteration to end it.
 """
 
 from collections.abc import Callable
@@ -10,11 +10,14 @@ from functools import partial
 import numpy as np
 from scipy import optimize
 
-from fuzzyctl.learn.estimator import Data, Estimator, FitError, Step
-from fuzzyctl.learn.objective import Objective, cost
+from fuzzyctl.learn.data import Data, FitError
+from fuzzyctl.learn.estimator import Estimator, Step
+from fuzzyctl.learn.marquardt import Fit, LevenbergMarquardt, Penalty
+from fuzzyctl.learn.objective import Objective
+from fuzzyctl.learn.stopping import EarlyStopping
 from fuzzyctl.neural.network import Network
 
-Watch = Callable[[np.ndarray, np.ndarray], None]
+Watch = Callable[[Fit], None]
 Optimiser = Callable[[Objective, np.ndarray, Watch], None]
 
 _DIVERGED = 1e6  # an error of this many times the spread of the targets
@@ -36,53 +39,44 @@ def train(
     """
     X, Y = data.scaled()
     training, validation = (Objective(network, X[part], Y[part]) for part in rows)
-    made, last_gain, best, least = 0, 0, network, np.inf
-    to_beat = np.inf
+    stopping = EarlyStopping(network.parameters, patience, _GAIN)
 
-    def watch(parameters: np.ndarray, residuals: np.ndarray) -> None:
-        nonlocal made, last_gain, best, least, to_beat
+    def model_at(parameters: np.ndarray) -> Network:
+        return data.restore(network.with_parameters(parameters))
+
+    def watch(fit: Fit) -> None:
         with np.errstate(over="ignore", invalid="ignore"):
-            step = Step(data.error(residuals), data.error(validation.residuals(parameters)))
+            step = Step(*map(data.error, (fit.residuals, validation.residuals(fit.parameters))))
         if not step.training <= _DIVERGED * data.y_scaling.spread.max():
             raise FitError("training diverged: lower the rate")
-        made, moved = made + 1, network.with_parameters(parameters)
-        if step.error < least:
-            best, least = moved, step.error
-        if step.error < to_beat:
-            last_gain, to_beat = made, _GAIN * step.error
+        parameters = fit.parameters.copy()
+        stopping.record(parameters, step.error)
         done = 1 - 0.5 ** (len(estimator.history_) / patience)  # a guess: the end is not known
-        estimator._report(step, done, partial(data.restore, moved))
-        if made >= steps or made - last_gain >= patience:
+        estimator._report(step, done, partial(model_at, parameters))
+        if stopping.stalled or stopping.steps >= steps:
             raise StopIteration
 
     with suppress(StopIteration):
         optimiser(training, network.parameters, watch)
-    return least, best
+    return stopping.error, network.with_parameters(stopping.best)
 
 
-def finish(network: Network, data: Data, optimiser: Optimiser, steps: int) -> Network:
-    """Some more steps on all the rows, so that those held out are not wasted."""
-    reached = [network.parameters]
-
-    def watch(parameters: np.ndarray, _: np.ndarray) -> None:
-        reached.append(parameters)
-        if len(reached) > steps:
-            raise StopIteration
-
-    with suppress(StopIteration):
-        optimiser(Objective(network, *data.scaled()), network.parameters, watch)
-    return network.with_parameters(reached[-1])
+def marquardt(
+    method: LevenbergMarquardt, objective: Objective, parameters: np.ndarray, watch: Watch
+) -> None:
+    for fit in method.descend(objective.fit, objective.fit(parameters)):
+        watch(fit)
 
 
 def by_line_search(
     method: str, objective: Objective, parameters: np.ndarray, watch: Watch, penalty: float
 ) -> None:
-    residuals = np.empty(0)
+    latest = objective.fit(parameters)
 
     def cost_and_slope(trial: np.ndarray) -> tuple[float, np.ndarray]:
-        nonlocal residuals
-        residuals = objective.residuals(trial)
-        return cost(residuals, trial, penalty), objective.gradient(trial) + penalty * trial
+        nonlocal latest
+        latest = objective.fit(trial)
+        return Penalty(penalty).cost(latest) / 2, objective.gradient(trial) + penalty * trial
 
     optimize.minimize(
         cost_and_slope,
@@ -90,7 +84,7 @@ def by_line_search(
         jac=True,
         method=method,
         tol=1e-14,
-        callback=lambda p: watch(p, residuals),
+        callback=lambda _: watch(latest),
     )
 
 
@@ -111,7 +105,7 @@ def batch_backpropagation(
         slope = (objective.gradient(parameters) + penalty * parameters) / len(objective.X)
         velocity = momentum * velocity - rate * slope
         parameters = parameters + velocity
-        watch(parameters, objective.residuals(parameters))
+        watch(objective.fit(parameters))
 
 
 def online_backpropagation(
@@ -126,4 +120,4 @@ def online_backpropagation(
     state, rows = np.array([parameters, np.zeros_like(parameters)]), len(objective.X)
     while True:
         objective.descend(state, random.permutation(rows), rate, momentum, penalty / rows)
-        watch(state[0], objective.residuals(state[0]))
+        watch(objective.fit(state[0]))

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
@@ -13,17 +11,11 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.errors import hint
+from fuzzyctl.learn.data import Data, FitError, column_names
 from fuzzyctl.model import Model
-from fuzzyctl.neural.network import Network
-from fuzzyctl.neural.scaling import Scaling
 
-_FEWEST_ROWS_TO_SPLIT = 20
 _NUMBERS = {"dtype": np.float64, "ensure_all_finite": False}
-
-
-class FitError(FuzzyctlError, ValueError, TypeError):
-    """Data or settings that cannot be fitted. scikit-learn expects either of the other bases."""
 
 
 class Step(NamedTuple):
@@ -40,53 +32,6 @@ class Step(NamedTuple):
 
 #: Called with the step just made, and the share of the work that is done, from 0 to 1.
 Progress = Callable[[Step, float], None]
-
-
-@dataclass(frozen=True)
-class Data:
-    """Finite samples in the user's units: X is (rows, inputs), and Y is (rows, outputs)."""
-
-    X: np.ndarray
-    Y: np.ndarray
-    inputs: tuple[str, ...]
-    outputs: tuple[str, ...]
-
-    @cached_property
-    def x_scaling(self) -> Scaling:
-        return Scaling.of_data(self.X)
-
-    @cached_property
-    def y_scaling(self) -> Scaling:
-        return Scaling.of_data(self.Y)
-
-    @cached_property
-    def ranges(self) -> dict[str, tuple[float, float]]:
-        """The least and greatest value of each input and output that varies."""
-        lows, highs = ([*end(self.X, 0), *end(self.Y, 0)] for end in (np.min, np.max))
-        named = zip(self.inputs + self.outputs, lows, highs, strict=True)
-        return {name: (float(low), float(high)) for name, low, high in named if low < high}
-
-    def scaled(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.x_scaling.apply(self.X), self.y_scaling.apply(self.Y)
-
-    def with_scalings(self, inputs: Scaling, outputs: Scaling) -> Self:
-        other = replace(self)
-        vars(other).update(x_scaling=inputs, y_scaling=outputs)
-        return other
-
-    def restore(self, network: Network) -> Network:
-        """A network of the scaled data, made to work in the user's units."""
-        return network.in_units(self.x_scaling, self.y_scaling, self.ranges)
-
-    def error(self, scaled_residuals: np.ndarray) -> float:
-        """The RMS of residuals (rows, outputs) of the scaled targets, in the outputs' units."""
-        return rms(scaled_residuals * self.y_scaling.spread)
-
-    def split(self, share: float, random_state: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Random row numbers to train on and to validate on. Of very few, none is held out."""
-        order = check_random_state(random_state).permutation(len(self.X))
-        held = int(share * len(order)) if len(order) >= _FEWEST_ROWS_TO_SPLIT else 0
-        return order[held:], order[:held]
 
 
 class Estimator(BaseEstimator):
@@ -207,11 +152,6 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         return outputs if self._flat else outputs.reshape(len(rows), -1)
 
 
-def rms(values: np.ndarray) -> float:
-    """The root mean square, or NaN if there are no values."""
-    return math.sqrt(np.vdot(values, values) / values.size) if values.size else math.nan
-
-
 @contextmanager
 def _as_fit_error() -> Iterator[None]:
     try:
@@ -223,15 +163,6 @@ def _as_fit_error() -> Iterator[None]:
 def _labels(table: Any) -> list[str] | None:
     labels = list(getattr(table, "columns", [getattr(table, "name", None)]))
     return labels if all(isinstance(label, str) for label in labels) else None
-
-
-def column_names(given: Sequence[str] | None, count: int, letter: str) -> tuple[str, ...]:
-    if given is None:
-        return (letter,) if count == 1 else tuple(f"{letter}{i + 1}" for i in range(count))
-    names = (given,) if isinstance(given, str) else tuple(map(str, given))
-    if len(names) != count:
-        raise FitError(f"{len(names)} names ({', '.join(names)}) were given for {count} columns")
-    return names
 
 
 def _require_finite(rows: np.ndarray, names: Sequence[str]) -> None:

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 
 from fuzzyctl.learn import descent
 from fuzzyctl.learn.classifier import Classifier
-from fuzzyctl.learn.estimator import Data, Estimator, Regressor
-from fuzzyctl.learn.marquardt import LevenbergMarquardt
+from fuzzyctl.learn.data import Data
+from fuzzyctl.learn.estimator import Estimator, Regressor
+from fuzzyctl.learn.marquardt import Evidence, LevenbergMarquardt, Penalty
+from fuzzyctl.learn.objective import Objective
 from fuzzyctl.model import Model
 from fuzzyctl.neural.layers import fresh_mlp, layered
 from fuzzyctl.neural.network import Network
@@ -81,7 +83,7 @@ class _MLP(Estimator):
     def _optimiser(self, method: str, random: Any, validated: bool) -> descent.Optimiser:
         penalty = (1e-2 if validated else 1e-6) if self.penalty is None else self.penalty
         if method == "lm":
-            return LevenbergMarquardt(penalty)
+            return partial(descent.marquardt, LevenbergMarquardt(Penalty(penalty)))
         optimisers: dict[str, Any] = {
             "bfgs": descent.bfgs,
             "cg": descent.conjugate_gradients,
@@ -105,10 +107,14 @@ def _most_probable(train: Callable, data: Data, groups: np.ndarray, held: int) -
     stiffest that validates within two standard errors of the best.
     """
     firsts = (0.3,) if data.Y.size > 2 * len(groups) else (3.0, 0.3, 0.03)
-    optimisers = [LevenbergMarquardt(first, groups) for first in firsts]
-    errors, networks = zip(*map(train, optimisers), strict=True)
+    methods = [LevenbergMarquardt(Evidence(first, groups)) for first in firsts]
+    errors, networks = zip(*[train(partial(descent.marquardt, m)) for m in methods], strict=True)
     chosen = np.argmax(np.array(errors) <= min(errors) * (1 + 2 / np.sqrt(2 * held)))
-    return descent.finish(networks[chosen], data, optimisers[chosen], _LAST_STEPS)
+    everything = Objective(networks[chosen], *data.scaled())
+    last = everything.fit(networks[chosen].parameters)
+    for fit in islice(methods[chosen].descend(everything.fit, last), _LAST_STEPS):
+        last = fit
+    return networks[chosen].with_parameters(last.parameters)
 
 
 def _groups(inputs: int, hidden: Sequence[int], outputs: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A network's squared error on some rows, with derivatives that come from its graph."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,11 @@ from fuzzyctl.compiler.graph import INT, Value, convert
 from fuzzyctl.compiler.loops import copy, fold
 from fuzzyctl.compiler.ops import where
 from fuzzyctl.compiler.program import Program
+from fuzzyctl.learn.marquardt import Fit
 from fuzzyctl.neural.network import Hidden, Network
 from fuzzyctl.neural.vectors import add_scaled, tabulate
 
+_CURVATURE_RESIDUALS = 4000  # of more than this, a sample gives the curvature
 _SHARES = 32  # lanes that sum the gradient; fixed, so that no result depends on the machine
 
 
@@ -30,12 +32,22 @@ class Objective:
         """Outputs less targets, as (rows, outputs)."""
         return self._programs.outputs.run(len(self.X), self.X.T, [parameters]).T - self.Y
 
-    def jacobian(self, parameters: np.ndarray, rows: slice) -> np.ndarray:
-        """The slopes of some rows' residuals, as (rows × outputs, parameters)."""
-        X = self.X[rows]
+    def fit(self, parameters: np.ndarray) -> Fit:
+        residuals = self.residuals(parameters)
+        return Fit(parameters, residuals, partial(self._linearised, parameters, residuals))
+
+    def jacobian(self, parameters: np.ndarray, stride: int = 1) -> np.ndarray:
+        """The slopes of the residuals of every so many rows, as (rows × outputs, parameters)."""
+        X = self.X[::stride]
         slopes = np.empty((len(X), self.Y.shape[1], len(parameters)))
         self._programs.jacobian.run(len(X), X.T, [parameters, *slopes.swapaxes(0, 1)])
         return slopes.reshape(-1, len(parameters))
+
+    def _linearised(self, parameters: np.ndarray, residuals: np.ndarray) -> tuple[Any, Any]:
+        stride = -(-residuals.size // _CURVATURE_RESIDUALS)
+        slopes = self.jacobian(parameters, stride)
+        gradient = slopes.T @ residuals.ravel() if stride == 1 else self.gradient(parameters)
+        return slopes.T @ slopes * (residuals.size / len(slopes)), gradient
 
     def gradient(self, parameters: np.ndarray) -> np.ndarray:
         sums, rows = np.empty((_SHARES, len(parameters))), len(self.X)
@@ -52,10 +64,6 @@ class Objective:
         settings = np.array([[len(order)], [rate], [momentum], [decay]], dtype=float)
         buffers = [order.astype(float), self._table, *state[:, np.newaxis]]
         self._programs.descent.run(1, settings, buffers)
-
-
-def cost(residuals: np.ndarray, parameters: np.ndarray, penalty: np.ndarray | float) -> float:
-    return 0.5 * float(np.vdot(residuals, residuals) + (penalty * parameters) @ parameters)
 
 
 class _Programs:

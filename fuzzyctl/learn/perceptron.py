@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from fuzzyctl.learn.classifier import Classifier
-from fuzzyctl.learn.estimator import Data, FitError, Step, rms
+from fuzzyctl.learn.data import Data, FitError, rms
+from fuzzyctl.learn.estimator import Step
 from fuzzyctl.learn.online import LMS
 from fuzzyctl.learn.unit import Unit
 from fuzzyctl.model import Model

@@ -10,9 +10,10 @@ from sklearn.cluster import KMeans
 
 from fuzzyctl.learn import descent
 from fuzzyctl.learn.classifier import Classifier
-from fuzzyctl.learn.estimator import Data, Estimator, FitError, Regressor, Step
+from fuzzyctl.learn.data import Data, FitError
+from fuzzyctl.learn.estimator import Estimator, Regressor, Step
 from fuzzyctl.learn.least_squares import ridge, validated_ridge
-from fuzzyctl.learn.marquardt import LevenbergMarquardt
+from fuzzyctl.learn.marquardt import LevenbergMarquardt, Penalty
 from fuzzyctl.learn.selection import linear_programming, orthogonal_least_squares
 from fuzzyctl.model import Model
 from fuzzyctl.neural.network import Network
@@ -72,7 +73,8 @@ class _RBF(Estimator):
         if on_every_row:
             network = self._network(data, X, width)
         if self.tune:
-            descent.train(self, network, data, rows, LevenbergMarquardt(0.0), 100, patience=10)
+            optimiser = partial(descent.marquardt, LevenbergMarquardt(Penalty(0.0)))
+            descent.train(self, network, data, rows, optimiser, 100, patience=10)
             return self._best_model()
         design = network.design(X)
         if on_every_row and self.penalty:

@@ -11,7 +11,8 @@ from sklearn.svm import SVC, SVR
 
 from fuzzyctl.learn.classifier import Classifier
 from fuzzyctl.learn.conversion import kernel_machine
-from fuzzyctl.learn.estimator import Data, Estimator, FitError, Regressor, Step
+from fuzzyctl.learn.data import Data, FitError
+from fuzzyctl.learn.estimator import Estimator, Regressor, Step
 from fuzzyctl.neural.kernels import KERNELS
 from fuzzyctl.neural.network import Network
 from fuzzyctl.neural.scaling import Scaling

@@ -11,7 +11,7 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import copy, fold
 from fuzzyctl.compiler.ops import maximum, minimum, where
 from fuzzyctl.compiler.program import Program
-from fuzzyctl.learn.estimator import Data, FitError
+from fuzzyctl.learn.data import Data, FitError
 from fuzzyctl.learn.online import Rule
 from fuzzyctl.neural.layers import layered
 from fuzzyctl.neural.network import Network

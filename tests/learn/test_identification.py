@@ -12,7 +12,7 @@ from fuzzyctl.learn.excitation import prbs, random_steps
 from fuzzyctl.learn.identification.free_run import FreeRun
 from fuzzyctl.learn.identification.lags import Lags
 from fuzzyctl.learn.identification.logs import as_log
-from fuzzyctl.learn.identification.training import Runs
+from fuzzyctl.learn.identification.runs import Runs
 from fuzzyctl.neural.layers import fresh_mlp
 
 DATA = Path(__file__).parents[3] / "shared" / "data"

@@ -42,7 +42,7 @@ def test_derivatives_equal_finite_differences(network):
     steps = 1e-6 * np.eye(len(at))
     differences = [objective.residuals(at + h) - objective.residuals(at - h) for h in steps]
     slopes = np.reshape(differences, (len(at), -1)).T / 2e-6
-    np.testing.assert_allclose(objective.jacobian(at, slice(None)), slopes, atol=1e-7)
+    np.testing.assert_allclose(objective.jacobian(at), slopes, atol=1e-7)
     gradient = slopes.T @ objective.residuals(at).ravel()
     np.testing.assert_allclose(objective.gradient(at), gradient, atol=1e-6)
     state = np.array([at, np.ones_like(at)])

@@ -13,9 +13,9 @@ from fuzzyctl.errors import FuzzyctlError, NoRuleFires
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.premises import Degrees, LogDegrees
-from fuzzyctl.fuzzy.rulebase import Conclusion, Expression, Inference, Rule
+from fuzzyctl.fuzzy.rulebase import Inference, Rule
 from fuzzyctl.fuzzy.shapes import Polyline
-from fuzzyctl.fuzzy.sums import plane
+from fuzzyctl.learn.fuzzy.from_network import conclusions
 from fuzzyctl.neural.network import Hidden, Network
 from fuzzyctl.neural.scaling import Scaling
 from fuzzyctl.neural.vectors import pack
@@ -78,17 +78,11 @@ def as_rules(network: Network) -> FuzzyModel:
     """The rule base that a network came from, with the network's weights as its conclusions."""
     if not isinstance(network.hidden, RuleStrengths):
         raise FuzzyctlError("this network was not made from a rule base")
-    base, (middle, spread) = network.hidden.model.base, network.scaling
-
-    def formula(weights: np.ndarray) -> Expression:
-        slopes = weights[1:] / spread[: len(weights) - 1]
-        offset = weights[0] - slopes @ middle[: len(slopes)]
-        return plane(offset, dict(zip(network.inputs, slopes, strict=False)))
-
-    rules = []
-    for index, rule in enumerate(base.rules):
-        formulas = map(formula, network.weights[:, index :: len(base.rules)])
-        rules.append(replace(rule, conclusions=tuple(map(Conclusion, network.outputs, formulas))))
+    base = network.hidden.model.base
+    rules = [
+        replace(rule, conclusions=conclusions(network, unit, len(base.rules)))
+        for unit, rule in enumerate(base.rules)
+    ]
     return FuzzyModel(replace(base, rules=tuple(rules)))
 
 

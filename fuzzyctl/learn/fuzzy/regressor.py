@@ -6,16 +6,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from fuzzyctl.arguments import match_name
 from fuzzyctl.errors import hint
 from fuzzyctl.fuzzy.knobs import KINDS, Knobs
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.rulebase import RuleBase
-from fuzzyctl.learn.estimator import Data, FitError, Regressor
+from fuzzyctl.learn.data import Data, FitError
+from fuzzyctl.learn.estimator import Regressor
 from fuzzyctl.learn.fuzzy import starts
 from fuzzyctl.learn.fuzzy.methods import METHODS
+from fuzzyctl.learn.fuzzy.naming import with_terms_in_order
 from fuzzyctl.learn.fuzzy.training import Training
 from fuzzyctl.model import Model
 
@@ -63,19 +64,19 @@ class FuzzyRegressor(Regressor):
         self._require("share", "validation")
         method = METHODS[self._choice("method", METHODS)]
         method = method._replace(epochs=self.epochs or method.epochs)
-        random = check_random_state(self.random_state)
+        random = self._random()
         split, kind = data.split(self.validation, random), self._kind_of_start()
         tried: list[Training] = []
         best = 0
         for base, jobs in self._starts(kind, data, random):
             training = Training(self._knobs(base, kind), data, split, method, random)
             for step, done in training.steps():
-                build = partial(self._settled, training, training.best)
+                build = partial(self._settled, training, training.stopping.best)
                 self._report(step, (len(tried) + done) / jobs, build)
             tried.append(training)
-            if training.error < _WORTH_MORE_RULES * tried[best].error:
+            if training.stopping.error < _WORTH_MORE_RULES * tried[best].stopping.error:
                 best = len(tried) - 1
-            if len(tried) > best + 2 or tried[best].error < _EXACT:
+            if len(tried) > best + 2 or tried[best].stopping.error < _EXACT:
                 break
         return self._settled(tried[best], tried[best].finish())
 
@@ -136,10 +137,10 @@ class FuzzyRegressor(Regressor):
 
     def _settled(self, training: Training, vector: np.ndarray) -> FuzzyModel:
         # Rounding adds about a thousandth to the error.
-        digits = 3 + math.ceil(-math.log10(min(max(training.error, 1e-9), 0.1)))
+        digits = 3 + math.ceil(-math.log10(min(max(training.stopping.error, 1e-9), 0.1)))
         bases = training.knobs.template.original, training.knobs.rule_base(vector, digits)
         if self._kind_of_start() in starts.SCATTERED:
-            bases = starts.with_terms_in_order(bases[0]), starts.with_terms_in_order(bases[1])
+            bases = with_terms_in_order(bases[0]), with_terms_in_order(bases[1])
         self.start_, self.n_iter_ = FuzzyModel(bases[0]), len(self.history_)
         return FuzzyModel(bases[1])
 

@@ -9,9 +9,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
-from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.rulebase import (
-    And,
     Conclusion,
     Expression,
     Is,
@@ -20,10 +18,10 @@ from fuzzyctl.fuzzy.rulebase import (
     RuleBase,
     Term,
     Variable,
-    clauses,
 )
 from fuzzyctl.fuzzy.sums import plane
-from fuzzyctl.learn.estimator import Data, FitError
+from fuzzyctl.learn.data import Data, FitError
+from fuzzyctl.learn.fuzzy.naming import all_of, term_names
 from fuzzyctl.learn.least_squares import validated_ridge
 from fuzzyctl.learn.selection import linear_programming, orthogonal_least_squares
 
@@ -39,13 +37,6 @@ _MARGIN = 0.5  # how far an output may go beyond the data, in spans
 _MOST_ROWS = {"kmeans": 20_000, "cmeans": 20_000, "ols": 2000, "lp": 300}
 _MOST_CANDIDATES = 300
 _ROWS_FOR_A_PLANE = 20_000
-_NAMES = {
-    1: ["any"],
-    2: ["low", "high"],
-    3: ["low", "medium", "high"],
-    4: ["very_low", "low", "high", "very_high"],
-    5: ["very_low", "low", "medium", "high", "very_high"],
-}
 
 
 def varying(data: Data) -> list[str]:
@@ -179,25 +170,3 @@ def _planes(data: Data, linear: bool) -> list[Expression]:
         plane(mean - own @ middle, {name: own[i] for name, i in used.items()})
         for mean, own in zip(means, slopes.T, strict=True)
     ]
-
-
-def term_names(count: int) -> list[str]:
-    return _NAMES.get(count) or [f"level{index + 1}" for index in range(count)]
-
-
-def with_terms_in_order(base: RuleBase) -> RuleBase:
-    """Deals out the names of scattered terms afresh, from the lowest centre to the highest."""
-    renamed: dict[Is, Is] = {}
-    variables = []
-    for variable in base.variables:
-        ranked = sorted(variable.terms, key=lambda term: evaluate(term.arguments[0], {}))
-        pairs = list(zip(ranked, [term.name for term in variable.terms], strict=True))
-        renamed |= {Is(variable.name, term.name): Is(variable.name, name) for term, name in pairs}
-        variables.append(replace(variable, terms=tuple(replace(t, name=n) for t, n in pairs)))
-    premises = [all_of([renamed[each] for each in clauses(rule.premise)]) for rule in base.rules]
-    rules = tuple(replace(r, premise=p) for r, p in zip(base.rules, premises, strict=True))
-    return replace(base, variables=tuple(variables), rules=rules)
-
-
-def all_of(tests: list[Is]) -> Is | And:
-    return And(tuple(tests)) if len(tests) > 1 else tests[0]

@@ -7,13 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from fuzzyctl.learn.identification.families import FUZZY, LINEAR, Shape, Task, lengthened
+from fuzzyctl.learn.identification.families import FUZZY, LINEAR, Family, Shape, Task, lengthened
+from fuzzyctl.learn.identification.first_state import settled, steady
 from fuzzyctl.learn.identification.free_run import FreeRun
 from fuzzyctl.learn.identification.lags import Lags
 from fuzzyctl.learn.identification.logs import Log
-from fuzzyctl.learn.identification.training import Runs, train
+from fuzzyctl.learn.identification.runs import Runs
+from fuzzyctl.learn.identification.training import Estimate, train
 from fuzzyctl.model import Model
 
+MOST_SEARCHED = 4000  # of a longer log, the liveliest stretch of this length decides the shape
 MOST_PARAMETERS = 600  # a larger model stays as its estimator left it
 _STEPS, _FINAL_STEPS = 30, 15
 _ROWS = 4000  # with a horizon, a shorter log is played more than once, from other starts
@@ -26,11 +29,14 @@ _THRIFT = 0.08  # twice the parameters must lower the error by a factor of 2 to 
 class Candidate(NamedTuple):
     shape: Shape
     code: FreeRun
-    parameters: np.ndarray
+    estimate: Estimate
     #: Free-run errors in deviations of the outputs, and the figure by which candidates rank.
     training: float
     validation: float
     score: float
+
+    def run(self, runs: Runs) -> tuple[np.ndarray, np.ndarray]:
+        return runs.run(self.code, self.estimate.model.parameters)
 
 
 @dataclass
@@ -43,102 +49,123 @@ class Trainer:
     seed: int
     #: The range that each output of a nonlinear model may not leave.
     bounds: np.ndarray
-    _made: dict[Shape, Candidate] = field(default_factory=dict)
+    _candidates: dict[Shape, Candidate] = field(default_factory=dict)
+    _codes: dict[tuple[Family, int, int], FreeRun] = field(default_factory=dict)
     _made_upsets: dict[tuple[Lags, int], Runs] = field(default_factory=dict)
 
     def candidate(self, shape: Shape) -> Candidate:
-        if shape not in self._made:
-            one_step = Runs.of(self.log, shape.lags, 1, hold=True)
-            code = self._code(shape, self.log, one_step)
-            runs = self._runs(shape, self.log, hold=True)
-            starts = self._starts(shape, one_step, code)
-            best = min(starts, key=lambda each: sum(runs.settled(code, each).errors(code, each)))
-            if self.parallel and self._trainable(shape, code):
+        if shape not in self._candidates:
+            task = Task.of(self.log, shape, self.seed, hold=True)
+            model = shape.family.start(task)
+            code, runs = self._code(shape, model), self._logged(shape.lags, self.log, hold=True)
+            if shape.family is not LINEAR:
+                runs = runs.followed_by(self._upsets(shape.lags, 0))
+            best = min(
+                self._starts(task, code, model),
+                key=lambda each: sum(runs.starting(each.state).errors(code, each.model.parameters)),
+            )
+            if self.parallel and _trainable(shape, model):
                 best = train(runs, code, best, _STEPS, shape.family is not LINEAR)
-            self._made[shape] = self._scored(shape, code, best)
-        return self._made[shape]
+            self._candidates[shape] = self._scored(shape, code, best)
+        return self._candidates[shape]
 
     def extended(self, candidate: Candidate, log: Log) -> Candidate:
         """The candidate after more training on all of a log, unless that unsettles it."""
-        shape, code, start = candidate[:3]
-        runs = self._runs(shape, log, hold=False) if self.parallel else Runs.of(log, shape.lags, 1)
-        if self.parallel and shape.family is not LINEAR:
-            for draw in (2, 3):  # upsets that the search has not learnt by heart
-                runs = runs.followed_by(self._upsets(shape.lags, draw))
-        if self._trainable(shape, code) and (self.parallel or shape.family is not LINEAR):
-            parameters = train(runs, code, start, _FINAL_STEPS, shape.family is not LINEAR)
+        shape, code, (model, state) = candidate[:3]
+        nonlinear = shape.family is not LINEAR
+        if self.parallel and _trainable(shape, model):
+            runs = self._logged(shape.lags, log, hold=False)
+            first = state if len(self.log) < MOST_SEARCHED else settled(code, model, runs)
+            if nonlinear:  # with upsets that the search has not learnt by heart
+                runs = runs.followed_by(self._upsets(shape.lags, 2))
+                runs = runs.followed_by(self._upsets(shape.lags, 3))
+            model = train(runs, code, Estimate(model, first), _FINAL_STEPS, nonlinear).model
+        elif nonlinear and not shape.family.fitted:
+            model = train(Runs.of(log, shape.lags, 1), code, candidate.estimate, _FINAL_STEPS).model
         else:
-            code = self._code(shape, log, Runs.of(log, shape.lags, 1))
-            parameters = code.model.parameters
-        later = self._scored(shape, code, parameters)
+            model = shape.family.start(Task.of(log, shape, self.seed))
+            code = self._new_code(shape, model)
+        later = self._scored(shape, code, Estimate(model, state))
         return later if later.score < 1.5 * candidate.score else candidate
 
-    def _model(self, shape: Shape, log: Log, rows: Runs) -> Model:
-        X, Y = rows.X[~rows.held], rows.Y[~rows.held]
-        return shape.family.start(Task(log, shape, X, Y, self.seed))
+    def _code(self, shape: Shape, model: Model) -> FreeRun:
+        """Models that differ only in their delays share their machine code."""
+        key = shape.family, shape.size, shape.lags.order
+        if shape.family.fitted or key not in self._codes:
+            self._codes[key] = self._new_code(shape, model)
+        return self._codes[key]
 
-    def _code(self, shape: Shape, log: Log, rows: Runs) -> FreeRun:
+    def _new_code(self, shape: Shape, model: Model) -> FreeRun:
         free = np.array([-np.inf, np.inf]) if shape.family is LINEAR else 0.0
-        return FreeRun(self._model(shape, log, rows), shape.lags.order, self.bounds + free)
+        return FreeRun(model, shape.lags.order, self.bounds + free)
 
-    def _trainable(self, shape: Shape, code: FreeRun) -> bool:
-        small = len(code.model.parameters) <= MOST_PARAMETERS and shape.family.name != "svr"
-        return not shape.family.fitted or (self.parallel and small)
-
-    def _starts(self, shape: Shape, one_step: Runs, code: FreeRun) -> Iterator[np.ndarray]:
+    def _starts(self, task: Task, code: FreeRun, model: Model) -> Iterator[Estimate]:
         """The best fit one step ahead. Noise biases that; so also some that it biases less."""
-        family, lags, own = shape.family, shape.lags, code.model.parameters
-        yield own if family is LINEAR or family.fitted else train(one_step, code, own, _STEPS)
+        shape, one_step = task.shape, task.rows
+        family, lags = shape.family, shape.lags
+        measured = one_step.X[0, : code.fed_back]
+        if family is LINEAR:
+            yield Estimate(model, measured)
+            # A linear relation holds as well between averages of the rows.
+            for width in _SMOOTHINGS if self.parallel else ():
+                X, Y = (gaussian_filter1d(table, width, axis=0) for table in one_step[:2])
+                yield Estimate(family.start(task.with_rows(X, Y)), steady(measured, lags.order))
+            if not self.parallel:
+                yield Estimate(model, steady(measured, lags.order))
+            return
+
+        def fitted(rows: Runs, model: Model) -> Model:
+            return train(rows, code, Estimate(model, rows.X[0, : code.fed_back]), _STEPS).model
+
+        guide = self.candidate(Shape(LINEAR, lags))
+        state = guide.estimate.state
+        yield Estimate(model if family.fitted else fitted(one_step, model), state)
         if family.fitted or not self.parallel:
             return
-        if family is LINEAR:  # a linear relation holds as well between averages of the rows
-            for width in _SMOOTHINGS:
-                X, Y = (gaussian_filter1d(table, width, axis=0) for table in one_step[:2])
-                yield self._model(shape, self.log, one_step._replace(X=X, Y=Y)).parameters
-            return
-        guide, parameters = self.candidate(Shape(LINEAR, lags))[1:3]
-        runs = Runs.of(self.log, lags, self.horizon or len(self.log)).settled(guide, parameters)
-        Y, X = guide.run(parameters, runs.X, runs.restarts)
-        imitation = one_step._replace(X=X, Y=Y)
-        copy = self._model(shape, self.log, imitation)
-        yield train(imitation, code, copy.parameters, _STEPS)
+        Y, X = guide.run(Runs.of(self.log, lags, self.horizon or len(self.log)).starting(state))
+        imitation = task.with_rows(X, Y)
+        copy = family.start(imitation)
+        # Rules begin as the linear model, and so imitate it already.
+        yield Estimate(copy if family is FUZZY else fitted(imitation.rows, copy), state)
         if family is FUZZY and lags.order > 2:
             shorter = self.candidate(shape._replace(lags=lags._replace(order=2)))
-            yield lengthened(shorter.code.model.with_parameters(shorter.parameters), copy)
+            yield Estimate(lengthened(shorter.estimate.model, copy), state)
 
     def _logged(self, lags: Lags, log: Log, hold: bool) -> Runs:
         passes = min(self.horizon or 1, max(_ROWS // len(log), 1), 4)
         return Runs.of(log, lags, self.horizon or len(log), passes, hold)
 
-    def _runs(self, shape: Shape, log: Log, hold: bool) -> Runs:
-        runs = self._logged(shape.lags, log, hold)
-        return runs if shape.family is LINEAR else runs.followed_by(self._upsets(shape.lags, 0))
-
     def _upsets(self, lags: Lags, draw: int) -> Runs:
         """Where the log says nothing, a model should stay near the linear one."""
         if (lags, draw) not in self._made_upsets:
-            guide = self.candidate(Shape(LINEAR, lags))[1:3]
-            logged = self._logged(lags, self.log, hold=False).settled(*guide)
-            worst = abs(logged.misses(*guide) * logged.unit).max(axis=0)
+            guide = self.candidate(Shape(LINEAR, lags))
+            logged = self._logged(lags, self.log, hold=False).starting(guide.estimate.state)
+            worst = abs(logged.misses(guide.run(logged)[0]) * logged.unit).max(axis=0)
             runs = Runs.upsets(self.log, lags, self.seed + draw)
-            near = np.nan_to_num(runs.outputs(*guide)).clip(*self.bounds.T)
+            near = np.nan_to_num(guide.run(runs)[0]).clip(*self.bounds.T)
             self._made_upsets[lags, draw] = runs._replace(Y=near, slack=runs.slack + _SLACK * worst)
         return self._made_upsets[lags, draw]
 
-    def _scored(self, shape: Shape, code: FreeRun, parameters: np.ndarray) -> Candidate:
-        runs = self._logged(shape.lags, self.log, hold=True).settled(code, parameters)
+    def _scored(self, shape: Shape, code: FreeRun, estimate: Estimate) -> Candidate:
+        parameters = estimate.model.parameters
+        runs = self._logged(shape.lags, self.log, hold=True).starting(estimate.state)
         training, validation = runs.errors(code, parameters)
         # A fit that is poor where it was trained is good elsewhere only by luck.
         score = max((training + validation) / 2, _EXACT)
         score *= max(int(np.count_nonzero(parameters)), 1) ** _THRIFT
         score *= 1 + self._wildness(shape, code, parameters)
-        return Candidate(shape, code, parameters, training, validation, score)
+        return Candidate(shape, code, estimate, training, validation, score)
 
     def _wildness(self, shape: Shape, code: FreeRun, parameters: np.ndarray) -> float:
         """How far a model strays in upsets that it was not trained on; 0 for a tame one."""
         if shape.family is not LINEAR:
             return self._upsets(shape.lags, 1).errors(code, parameters)[0]
         runs = Runs.of(self.log, shape.lags, len(self.log), passes=4)
-        outputs = runs._replace(restarts=runs.held).outputs(code, parameters)
+        outputs = runs._replace(restarts=runs.held).run(code, parameters)[0]
         low, high = self.bounds.T
         return float(not (abs(outputs - (low + high) / 2) < 10 * (high - low)).all())
+
+
+def _trainable(shape: Shape, model: Model) -> bool:
+    small = len(model.parameters) <= MOST_PARAMETERS and shape.family.name != "svr"
+    return small or not shape.family.fitted

@@ -1,27 +1,27 @@
 """The kinds of model that `identify` tries: their sizes, and where their training starts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.cluster.vq import kmeans
-from sklearn.base import clone
 
+from fuzzyctl import learn
 from fuzzyctl.errors import InputError, hint
 from fuzzyctl.fuzzy.knobs import Knobs
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.learn.estimator import Data, Regressor
+from fuzzyctl.learn.data import Data
 from fuzzyctl.learn.identification.lags import Lags, with_changes
 from fuzzyctl.learn.identification.logs import Log
+from fuzzyctl.learn.identification.runs import Runs
 from fuzzyctl.learn.least_squares import ridge
-from fuzzyctl.learn.svm import SupportVectorRegressor
 from fuzzyctl.model import Model
 from fuzzyctl.neural.layers import fresh_mlp, layered
 from fuzzyctl.neural.network import Network
 from fuzzyctl.neural.radial import Radial
 from fuzzyctl.neural.scaling import Scaling
+
+_CLUSTERED = 500  # rows that place the centres
 
 
 class Family(NamedTuple):
@@ -49,33 +49,37 @@ class Shape(NamedTuple):
         return ", ".join([self.family.name, *size * bool(self.family.unit), lags, *delays])
 
 
-@dataclass
-class Task:
-    """Rows of a log to fit, in its own units."""
+class Task(NamedTuple):
+    """Rows to fit one step ahead. `units` has the model's names, and scalings that depend on
+    neither the rows nor the delays, so that every start suits the same machine code."""
 
-    log: Log
     shape: Shape
-    regressors: np.ndarray
-    Y: np.ndarray
+    rows: Runs
+    units: Data
     seed: int
 
-    @cached_property
-    def data(self) -> Data:
-        return self._as_read(self.regressors, self.Y)
+    @classmethod
+    def of(cls, log: Log, shape: Shape, seed: int, hold: bool = False) -> Self:
+        order, delays = shape.lags
+        X = Lags(order, (0,) * len(delays)).regressors(log.signals, np.arange(len(log)))
+        units = Data(_as_read(X, log.y, order), log.y, tuple(shape.lags.names(log)), log.outputs)
+        return cls(shape, Runs.of(log, shape.lags, 1, hold=hold), units, seed)
 
-    @cached_property
-    def whole(self) -> Data:
-        """All of the log. It sets the units, so that every start suits the same machine code."""
-        samples = np.arange(len(self.log))
-        return self._as_read(self.shape.lags.regressors(self.log.signals, samples), self.log.y)
+    def with_rows(self, X: np.ndarray, Y: np.ndarray) -> Self:
+        return self._replace(rows=self.rows._replace(X=X, Y=Y))
+
+    def samples(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that are not held out, as the model reads them."""
+        X, Y = (table.compress(~self.rows.held, axis=0) for table in self.rows[:2])
+        return _as_read(X, Y, self.shape.lags.order), Y
 
     def scaled(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.whole.x_scaling.apply(self.data.X), self.whole.y_scaling.apply(self.Y)
+        X, Y = self.samples()
+        return self.units.x_scaling.apply(X), self.units.y_scaling.apply(Y)
 
-    def _as_read(self, X: np.ndarray, Y: np.ndarray) -> Data:
-        lags, outputs = self.shape.lags, self.log.outputs
-        columns = with_changes(list(X.T), lags.order, len(outputs))
-        return Data(np.column_stack(columns), Y, tuple(lags.names(self.log)), outputs)
+
+def _as_read(X: np.ndarray, Y: np.ndarray, order: int) -> np.ndarray:
+    return np.array(with_changes(X.T, order, Y.shape[1])).T
 
 
 def _arx(task: Task) -> np.ndarray:
@@ -85,7 +89,7 @@ def _arx(task: Task) -> np.ndarray:
 
 
 def _linear(task: Task) -> Network:
-    return task.whole.restore(layered([_arx(task)], task.data.inputs, task.data.outputs))
+    return task.units.restore(layered([_arx(task)], task.units.inputs, task.units.outputs))
 
 
 def _clustered(task: Task, linear: bool, tested: np.ndarray) -> Network:
@@ -95,49 +99,54 @@ def _clustered(task: Task, linear: bool, tested: np.ndarray) -> Network:
     """
     X, size = task.scaled()[0], task.shape.size
     spread = Scaling.of_data(X).spread
-    found = kmeans(X * tested / spread, size, iter=3, seed=task.seed)[0]
+    points = X[:: len(X) // _CLUSTERED + 1] * tested / spread
+    found = kmeans(points, min(size, len(points)), iter=2, thresh=1e-3, seed=task.seed)[0]
     centres = spread * np.resize(found, (size, X.shape[1]))
     widths = np.where(tested, 1.5 * tested.sum() ** 0.5 * spread, np.inf)
     hidden = Radial(size, normalised=True, linear=linear, bias=False)
-    return hidden.network(task.data.inputs, task.data.outputs, centres, widths)
+    return hidden.network(task.units.inputs, task.units.outputs, centres, widths)
 
 
 def _fuzzy(task: Task) -> Network:
     """Takagi-Sugeno rules, which all conclude the same linear model at first."""
     _, lags, size, broad = task.shape
-    signal, age = np.divmod(np.arange(len(task.data.inputs)), lags.order)
-    latest = age < np.where(signal < len(task.log.outputs), 2, 1)
+    signal, age = np.divmod(np.arange(len(task.units.inputs)), lags.order)
+    latest = age < np.where(signal < len(task.units.outputs), 2, 1)
     network = _clustered(task, linear=True, tested=latest | broad)
     weights = np.repeat(np.roll(_arx(task), 1, axis=1), size, axis=1)
-    return task.whole.restore(network.with_weights(weights))
+    return task.units.restore(network.with_weights(weights))
 
 
-def lengthened(rules: Any, longer: Any) -> np.ndarray:
-    """The parameters with which a fuzzy model of more lags equals one of fewer."""
+def lengthened(rules: Any, longer: Any) -> Network:
+    """A fuzzy model like `longer`, which has more lags, that equals `rules`."""
     size, places = rules.hidden.units, [longer.inputs.index(name) for name in rules.inputs]
     weights = np.zeros((len(longer.outputs), 1 + len(longer.inputs), size))
     weights[:, [0, *np.add(places, 1)]] = rules.weights.reshape(len(weights), -1, size)
     terms = longer.parameters[longer.weight_count :].reshape(2, size, -1).copy()
     terms[0] = 0  # terms that are alike in all rules favour none
     terms[..., places] = rules.parameters[rules.weight_count :].reshape(2, size, -1)
-    return np.append(weights, terms)
+    return longer.with_parameters(np.append(weights, terms))
 
 
 def _rbf(task: Task) -> Network:
     X, Y = task.scaled()
     network = _clustered(task, linear=False, tested=np.full(X.shape[1], True))
-    return task.whole.restore(network.with_weights(ridge(network.design(X), Y, 1e-6).T))
+    return task.units.restore(network.with_weights(ridge(network.design(X), Y, 1e-6).T))
 
 
 def _mlp(task: Task) -> Network:
-    inputs, outputs = (dict.fromkeys(n, (-1.0, 1.0)) for n in (task.data.inputs, task.data.outputs))
-    return task.whole.restore(fresh_mlp(inputs, outputs, [task.shape.size], seed=task.seed))
+    inputs, outputs = (
+        dict.fromkeys(n, (-1.0, 1.0)) for n in (task.units.inputs, task.units.outputs)
+    )
+    return task.units.restore(fresh_mlp(inputs, outputs, [task.shape.size], seed=task.seed))
 
 
-def _of_estimator(name: str, estimator: Regressor) -> Family:
+def _of_estimator(name: str, estimator: Any) -> Family:
+    from sklearn.base import clone  # the other families are spared the second that this takes
+
     def start(task: Task) -> Model:
-        data = task.data
-        fitted = clone(estimator).fit(data.X, data.Y, inputs=data.inputs, outputs=data.outputs)
+        names = {"inputs": task.units.inputs, "outputs": task.units.outputs}
+        fitted = clone(estimator).fit(*task.samples(), **names)
         if fitted.interrupted_:
             raise KeyboardInterrupt
         model = fitted.model_
@@ -154,13 +163,18 @@ FAMILIES = {
     "arx": LINEAR,
     "mlp": Family("mlp", _mlp, (2, 4, 7, 12, 20), "neurons"),
     "rbf": Family("rbf", _rbf, (4, 8, 14, 24), "centres"),
-    "svr": _of_estimator("svr", SupportVectorRegressor()),
 }
 
 
 def family_of(model: Any) -> Family:
-    if isinstance(model, Regressor):
-        return _of_estimator(type(model).__name__, model)
-    if not isinstance(model, str) or model.lower() not in FAMILIES:
-        raise InputError(f"unknown model {model!r:.60}; {hint(str(model), FAMILIES)}")
-    return FAMILIES[model.lower()]
+    if not isinstance(model, str):
+        from fuzzyctl.learn.estimator import Regressor
+
+        if isinstance(model, Regressor):
+            return _of_estimator(type(model).__name__, model)
+    name = str(model).lower()
+    if name == "svr":
+        return _of_estimator(name, learn.SupportVectorRegressor())
+    if name not in FAMILIES:
+        raise InputError(f"unknown model {model!r:.60}; {hint(name, [*FAMILIES, 'svr'])}")
+    return FAMILIES[name]

@@ -5,14 +5,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg.lapack import dtbtrs
 
 from fuzzyctl.compiler.buffers import Buffer, load, size, store
 from fuzzyctl.compiler.derivatives import jacobian
 from fuzzyctl.compiler.faults import caught
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import copy, fold
-from fuzzyctl.compiler.ops import clip, where
+from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.ops import clip, multiply_add, where
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.learn.identification.lags import with_changes
 from fuzzyctl.model import Model
@@ -27,54 +26,43 @@ def predicted(
 
 
 class FreeRun:
-    """The machine code for one shape of model, whose first inputs are `order` of each output."""
+    """The machine code for one shape of model, whose first inputs are `order` of each output.
+
+    A run takes past outputs from the regressors only in its first row and at `restarts`.
+    """
 
     def __init__(self, model: Model, order: int, bounds: np.ndarray) -> None:
-        self.model, self.order, self.bounds = model, order, bounds
-        self._width, self._outputs = len(model.inputs), len(model.outputs)
-        self.fed_back = order * self._outputs
+        self._model, self.order, self.bounds = model, order, bounds
+        self._width, self.outputs = len(model.inputs), len(model.outputs)
+        self.fed_back = order * self.outputs
+        self._count = len(model.parameters)
 
     def run(
         self, parameters: np.ndarray, X: np.ndarray, restarts: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The outputs for rows of regressors, and the regressors that the model really saw.
-
-        It takes past outputs from `X` only in the first row and where `restarts` is true.
-        """
-        seen, Y = X.copy(), np.empty((len(X), self._outputs))
-        # A table cannot be empty, but a rule file may have no parameters.
-        tables = [np.append(parameters, 0.0), np.append(1.0, restarts[1:])]
-        self._run.run(1, (), [*tables, seen.reshape(1, -1), Y.reshape(1, -1)])
+        """The outputs, and the regressors that the model really saw."""
+        seen, Y = X.copy(), np.empty((len(X), self.outputs))
+        self._run.run(
+            1, (), [*_tables(parameters, restarts), seen.reshape(1, -1), Y.reshape(1, -1)]
+        )
         return Y, seen
 
     def slopes(self, parameters: np.ndarray, seen: np.ndarray, restarts: np.ndarray) -> np.ndarray:
         """The derivatives of a run's outputs by the parameters, and then by the past outputs in
-        its first row, as (rows, outputs, numbers).
-
-        The graph gives each step's derivatives: A by past outputs, and B by the parameters. The
-        whole run's are S = A S + B, a banded triangular system. One solve gives every row, where
-        a sweep back through the loop gives only their sum.
-        """
-        rows, outputs = len(seen), self._outputs
-        direct = np.empty((rows, outputs, len(parameters)))
-        by_past = self._slopes.run(rows, seen.T, [parameters, *direct.swapaxes(0, 1)])
-        by_past = by_past.reshape(outputs, outputs, self.order, rows)
-        since = np.arange(rows) - np.maximum.accumulate(np.arange(rows) * restarts)
-        by_start = np.zeros((rows, outputs, outputs, self.order))
-        band = np.zeros(((self.order + 1) * outputs, rows * outputs))
-        for made, read, lag in np.ndindex(by_past.shape[:3]):
-            back = lag + 1
-            felt = np.where(since >= back, by_past[made, read, lag], 0.0)[back:]
-            band[back * outputs + made - read, read::outputs][: len(felt)] = -felt
-            early = np.flatnonzero(since[:back] == np.arange(rows)[:back])
-            by_start[early, made, read, lag - early] = by_past[made, read, lag, early]
-        direct = np.concatenate([direct, by_start.reshape(rows, outputs, -1)], axis=2)
-        total, _ = dtbtrs(band, direct.reshape(rows * outputs, -1), uplo="L", diag="U")
-        return total.reshape(direct.shape)
+        its first row, as (rows, outputs, numbers)."""
+        slopes = np.empty((self.order + len(seen), self.outputs, self._count + self.fed_back))
+        slopes[: self.order] = 0  # these rows stand for the outputs before the run
+        for i in range(self.fed_back):
+            output, lag = divmod(i, self.order)
+            slopes[self.order - 1 - lag, output, self._count + i] = 1
+        self._slopes.run(
+            1, (), [*_tables(parameters, restarts), seen.ravel(), slopes.reshape(1, -1)]
+        )
+        return slopes[self.order :]
 
     def _next(self, x: Sequence[Value], parameters: Buffer) -> list[Value]:
         with caught():  # a model that gives out shows it by its error
-            return predicted(self.model, self.order, x, parameters, self.bounds)
+            return predicted(self._model, self.order, x, parameters, self.bounds)
 
     @cached_property
     def _run(self) -> Program:
@@ -82,12 +70,13 @@ class FreeRun:
             def step(k: Value, carry: Any) -> Any:
                 past, seen, Y = carry
                 x = [load(seen, k * self._width + i) for i in range(self._width)]
+                afresh = (load(restarts, k) > 0) | (k == 0)
                 for i, own in enumerate(past):
-                    x[i] = where(load(restarts, k) > 0, x[i], own)
+                    x[i] = where(afresh, x[i], own)
                     seen = store(seen, k * self._width + i, x[i])
                 past = []
                 for i, y in enumerate(self._next(x, parameters)):
-                    Y = store(Y, k * self._outputs + i, y)
+                    Y = store(Y, k * self.outputs + i, y)
                     past += [y, *x[i * self.order : (i + 1) * self.order - 1]]
                 return past, seen, Y
 
@@ -97,11 +86,43 @@ class FreeRun:
 
     @cached_property
     def _slopes(self) -> Program:
-        def slopes(*arguments: Any) -> Any:
-            x, (parameters, *records) = arguments[: self._width], arguments[self._width :]
-            by = [list(x[: self.fed_back]), parameters]
-            found = jacobian(self._next(x, parameters), by, len(self.model.parameters))
-            pairs = zip(found, records, strict=True)
-            return [(by_past, copy(direct, record)) for (by_past, direct), record in pairs]
+        """The graph gives each step's derivatives: A by the past outputs, and B by the parameters.
+        The run's are S = B + A S, from the S of those past outputs."""
+        numbers = self._count + self.fed_back
 
-        return Program(slopes, self._width, tables=1, records=self._outputs)
+        def place(k: Value, output: int) -> Value:
+            return ((k + self.order) * self.outputs + output) * numbers
+
+        def chain(k: Value, output: int, A: list[Value], B: Buffer, S: Buffer) -> Buffer:
+            at = place(k, output)
+            past = [place(k - 1 - i % self.order, i // self.order) for i in range(self.fed_back)]
+
+            def entry(j: Value, S: Buffer) -> Buffer:
+                total = load(B, j)
+                for gain, start in zip(A, past, strict=True):
+                    total = multiply_add(gain, load(S, start + j), total)
+                return store(S, at + j, total)
+
+            return fold(entry, numbers, S)
+
+        def run(parameters: Buffer, restarts: Buffer, seen: Buffer, S: Buffer) -> Buffer:
+            def step(k: Value, carry: Any) -> Any:
+                age, S = carry  # the age counts the past outputs that the run made itself
+                age = where((load(restarts, k) > 0) & (k > 0), 0.0, age)
+                x = [load(seen, k * self._width + i) for i in range(self._width)]
+                found = jacobian(
+                    self._next(x, parameters), [x[: self.fed_back], parameters], numbers
+                )
+                for output, (A, B) in enumerate(found):
+                    A = [where(age > i % self.order, gain, 0.0) for i, gain in enumerate(A)]
+                    S = chain(k, output, A, B, S)
+                return age + 1, S
+
+            return fold(step, size(restarts), (float(self.order), S))[1]
+
+        return Program(run, tables=3, records=1)
+
+
+def _tables(parameters: np.ndarray, restarts: np.ndarray) -> list[np.ndarray]:
+    # A table cannot be empty, but a rule file may have no parameters.
+    return [parameters if len(parameters) else np.zeros(1), restarts.astype(float)]

@@ -10,22 +10,24 @@ from threadpoolctl import threadpool_limits
 
 from fuzzyctl.errors import InputError
 from fuzzyctl.fuzzy.knobs import KnobModel
-from fuzzyctl.learn.identification.candidates import Candidate, Trainer
+from fuzzyctl.fuzzy.model import FuzzyModel
+from fuzzyctl.learn.fuzzy.from_network import rule_base
+from fuzzyctl.learn.identification.candidates import MOST_SEARCHED, Candidate, Trainer
 from fuzzyctl.learn.identification.families import FUZZY, LINEAR, Shape, family_of
+from fuzzyctl.learn.identification.first_state import States, carried_on, settled
 from fuzzyctl.learn.identification.lags import Lags, with_changes
 from fuzzyctl.learn.identification.logs import Log, as_log
 from fuzzyctl.learn.identification.plant import IdentifiedPlant, Narx
-from fuzzyctl.learn.identification.rules import readable
+from fuzzyctl.learn.identification.runs import Runs
 from fuzzyctl.learn.identification.search import Search
-from fuzzyctl.learn.identification.starts import carried_on
-from fuzzyctl.learn.identification.training import Runs
 from fuzzyctl.model import Model
 from fuzzyctl.neural.network import Network
 from fuzzyctl.simulation.checks import known, whole
 
 _HELD_OUT = 0.2
 _FEWEST_SAMPLES = 30
-_MOST_SEARCHED = 4000  # of a longer log, the liveliest stretch of this length decides the shape
+# How far rounding may move rules, as shares of the model's error. A run adds up the conclusions'.
+_TERMS_MOVE, _CONCLUSIONS_MOVE = 1e-2, 1e-5
 _FORECAST_HORIZON = 12
 
 
@@ -126,11 +128,11 @@ def _delays(given: Any, log: Log) -> tuple[int, ...] | None:
 
 def _check(log: Log, lags: Lags, size: int | None) -> None:
     needed = max(_FEWEST_SAMPLES, 5 * lags.reach, 5 * (size or 1))
-    if len(log) < needed or needed > _MOST_SEARCHED:
+    if len(log) < needed or needed > MOST_SEARCHED:
         raise InputError(
             f"this model needs {needed} samples or more, and the log has {len(log)}"
             if len(log) < needed
-            else f"the size, and the lags with the delay, can be at most {_MOST_SEARCHED // 5}"
+            else f"the size, and the lags with the delay, can be at most {MOST_SEARCHED // 5}"
         )
     for names, what in ((log.outputs, "output"), (log.inputs, "input")):
         if names and all(low == high for low, high in map(log.ranges.__getitem__, names)):
@@ -138,8 +140,8 @@ def _check(log: Log, lags: Lags, size: int | None) -> None:
 
 
 def _liveliest(log: Log) -> Log:
-    starts = np.linspace(0, max(len(log) - _MOST_SEARCHED, 0), 50).astype(int)
-    parts = (log.part(start, start + _MOST_SEARCHED) for start in np.unique(starts))
+    starts = np.linspace(0, max(len(log) - MOST_SEARCHED, 0), 50).astype(int)
+    parts = (log.part(start, start + MOST_SEARCHED) for start in np.unique(starts))
     return max(parts, key=lambda part: (part.signals.std(axis=0) / log.scaling.spread).sum())
 
 
@@ -147,17 +149,17 @@ def _errors(
     candidate: Candidate, log: Log, cut: int, horizon: int | None
 ) -> tuple[dict[str, dict[str, float]], np.ndarray]:
     """The errors by measure and output, and the free run."""
-    shape, code, parameters = candidate[:3]
+    shape, code, (model, _) = candidate[:3]
     one_step, first = Runs.of(log, shape.lags, 1), shape.lags.reach
     since_cut = np.arange(first, len(log)) - cut
     free = one_step._replace(restarts=since_cut % (horizon or len(log)) == 0)
     runs = {
-        "free run": free.settled(code, parameters).outputs(code, parameters),
-        "one step": one_step.outputs(code, parameters),
+        "free run": candidate.run(free.starting(settled(code, model, free)))[0],
+        "one step": candidate.run(one_step)[0],
     }
     if not horizon:
-        usual = Runs.of(log.part(0, cut), shape.lags, 1).states(code, parameters)
-        later = carried_on(code, parameters, shape.lags, usual, log.signals, cut)
+        usual = _usual(candidate, log.part(0, cut))
+        later = carried_on(code, model.parameters, shape.lags, usual, log.signals, cut)
         runs["free run"][since_cut >= 0] = later
     errors = {}
     for kind, run in runs.items():
@@ -167,17 +169,22 @@ def _errors(
     return errors, np.vstack([log.y[:first], runs["free run"]])
 
 
+def _usual(candidate: Candidate, log: Log) -> States:
+    rows = Runs.of(log, candidate.shape.lags, 1)
+    return States.of(candidate.code, candidate.estimate.model.parameters, rows.X, rows.Y)
+
+
 def _narx(candidate: Candidate, log: Log, horizon: int | None) -> Narx:
-    shape, code, parameters = candidate[:3]
-    model = code.model.with_parameters(parameters)
+    shape, code, (model, _) = candidate[:3]
     if isinstance(model, KnobModel):
         model = model.settled()
     elif shape.family is FUZZY and isinstance(model, Network):
-        error = np.clip(np.nan_to_num(candidate.training), 1e-9, 1) * log.spread
-        model = readable(model, shape.size, error, log.spread)
+        error = np.clip(np.nan_to_num(candidate.training), 1e-9, 1)
+        steps = _TERMS_MOVE * min(error, 0.1), _CONCLUSIONS_MOVE * error * log.spread
+        model = FuzzyModel(rule_base(model, *steps))
     rest = dict(zip(log.ranges, _rest(model, shape.lags, log).tolist(), strict=True))
     tail = log.y[-shape.lags.order :]
-    usual = None if horizon else Runs.of(log, shape.lags, 1).states(code, parameters)
+    usual = None if horizon else _usual(candidate, log)
     return Narx(model, shape.lags, log.inputs, log.dt, log.ranges, code.bounds, rest, tail, usual)
 
 

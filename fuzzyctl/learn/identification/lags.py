@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from fuzzyctl.learn.identification.logs import Log
 
@@ -53,19 +54,27 @@ def likely_delays(log: Log, longest: int) -> tuple[int, ...]:
     """For each input, the delay at which it best predicts one step ahead, linearly or not."""
     scaled, outputs = log.scaling.apply(log.signals), len(log.outputs)
     start = longest + 4
+    powers = scaled.T[:, np.newaxis] ** np.array([[1], [2], [3]])  # (signals, 3, samples)
 
-    def powers(columns: np.ndarray, *backs: int) -> np.ndarray:
-        return np.hstack([columns[start - b : -b] ** power for b in backs for power in (1, 2, 3)])
+    def past(signal: int, *backs: int) -> np.ndarray:
+        return np.vstack([powers[signal, :, start - back : -back] for back in backs])
 
-    def error(delays: list[int]) -> float:
-        inputs = [powers(scaled[:, [outputs + i]], d + 1, d + 2) for i, d in enumerate(delays)]
-        design = np.hstack([past, *inputs])
-        weights = np.linalg.lstsq(design.T @ design, design.T @ targets)[0]
-        return float(np.sum((design @ weights - targets) ** 2))
+    def best_delay(signal: int, others: np.ndarray) -> int:
+        basis = linalg.orth(others.T).T
+        left = targets - basis.T @ (basis @ targets)  # what the other regressors leave
 
-    targets = scaled[start:, :outputs]
-    past = np.hstack([np.ones((len(targets), 1)), powers(scaled[:, :outputs], 1, 2, 3)])
-    delays = [0] * len(log.inputs)
+        def explained(delay: int) -> float:
+            own = past(signal, delay + 1, delay + 2)
+            shared, moment = own @ basis.T, own @ left
+            gram = own @ own.T
+            gram += 1e-12 * (gram.trace() or 1.0) * np.eye(len(own)) - shared @ shared.T
+            return float(np.vdot(moment, np.linalg.solve(gram, moment)))
+
+        return max(range(longest + 1), key=explained)
+
+    targets, delays = scaled[start:, :outputs], [0] * len(log.inputs)
+    history = [np.ones(len(targets)), *[past(signal, 1, 2, 3) for signal in range(outputs)]]
     for i in [*range(len(delays))] * min(len(delays), 2):
-        delays[i] = min(range(longest + 1), key=lambda d: error([*delays[:i], d, *delays[i + 1 :]]))
+        rivals = [past(outputs + j, d + 1, d + 2) for j, d in enumerate(delays) if j != i]
+        delays[i] = best_delay(outputs + i, np.vstack(history + rivals))
     return tuple(delays)

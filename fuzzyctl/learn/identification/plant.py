@@ -13,10 +13,10 @@ import numpy as np
 
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.errors import FuzzyctlError, InputError
+from fuzzyctl.learn.identification.first_state import States, carried_on
 from fuzzyctl.learn.identification.free_run import FreeRun, predicted
 from fuzzyctl.learn.identification.lags import Lags
 from fuzzyctl.learn.identification.logs import as_signals
-from fuzzyctl.learn.identification.starts import States, carried_on
 from fuzzyctl.model import Model
 from fuzzyctl.simulation.checks import Span, fits_in_memory, whole
 from fuzzyctl.simulation.plant import Formula, Plant

@@ -7,7 +7,10 @@ from scipy.optimize import least_squares
 
 from fuzzyctl.learn.identification.free_run import FreeRun
 from fuzzyctl.learn.identification.lags import Lags
+from fuzzyctl.learn.identification.runs import Runs
+from fuzzyctl.model import Model
 
+_LEAD = 50  # rows that decide the start of a run through a log
 _FITTED = 10  # samples, besides those that the first of them reads
 _DEVIATIONS_IN_A_MEDIAN = 1.48  # of the sizes of Gaussian noise
 _LEAST, _NARROWEST = 1e-9, 1e-3  # of the noise and of the states, in deviations of a signal
@@ -28,9 +31,9 @@ class States(NamedTuple):
     @classmethod
     def of(cls, code: FreeRun, parameters: np.ndarray, X: np.ndarray, Y: np.ndarray) -> Self:
         """From the regressors and the targets of a log."""
-        steady = X.copy()
-        steady[0, : code.fed_back] = np.repeat(Y[0], code.order)
-        free, seen = code.run(parameters, steady, np.zeros(len(X)))
+        calm = X.copy()
+        calm[0, : code.fed_back] = np.repeat(Y[0], code.order)
+        free, seen = code.run(parameters, calm, np.zeros(len(X)))
         one_step = code.run(parameters, X, np.ones(len(X)))[0]
         noise = np.fmin(*(np.median(abs(run - Y), axis=0) for run in (free, one_step)))
         past = np.nan_to_num(seen[len(X) // 10 :, : code.fed_back]).clip(-1e50, 1e50)
@@ -54,11 +57,24 @@ class States(NamedTuple):
             missed = np.nan_to_num((run - known) / self.noise).clip(-1e50, 1e50)
             return np.concatenate([shift, missed, self.whitening @ (state - self.mean)], None)
 
-        levels = np.median(measured.reshape(-1, code.order), axis=1)
-        steady = (np.repeat(levels, code.order) - measured) / noise
-        guess = min(0 * steady, steady, key=lambda shift: abs(misses(shift)).sum())
+        calm = (steady(measured, code.order) - measured) / noise
+        guess = min(0 * calm, calm, key=lambda shift: abs(misses(shift)).sum())
         misses(least_squares(misses, guess, loss="soft_l1", max_nfev=30).x)
         return X
+
+
+def steady(state: np.ndarray, order: int) -> np.ndarray:
+    """Each output's past values, all at their median."""
+    return np.repeat(np.median(state.reshape(-1, order), axis=1), order)
+
+
+def settled(code: FreeRun, model: Model, runs: Runs) -> np.ndarray:
+    """The past outputs that the first of some runs starts from, cleared of noise."""
+    first = slice(np.append(runs.restarts[1:], True).argmax() + 1)
+    X, Y = runs.X[first], runs.Y[first]
+    if len(X) >= 5 * code.fed_back:
+        X = States.of(code, model.parameters, X, Y).fitted(code, model.parameters, X, Y[:_LEAD])
+    return X[0, : code.fed_back]
 
 
 def carried_on(
@@ -70,7 +86,7 @@ def carried_on(
     known: int,
 ) -> np.ndarray:
     """The outputs after the first `known` rows of `signals`, whose later outputs are not read."""
-    outputs = signals[:, : len(code.model.outputs)]
+    outputs = signals[:, : code.outputs]
     if known == len(signals):
         return outputs[known:]
     first = min(known, max(known - _FITTED, lags.reach)) if usual else known
