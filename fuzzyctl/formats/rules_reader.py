@@ -62,7 +62,7 @@ def _sorted_statements(source: Source) -> tuple[list[Statement], list[Statement]
     for statement in statements(source):
         (ruling if statement.kind in ("if", "table", "block") else declaring).append(statement)
         if len(ruling) > MOST_RULES:
-            raise _too_many(statement)
+            raise too_many_rules(statement.place)
         unknown += statement.kind == "unknown"
         if unknown > MOST_PROBLEMS:
             break  # enough to end the reading of what is probably another kind of file
@@ -71,14 +71,12 @@ def _sorted_statements(source: Source) -> tuple[list[Statement], list[Statement]
         for count in count_rules(statement) if statement.kind == "table" else [1]:
             total += count
             if total > MOST_RULES:
-                raise _too_many(statement)
+                raise too_many_rules(statement.place)
     return declaring, ruling
 
 
-def _too_many(statement: Statement) -> RuleFileError:
-    return RuleFileError.at(
-        statement.place, f"there are more rules than the limit of {MOST_RULES:,}"
-    )
+def too_many_rules(place: Place) -> RuleFileError:
+    return RuleFileError.at(place, f"there are more rules than the limit of {MOST_RULES:,}")
 
 
 class _SentenceReader:

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -10,17 +11,21 @@ from fuzzyctl.errors import FuzzyctlError, Place, RuleFileError, hint
 from fuzzyctl.formats.foreign.imported_terms import OWN, formula_term, numeric_term, shaped_term
 from fuzzyctl.formats.foreign.imported_variables import Draft, distinct
 from fuzzyctl.formats.foreign.importing import BlockDraft, Import, operator, read_source, warn
-from fuzzyctl.formats.foreign.sentences import NUMBER, Sentence, Words
+from fuzzyctl.formats.foreign.sentences import NUMBER, PLAIN_RULE, Sentence, Words, plain_rule
 from fuzzyctl.formats.foreign.vocabulary import Dialect
+from fuzzyctl.formats.rules_lexer import LETTER
 from fuzzyctl.formats.rules_names import Spellings
 from fuzzyctl.fuzzy.operators import DUALS
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Parameter, RuleBase, Term
 
 _WORD = re.compile(
     rf"""(?:[\s\ufeff\x1a]++|(?://|\#)[^\r\n]*+|\(\*.*?(?:\*\)|\Z)|/\*.*?(?:\*/|\Z))*+
-    ((?:{NUMBER.pattern})(?!\w)|\w++(?:[.-]\w++)*+|:=|\.\.|.|\Z)""",
+    ((?:{NUMBER.pattern})(?!\w)|{LETTER}++(?:[.-]{LETTER}++)*+|:=|\.\.|.|\Z)""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
+_RULE = re.compile(r"\b(RULE)[ \t]*+\w*+[ \t]*+:", re.IGNORECASE)
+_PLAIN_RULE = re.compile(rf"RULE \w+ ?: {PLAIN_RULE}(?:;|(?=\s++RULE ))", re.IGNORECASE)
+_PLAIN_POINT = re.compile(rf"\( ?({NUMBER.pattern}), ?({NUMBER.pattern}) ?\)", NUMBER.flags)
 # fuzzylite signs its files, and ends its rules with no semicolon.
 _BY_FUZZYLITE = re.compile(
     r"(?:generated with|dialect of) \w*fuzzylite|RULE \d+ : if [^;\r\n]*+(?!\s*;)"
@@ -33,7 +38,7 @@ _JFUZZY_PAIRS = {"HAMACHER": ("hamacher", "einstein"), "EINSTEIN": ("hamacher", 
 
 def read_fcl(path: str | os.PathLike[str], block: str | None = None) -> RuleBase:
     """`block` names one of several function blocks."""
-    source = read_source(path)
+    source = read_source(path, _RULE)
     words = Words(Place(source, 0, len(source.text)), _WORD)
     by_fuzzylite = bool(_BY_FUZZYLITE.search(source.text))
     blocks = [_FunctionBlock(words, by_fuzzylite)]
@@ -104,8 +109,8 @@ class _FunctionBlock:
         return " ".join(title)
 
     def _end(self) -> None:
-        while self.words.accept(";"):
-            pass
+        while self.words.next == ";":
+            self.words.take()
 
     def _draft(self, name: str, place: Place) -> Draft:
         """That of a variable, in any letter case. It is new if there is none."""
@@ -205,12 +210,7 @@ class _FunctionBlock:
         return shaped_term(name, shape, words.numbers(), words.since(first), "fll", "fcl")
 
     def _points(self, name: str, first: Place, is_input: bool) -> Term:
-        words, points = self.words, []
-        while words.accept("("):
-            x, _, degree = words.value(), words.expect(","), words.number()
-            words.expect(")")
-            words.accept(",")
-            points.append((x, degree))
+        words, points = self.words, list(self._point_list())
         place = words.since(first)
         if not all(0 <= degree <= 1 for _, degree in points):
             raise RuleFileError.at(place, f"the degrees of term '{name}' must lie between 0 and 1")
@@ -221,12 +221,25 @@ class _FunctionBlock:
             corners = _earlier_point_wins(corners)
         return numeric_term(name, "points", [n for corner in corners for n in corner], place)
 
+    def _point_list(self) -> Iterator[tuple[Expression, float]]:
+        words = self.words
+        while words.next == "(":
+            if plain := words.phrase(_PLAIN_POINT):
+                yield Number(float(plain[1])), float(plain[2])
+            else:
+                _, x, _, degree = words.take(), words.value(), words.expect(","), words.number()
+                words.expect(")")
+                yield x, degree
+            words.accept(",")
+
     def _rule_block(self) -> None:
         words, keys = self.words, (*_OPERATORS, "ACCU", "ACCUM", "ENABLED", "RULE")
         block = BlockDraft(self._title(*keys, "END_RULEBLOCK"), words.place)
         named: dict[str, tuple[str, Place]] = {}
-        while (key := words.expect(*keys, "END_RULEBLOCK")) in keys:
-            if key == "RULE":
+        while not words.accept("END_RULEBLOCK"):
+            if plain := words.phrase(_PLAIN_RULE):
+                block.rules.append(plain_rule(words.source, plain))
+            elif (key := words.expect(*keys, "END_RULEBLOCK")) == "RULE":
                 self._rule(block)
             else:
                 words.expect(":", ":=", "=")
@@ -269,8 +282,7 @@ class _FunctionBlock:
         if sentence.is_mixed and not self.by_fuzzylite:
             message = "AND binds before OR, as IEC says; jFuzzyLogic reads from left to right"
             warn(sentence.place, f"{message}, so add parentheses")
-        for rule in sentence.rules:
-            block.add(rule)
+        block.rules += sentence.rules
 
 
 def _earlier_point_wins(corners: list[tuple[float, float]]) -> list[tuple[float, float]]:

@@ -14,7 +14,7 @@ from fuzzyctl.formats.foreign.importing import (
     BlockDraft,
     Import,
     end_of,
-    lines,
+    entries_of,
     operator,
     read_source,
     warn,
@@ -24,7 +24,11 @@ from fuzzyctl.formats.rules_declarations import constant
 from fuzzyctl.formats.rules_parser import Parser, parse
 from fuzzyctl.fuzzy.rulebase import And, Conclusion, Hedge, Is, Number, Or, Rule, RuleBase, Term
 
-_CODE = r"(?:[^'%#\r\n]|'[^'\r\n]*'|')*+"
+_VALUE = r"(?:[^'%#\r\n]++|'[^'\r\n]*+'|')*+"
+_ENTRY = re.compile(rf"\s*+(([^=%#\r\n]*+)(?:=[^\S\r\n]*+({_VALUE}))?)[^\r\n]*+")
+_TERM_KEY = re.compile(r"mf\s*\d+")
+_ITEM = re.compile(r"[^\s,;\[\]]+")
+_RULE_END = re.compile(r"\)[ \t]*+:[ \t]*+([12])")
 _HEADER = re.compile(r"\[\s*(system|rules|(?:input|output)\s*\d+)\s*\]", re.IGNORECASE)
 _QUOTED = r"""'.*'|".*\""""  # MATLAB leaves an apostrophe within a name as it is
 # fuzzylite 6 forgets the quotation mark after `binarymf`.
@@ -77,7 +81,7 @@ class _Section:
 
 
 def read_fis(path: str | os.PathLike[str]) -> RuleBase:
-    found = Import(source := read_source(path))
+    found = Import(source := read_source(path, _RULE_END))
     sections = _sections(source, found)
     system = sections["system"]
     if (kind := system.word("Type").lower().removeprefix("inverse ")) not in _TYPES:
@@ -104,7 +108,7 @@ def read_fis(path: str | os.PathLike[str]) -> RuleBase:
     rules = _Rules(found.drafts, by_fuzzylite)
     for row in rows:
         with found.problems:
-            block.add(rules.read(row))
+            block.rules.append(rules.read(row))
     with found.problems:
         system.check_count("NumRules", len(rows), "rules")
     found.blocks.append(block)
@@ -114,13 +118,8 @@ def read_fis(path: str | os.PathLike[str]) -> RuleBase:
 def _sections(source: Source, found: Import) -> dict[str, _Section]:
     sections: dict[str, _Section] = {}
     name = ""
-    for line in lines(source, _CODE):
-        key, equals, value = line.text.partition("=")
-        key, place = (
-            key.strip().lower(),
-            Place(line.source, line.end - len(value.lstrip()), line.end),
-        )
-        if header := _HEADER.fullmatch(line.text):
+    for line, key, place in entries_of(source, _ENTRY):
+        if key.startswith("[") and (header := _HEADER.fullmatch(line.text)):
             name = "".join(header[1].lower().split())
             if sections.setdefault(name, _Section(line)).header is not line:
                 found.problems.add(line, f"there is a section {line.text} already")
@@ -128,10 +127,10 @@ def _sections(source: Source, found: Import) -> dict[str, _Section]:
             sections[name].rows.append(line)
         elif key.startswith("typered"):
             raise RuleFileError.at(line, _TYPE_2)
-        elif not (name and equals):
+        elif not (name and place):
             wanted = "Key=value, or a section such as [Input1]" if name else "[System]"
             found.problems.add(line, f"expected {wanted}")
-        elif re.fullmatch(r"mf\s*\d+", key):
+        elif _TERM_KEY.fullmatch(key):
             if sections[name].keys.setdefault(key, place) is not place:
                 warn(line, "this key is repeated; terms are numbered by their position")
             sections[name].rows.append(place)
@@ -150,10 +149,10 @@ def _unquote(text: str) -> str:
 def _numbers(place: Place) -> list[float]:
     """MATLAB evaluates these, so one may be `-pi/4`."""
     return [
-        float(word[0])
-        if NUMBER.fullmatch(word[0])
-        else constant(parse(Parser.formula, Place(place.source, *word.span())), "a number")
-        for word in re.compile(r"[^\s,;\[\]]+").finditer(place.source.text, place.start, place.end)
+        float(item[0])
+        if NUMBER.fullmatch(item[0])
+        else constant(parse(Parser.formula, Place(place.source, *item.span())), "a number")
+        for item in _ITEM.finditer(place.source.text, place.start, place.end)
     ]
 
 
@@ -199,29 +198,42 @@ def _set_methods(draft: Draft, system: _Section, by_fuzzylite: bool) -> None:
 
 
 class _Rules:
+    """Reads rows such as `1 2, 3 (1) : 1`. Rules share their clauses and conclusions."""
+
     def __init__(self, drafts: Sequence[Draft], by_fuzzylite: bool) -> None:
         self.drafts, self.by_fuzzylite = drafts, by_fuzzylite
         self.inputs = sum(draft.role == "input" for draft in drafts)
-        self._known: dict[tuple[int, str], Is | None] = {}
+        self._clauses: list[dict[str, Is | None]] = [{} for _ in range(self.inputs)]
+        self._conclusions: dict[tuple[str, ...], tuple[Conclusion, ...]] = {}
 
     def read(self, row: Place) -> Rule:
         match = _RULE.fullmatch(row.source.text, row.start, row.end)
-        indices = match[1].replace(",", " ").split() if match else []
-        weight = _numbers(Place(row.source, *match.span(2))) if match else []
+        indices, weight = match[1].replace(",", " ").split() if match else [], [1.0]
+        if match and match[2] != "1":
+            weight = _numbers(Place(row.source, *match.span(2)))
         if not match or len(indices) != len(self.drafts) or len(weight) != 1:
             form = f"a term's number for each of {len(self.drafts)} variables, (weight) : 1 or 2"
             raise RuleFileError.at(row, f"expected a rule: {form}")
-        for key in enumerate(indices):
-            if key not in self._known:
-                self._known[key] = self._clause(self.drafts[key[0]], key[1], row)
-        found = [self._known[key] for key in enumerate(indices)]
-        tested = tuple(filter(None, found[: self.inputs]))
+        tested = []
+        for draft, known, index in zip(self.drafts, self._clauses, indices, strict=False):
+            if index not in known:
+                known[index] = self._clause(draft, index, row)
+            if clause := known[index]:
+                tested.append(clause)
         if not tested:
             raise RuleFileError.at(row, "this rule tests no input: all of its numbers are 0")
-        premise = tested[0] if len(tested) == 1 else (And if match[3] == "1" else Or)(tested)
-        conclusions = [Conclusion(c.variable, c.term, c.hedges) for c in found[self.inputs :] if c]
+        premise = (And if match[3] == "1" else Or)(tuple(tested)) if tested[1:] else tested[0]
         stated = None if weight == [1] else Number(weight[0], row)
-        return Rule(premise, tuple(conclusions), stated, row)
+        return Rule(premise, self._concluded(tuple(indices[self.inputs :]), row), stated, row)
+
+    def _concluded(self, indices: tuple[str, ...], row: Place) -> tuple[Conclusion, ...]:
+        if indices not in self._conclusions:
+            pairs = zip(self.drafts[self.inputs :], indices, strict=True)
+            found = filter(None, [self._clause(draft, index, row) for draft, index in pairs])
+            self._conclusions[indices] = tuple(
+                Conclusion(c.variable, c.term, c.hedges) for c in found
+            )
+        return self._conclusions[indices]
 
     def _clause(self, draft: Draft, index: str, row: Place) -> Is | None:
         if not NUMBER.fullmatch(index) or abs(float(index)) >= len(draft.terms) + 1:

@@ -11,16 +11,19 @@ from fuzzyctl.formats.foreign.importing import (
     BlockDraft,
     Import,
     end_of,
-    lines,
+    entries_of,
     operator,
     read_source,
 )
-from fuzzyctl.formats.foreign.sentences import Sentence, Words
+from fuzzyctl.formats.foreign.sentences import PLAIN_RULE, Sentence, Words, plain_rule
 from fuzzyctl.formats.foreign.vocabulary import COMPARISONS
-from fuzzyctl.fuzzy.rulebase import Call, Number, RuleBase
+from fuzzyctl.fuzzy.rulebase import Call, Number, Rule, RuleBase
 from fuzzyctl.fuzzy.shapes import SHAPES
 
+_ENTRY = re.compile(r"\s*+(([^:#\r\n]*+)(?::[^\S\r\n]*+([^#\r\n]*+))?)[^\r\n]*+")
 _WORD = re.compile(r"\s*([()]|[^\s()]*)")
+_RULE = re.compile(r"[\r\n][ \t]*+(rule)[ \t]*+:", re.IGNORECASE)
+_PLAIN_RULE = re.compile(PLAIN_RULE, re.IGNORECASE)
 _SECTIONS = ("Engine", "InputVariable", "OutputVariable", "RuleBlock")
 _INPUT_KEYS = ("description", "enabled", "range", "lock-range", "term")
 _KEYS = {
@@ -39,20 +42,22 @@ Entries = list[tuple[str, Place]]
 
 
 def read_fll(path: str | os.PathLike[str]) -> RuleBase:
-    source = read_source(path)
+    source = read_source(path, _RULE)
     found = Import(source, hedges="strength", merge="terms")
     sections: list[tuple[str, Place, Entries]] = []
-    for line in lines(source, r"[^#\r\n]*"):
-        with found.problems:
-            key, value = _entry(line)
-            valid = _KEYS[sections[-1][0]] if sections else ()
-            if key in _KEYS:
-                sections.append((key, value, []))
-            elif key in valid:
-                sections[-1][2].append((key, value))
-            else:
-                advice = hint(key, [*valid, *_SECTIONS])
-                raise RuleFileError.at(line, f"unknown key '{key[:40]}' here; {advice}")
+    valid: tuple[str, ...] = ()
+    for line, key, value in entries_of(source, _ENTRY):
+        key = _OLD_KEYS.get(key, key)
+        if value is None:
+            found.problems.add(line, "expected 'key: value'")
+        elif key in valid:
+            sections[-1][2].append((key, value))
+        elif key in _KEYS:
+            valid = _KEYS[key]
+            sections.append((key, value, []))
+        else:
+            advice = hint(key, [*valid, *_SECTIONS])
+            found.problems.add(line, f"unknown key '{key[:40]}' here; {advice}")
     for kind, name, entries in sections:
         if kind == "ruleblock":
             _read_block(found, name, entries)
@@ -61,14 +66,6 @@ def read_fll(path: str | os.PathLike[str]) -> RuleBase:
     if all(kind != "ruleblock" for kind, _, _ in sections):
         found.problems.add(end_of(source), "the file ends before any RuleBlock")
     return found.rule_base()
-
-
-def _entry(line: Place) -> tuple[str, Place]:
-    key, colon, value = line.text.partition(":")
-    if not colon:
-        raise RuleFileError.at(line, "expected 'key: value'")
-    key = key.strip().lower()
-    return _OLD_KEYS.get(key, key), Place(line.source, line.end - len(value.lstrip()), line.end)
 
 
 def _read_variable(found: Import, kind: str, name: Place, entries: Entries) -> None:
@@ -122,15 +119,13 @@ def _read_property(draft: Draft, key: str, value: Place) -> None:
 
 def _read_block(found: Import, name: Place, entries: Entries) -> None:
     block, enabled = BlockDraft(name.text, name), True
-    for key, value in sorted(entries, key=lambda entry: entry[0] == "rule"):
+    for key, value in entries:
+        if key in ("rule", "description"):
+            continue
         words = Words(value, _WORD)
         with found.problems:
-            if key == "rule":
-                _read_rule(words, block)
-            elif key == "enabled":
+            if key == "enabled":
                 enabled = _boolean(words)
-            elif key == "description":
-                continue
             elif key == "activation" and words.next in ("MINIMUM", "ALGEBRAICPRODUCT"):  # until 6.0
                 block.operators["implication"] = operator("implication", words.name(), value, "fll")
             elif key == "activation":
@@ -138,19 +133,26 @@ def _read_block(found: Import, name: Place, entries: Entries) -> None:
             elif words.next and not words.accept("NONE"):
                 block.operators[key] = operator(key, words.name(), value, "fll")
             _finish(words)
+    for rule in (value for key, value in entries if key == "rule"):
+        plain = _PLAIN_RULE.fullmatch(rule.source.text, rule.start, rule.end)
+        if plain and "conjunction" in block.operators:
+            block.rules.append(plain_rule(rule.source, plain))
+        else:
+            with found.problems:
+                block.rules += _rules(Words(rule, _WORD), block)
     if enabled:
         found.blocks.append(block)
 
 
-def _read_rule(words: Words, block: BlockDraft) -> None:
+def _rules(words: Words, block: BlockDraft) -> list[Rule]:
     sentence = Sentence(words)
     for word in sorted(sentence.connectives):
         if (key := "conjunction" if word == "AND" else "disjunction") not in block.operators:
             raise RuleFileError.at(sentence.place.find(word), f"this rule's block names no {key}")
     if sentence.has_bare_variable:
         raise RuleFileError.at(sentence.place, "expected 'is' and a term after each variable")
-    for rule in sentence.rules:
-        block.add(rule)
+    _finish(words)
+    return sentence.rules
 
 
 def _activation(words: Words, place: Place) -> Call | None:

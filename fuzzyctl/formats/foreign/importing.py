@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from fuzzyctl.errors import FuzzyctlWarning, Place, Problem, Problems, RuleFileError, Source, hint
@@ -13,7 +14,7 @@ from fuzzyctl.formats.foreign.imported_terms import numeric_term
 from fuzzyctl.formats.foreign.imported_variables import Draft, unique
 from fuzzyctl.formats.foreign.vocabulary import OPERATORS, Dialect
 from fuzzyctl.formats.rules_names import Spellings
-from fuzzyctl.formats.rules_reader import MOST_RULES
+from fuzzyctl.formats.rules_reader import MOST_RULES, too_many_rules
 from fuzzyctl.fuzzy.rulebase import (
     Block,
     Call,
@@ -34,15 +35,23 @@ from fuzzyctl.fuzzy.validation import validate
 ANY, BARE = "any", "true"
 
 
-def read_source(path: str | os.PathLike[str]) -> Source:
-    return Source(str(path), read_foreign_text(path).rstrip("\x1a"))  # the end mark of DOS
+def read_source(path: str | os.PathLike[str], rule: re.Pattern[str]) -> Source:
+    """`rule` finds a part of each rule, so that too many are refused before any is parsed."""
+    source = Source(str(path), read_foreign_text(path).rstrip("\x1a"))  # the end mark of DOS
+    if len(source.text) > MOST_RULES:
+        for extra in islice(rule.finditer(source.text), MOST_RULES, None):
+            raise too_many_rules(Place(source, *extra.span(1)))
+    return source
 
 
-def lines(source: Source, code: str) -> Iterator[Place]:
-    """What a pattern matches at the start of each line, which leaves out comments and blanks."""
-    for match in re.finditer(rf"\s*({code})[^\r\n]*", source.text):
-        if text := match[1].rstrip():
-            yield Place(source, match.start(1), match.start(1) + len(text))
+def entries_of(source: Source, line: re.Pattern[str]) -> Iterator[tuple[Place, str, Place | None]]:
+    """Each line less its comment, its key in lower case, and any value: the pattern's groups."""
+    for match in line.finditer(source.text):
+        if code := match[1].rstrip():
+            start, middle = match.start(1), match.start(3)
+            end = start + len(code)
+            value = None if middle < 0 else Place(source, min(middle, end), end)
+            yield Place(source, start, end), match[2].rstrip().lower(), value
 
 
 def end_of(source: Source) -> Place:
@@ -57,7 +66,7 @@ def warn(place: Place | None, message: str) -> None:
 def operator(field: str, word: str, place: Place, *dialects: Dialect) -> str:
     """Our name for the choice of a field of `Inference`."""
     known = {w: ours for dialect in dialects for w, ours in OPERATORS[dialect, field].items()}
-    if ours := {w.lower(): ours for w, ours in known.items()}.get(word.lower()):
+    if ours := known.get(word) or {w.lower(): x for w, x in known.items()}.get(word.lower()):
         return ours
     message = f"unknown {field} method '{word}'; {hint(word, known)}"
     if field != "defuzzify" and re.match("nilpotent|nip|nm", word, re.IGNORECASE):
@@ -75,13 +84,6 @@ class BlockDraft:
     activation: Call | None = None
     rules: list[Rule] = field(default_factory=list)
     implies_apart: bool = False  # from an earlier block about the same output
-
-    def add(self, rule: Rule) -> None:
-        if len(self.rules) == MOST_RULES:
-            raise RuleFileError.at(
-                rule.place, f"there are more rules than the limit of {MOST_RULES:,}"
-            )
-        self.rules.append(rule)
 
 
 class Gathering(Problems):
@@ -113,9 +115,8 @@ class Import:
         if self.source and not any(draft.role == "output" for draft in self.drafts):
             raise RuleFileError.at(end_of(self.source), "the file ends with no output declared")
         binder = _Binder(self.drafts)
-        for block in self.blocks:
-            block.rules = [bound for rule in block.rules if (bound := binder.rule(rule))]
-        self.blocks = [block for block in self.blocks if block.rules]
+        bound = [replace(b, rules=[*filter(None, map(binder.rule, b.rules))]) for b in self.blocks]
+        self.blocks = [block for block in bound if block.rules]
         named: dict[str, Any] = {
             k: v for block in reversed(self.blocks) for k, v in block.operators.items()
         }
@@ -198,26 +199,28 @@ class _Binder:
         self.drafts = {draft.name: draft for draft in drafts}
         self.names = Spellings(self.drafts)
         self.terms = {d.name: Spellings(term.name for term in d.terms) for d in drafts}
-        self._clauses: dict[Is, Premise] = {}
-        self._conclusions: dict[tuple[Conclusion, ...], tuple[Conclusion, ...]] = {}
+        # By identity, which is quicker than by value. Readers share the parts that repeat.
+        self._clauses: dict[int, Premise] = {}
+        self._conclusions: dict[int, tuple[Conclusion, ...]] = {}
 
     def rule(self, rule: Rule) -> Rule | None:
-        if (conclusions := self._conclusions.get(rule.conclusions)) is None:
+        if (conclusions := self._conclusions.get(id(rule.conclusions))) is None:
             bound = [self._conclusion(conclusion, rule) for conclusion in rule.conclusions]
-            conclusions = self._conclusions[rule.conclusions] = tuple(filter(None, bound))
+            conclusions = self._conclusions[id(rule.conclusions)] = tuple(filter(None, bound))
         premise = self._premise(rule.premise, rule.place)
-        if premise is rule.premise and conclusions == rule.conclusions:  # as most are
-            return rule if conclusions else None
-        return Rule(premise, conclusions, rule.weight, rule.place) if conclusions else None
+        if not conclusions:
+            return None
+        is_unchanged = premise is rule.premise and conclusions == rule.conclusions
+        return rule if is_unchanged else Rule(premise, conclusions, rule.weight, rule.place)
 
     def _premise(self, premise: Premise, place: Place | None) -> Premise:
         if isinstance(premise, Is):
-            if (bound := self._clauses.get(premise)) is None:
-                bound = self._clauses[premise] = self._clause(premise, place)
+            bound = self._clauses[id(premise)] = self._clause(premise, place)
             return bound
         if isinstance(premise, Not):
             return Not(self._premise(premise.operand, place))
-        operands = tuple([self._premise(operand, place) for operand in premise.operands])
+        known = self._clauses
+        operands = tuple([known.get(id(x)) or self._premise(x, place) for x in premise.operands])
         return premise if operands == premise.operands else type(premise)(operands)
 
     def _clause(self, clause: Is, place: Place | None) -> Premise:
@@ -245,7 +248,10 @@ class _Binder:
                 draft.method, draft.default, draft.holds = "weighted_sum", 0.0, False
                 self._implicit(draft, BARE, None, 1)
             term = BARE
-        return Conclusion(draft.name, term, conclusion.hedges) if draft.enabled else None
+        if not draft.enabled:
+            return None
+        is_unchanged = (draft.name, term) == (conclusion.variable, conclusion.value)
+        return conclusion if is_unchanged else Conclusion(draft.name, term, conclusion.hedges)
 
     def _implicit(self, draft: Draft, name: str, shape: str | None, *numbers: float) -> str:
         if all(term.name != name for term in draft.terms):

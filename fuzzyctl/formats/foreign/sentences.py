@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from fuzzyctl.errors import Place, RuleFileError
+from fuzzyctl.errors import Place, RuleFileError, Source
 from fuzzyctl.formats.rules_lexer import MOST_NESTING
 from fuzzyctl.formats.rules_parser import either_of
 from fuzzyctl.fuzzy.operators import HEDGES
@@ -22,10 +22,9 @@ from fuzzyctl.fuzzy.rulebase import (
 )
 
 NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:e[-+]?\d+)?|inf|nan)", re.I | re.A)
-# Most rules of a large file are this plain, and are read far sooner whole than word by word.
-_PLAIN_RULE = re.compile(
-    r"(if (\w+ is \w+(?: and \w+ is \w+)*+) then (\w+) is (\w+))(?=[ \t]*+(?:;|\Z))", re.IGNORECASE
-)
+_NUMBERS = re.compile(rf"({NUMBER.pattern}(?: +{NUMBER.pattern})*)(?=[\s;]|\Z)", re.I | re.A)
+#: Most rules are this plain, and are read far sooner whole than word by word.
+PLAIN_RULE = r"(if (\w+ is \w+(?: and \w+ is \w+)*+) then (\w+) is (\w+))"
 _AFTER_A_TERM = {"AND", "OR", "THEN", "WITH", "RULE", "END_RULEBLOCK"}
 
 
@@ -35,22 +34,21 @@ class Words:
     def __init__(self, place: Place, pattern: re.Pattern[str]) -> None:
         self._pattern, (self.source, start, self._end) = pattern, place
         self._seek(start)
-        self._last = self._match
 
     def _seek(self, position: int) -> None:
         match = self._pattern.match(self.source.text, position, self._end)
         assert match is not None
         self._match: re.Match[str] = match
         #: The next word, in capitals. It is empty at the end.
-        self.next: str = self._match[1].upper()
+        self.next: str = match[1].upper()
 
     @property
     def place(self) -> Place:
         """That of the next word, or at the end, just after the last."""
-        return Place(self.source, *(self._match.span(1) if self.next else [self._last.end(1)] * 2))
+        return Place(self.source, *(self._match.span(1) if self.next else [self._match.pos] * 2))
 
     def since(self, first: Place) -> Place:
-        return Place(self.source, first.start, max(first.start, self._last.end(1)))
+        return Place(self.source, first.start, max(first.start, self._match.pos))
 
     def peek(self) -> str:
         """The word after the next."""
@@ -60,15 +58,13 @@ class Words:
     def take(self) -> str:
         word = self._match[1]
         if word:
-            self._last = self._match
-            self._seek(self._last.end())
+            self._seek(self._match.end())
         return word
 
     def phrase(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         """Take all that a pattern matches from the next word on, if it does."""
         if match := pattern.match(self.source.text, self._match.start(1), self._end):
             self._seek(match.end())
-            self._last = match
         return match
 
     def accept(self, *words: str) -> bool:
@@ -86,7 +82,7 @@ class Words:
 
     @property
     def is_on_new_line(self) -> bool:
-        return bool({"\r", "\n"} & {*self.source.text[self._last.end(1) : self._match.start(1)]})
+        return bool({"\r", "\n"} & {*self.source.text[self._match.pos : self._match.start(1)]})
 
     @property
     def at_name(self) -> bool:
@@ -107,9 +103,10 @@ class Words:
         return float(self.take())
 
     def numbers(self) -> list[float]:
-        numbers = []
-        while NUMBER.fullmatch(self.next):
-            numbers.append(float(self.take()))
+        numbers: list[float] = []
+        while self.at_number:
+            run = self.phrase(_NUMBERS)
+            numbers += map(float, run[1].split() if run else [self.take()])
         return numbers
 
     def value(self) -> Expression:
@@ -118,7 +115,21 @@ class Words:
 
 
 _plain_clause = lru_cache(maxsize=4096)(Is)
-_plain_conclusion = lru_cache(maxsize=4096)(Conclusion)
+
+
+@lru_cache(maxsize=4096)
+def _plain_conclusions(variable: str, term: str) -> tuple[Conclusion, ...]:
+    return (Conclusion(variable, term),)
+
+
+def plain_rule(source: Source, match: re.Match[str]) -> Rule:
+    """The rule that `PLAIN_RULE` has matched. Its clauses are shared with other rules."""
+    names = match[2].split()
+    tested = tuple(map(_plain_clause, names[::4], names[2::4]))
+    premise = And(tested) if len(tested) > 1 else tested[0]
+    return Rule(
+        premise, _plain_conclusions(match[3], match[4]), None, Place(source, *match.span(1))
+    )
 
 
 class _Part(NamedTuple):
@@ -137,17 +148,7 @@ class Sentence:
         #: Whether an AND follows an OR, with no parentheses to say which binds first.
         self.is_mixed = False
         self.has_bare_variable = False
-        if plain := words.phrase(_PLAIN_RULE):
-            names, self.place = plain[2].split(), Place(words.source, *plain.span())
-            tested = tuple(map(_plain_clause, names[::4], names[2::4]))
-            self.connectives = {"AND"} if tested[1:] else set()
-            premise = And(tested) if tested[1:] else tested[0]
-            self.rules = [Rule(premise, (_plain_conclusion(plain[3], plain[4]),), None, self.place)]
-        else:
-            self._read()
-
-    def _read(self) -> None:
-        words, first = self._words, self._words.place
+        first = words.place
         words.expect("IF")
         premise = self._either(0)
         if not words.accept("THEN"):
