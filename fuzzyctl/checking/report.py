@@ -84,6 +84,10 @@ class Report(Sequence[Finding]):
         title = f"<Report: {len(self)} found, {len(self.proved)} proved>"
         return "\n".join([title, *map(str, self)])
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """A notebook shows all that printing it would."""
+        printer.text(str(self))
+
 
 def check_model(
     model: Any,

@@ -9,7 +9,8 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, reduce
-from itertools import groupby
+from itertools import chain, groupby
+from operator import and_
 from typing import Any
 
 import numpy as np
@@ -112,11 +113,13 @@ class Supports:
         """Regions that hold every point that is in no cube."""
         holding = [self._holding(cubes, name) for name in names]
         whole = tuple((0, len(pieces) - 1) for pieces in holding)
+        # For each depth, the cubes that include every piece of the variables from there on.
+        unbound = [reduce(and_, chain(*holding[depth:]), -1) for depth in range(len(names) + 1)]
 
         @cache
         def left(depth: int, alive: int) -> list[Block]:
             """What the cubes that are still alive leave of the variables from `depth` on."""
-            if alive and depth == len(holding):
+            if alive & unbound[depth]:
                 return []
             if not alive or time.monotonic() > deadline:
                 return [whole[depth:]]

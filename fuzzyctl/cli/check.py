@@ -54,7 +54,7 @@ def command(
     plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Prove that a rule file has no gaps or other faults, or show where it has.
+    """Prove a rule file free of gaps and other faults, or find them.
 
     For example: fuzzyctl check braking --monotonic speed
 

@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.rules_patching import patched_text
 from fuzzyctl.fuzzy.formulas import evaluate
@@ -34,7 +32,7 @@ def term_plots(engine: Engine) -> Iterator[Data]:
 
 
 def _term_plot(engine: Engine, variable: Variable, term: Term) -> Data:
-    x, degree = _bends(*map(np.asarray, outline(engine, variable, term)))
+    x, degree = outline(engine, variable, term)
     shape = engine.sets[variable.name].get(term.name)
     handles = [
         {"index": index, "x": place, "y": float(shape.degree(place)) if shape else 1}
@@ -42,13 +40,6 @@ def _term_plot(engine: Engine, variable: Variable, term: Term) -> Data:
         if isinstance(term.arguments[index], Number)  # a formula is its author's to change
     ]
     return {"name": term.name, "x": numbers(x), "y": numbers(degree), "handles": handles}
-
-
-def _bends(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A line without the points on its straight stretches, which would be most of a reply."""
-    straight = y[:-2] + (y[2:] - y[:-2]) * (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
-    kept = np.r_[True, abs(y[1:-1] - straight) > 1e-12, True]
-    return x[kept], y[kept]
 
 
 def _points(engine: Engine, term: Term) -> dict[int, float]:

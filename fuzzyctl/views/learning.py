@@ -45,7 +45,7 @@ def plot_fit(
     for name, pair in zip(variables, rows, strict=True):
         for axes, rules, when in zip(pair, (start, model), ("before", "after"), strict=True):
             draw_terms(axes, rules.engine, rules.base.variable[name])
-            axes.set_ylabel(when)
+            axes.set_ylabel(f"degree, {when} training")
     return figure
 
 
@@ -75,7 +75,7 @@ def plot_identification(plant: "IdentifiedPlant") -> Figure:
     for name in dict.fromkeys(shape.family.name for shape, _ in report.tried):
         own = [(i, e) for i, (shape, e) in enumerate(report.tried, 1) if shape.family.name == name]
         search.plot(*np.maximum(own, 1e-12).T, "o", markersize=4, label=name)
-    search.set(xlabel="shapes, as they were tried", ylabel="validation error")
+    search.set(xlabel="models, as they were tried", ylabel="validation error")
     search.margins(x=0.02)
     search.legend()
     scale_by_decades(search.yaxis, search.dataLim.intervaly, 100)

@@ -73,7 +73,7 @@ def surfaces(study: Study) -> dict[str, Surface]:
             table = responses(model, [], None, {}, 2)[-1]
             found[name] = Surface([*table.axes, table.output], table.sample(_POINTS, plant.dt))
         elif axes := [x for x in ranked if x in model.inputs][:2]:
-            spans = {x: (met[x].min(), met[x].max()) for x in axes}
+            spans = {x: _bulk(met[x]) for x in axes}
             held = {
                 x: float(np.median(met[x]) if met[x].size else 0)
                 for x in model.inputs
@@ -90,6 +90,12 @@ def _recorded(study: Study, row: Row) -> Run:
     arena = study.plan.arena
     count = max(1, _MOST_SAMPLES // arena.conditions.timeline.samples)
     return arena.run(row.model, row.entry.wire, count, record=True)
+
+
+def _bulk(values: np.ndarray) -> tuple[float, float]:
+    """Their range, but for rare spikes, such as that of a rate at a step of the reference."""
+    low, high = np.percentile(values, [0.5, 99.5])
+    return (low, high) if low < high else (values.min(), values.max())
 
 
 def _finite(arrays: list[np.ndarray]) -> np.ndarray:

@@ -10,7 +10,7 @@ def plot_thing(thing):
 import io
 import math
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from os import PathLike
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -69,15 +69,22 @@ def styled(draw: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(draw)
     def draw_styled(*args: P.args, **options: P.kwargs) -> T:
-        # Choosing a backend changes settings, which must outlast the look's.
-        plt.get_backend()
+        # This loads the backend. A notebook's then changes settings, which must outlast the look's.
+        plt.draw_if_interactive()
         with mpl.rc_context(_LOOK):
             drawn = draw(*args, **options)
             if isinstance(drawn, Figure):
                 fit_labels(drawn)
+                _show_once(drawn)
             return drawn
 
     return draw_styled
+
+
+def _show_once(figure: Any) -> None:
+    """A notebook shows a cell's value and then each open figure, so one shown as a value closes."""
+    if "inline" in plt.get_backend():
+        figure._repr_html_ = partial(plt.close, figure)
 
 
 def panels(

@@ -8,6 +8,7 @@ import numpy as np
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.inference import Engine
 from fuzzyctl.fuzzy.rulebase import Name, Term, Variable, parts
+from fuzzyctl.fuzzy.shapes import Polyline
 from fuzzyctl.printing import label
 
 _POINTS = 401
@@ -63,6 +64,7 @@ def outline(engine: Engine, variable: Variable, term: Term) -> tuple[Any, Any]:
     low, high = variable.range or (-1.0, 1.0)
     # With each knot and the points just beside it, narrow peaks and vertical edges are exact.
     beside = np.add.outer(shape.knots(low, high), np.array([-1e-9, 0, 1e-9]) * (high - low))
-    x = np.union1d(np.linspace(low, high, _POINTS), beside.clip(low, high))
+    even = np.linspace(low, high, 2 if isinstance(shape, Polyline) else _POINTS)
+    x = np.union1d(even, beside.clip(low, high))
     with np.errstate(all="ignore"):
         return x, np.broadcast_to(shape.degree(x), x.shape)

@@ -250,3 +250,10 @@ def test_an_integral_reaches_the_whole_of_a_wide_range():
 def test_a_report_can_be_copied(copied):
     report = fz.check("tank")
     assert copied(report).summary() == report.summary()
+
+
+def test_many_inputs_with_rules_of_their_own_are_proved_covered():
+    terms = [f"t{j}" for j in range(15)]
+    lines = [f"input x{i} [0, 1]: {', '.join(terms)}" for i in range(12)] + ["output y [0, 1]"]
+    lines += [f"IF x{i} IS {term} THEN y = 0.5" for i in range(12) for term in terms]
+    assert fz.check(fz.parse("\n".join(lines))) == []

@@ -10,6 +10,7 @@ from fuzzyctl.api import bundled_plants, bundled_rules
 from fuzzyctl.studio.document import Document
 from fuzzyctl.studio.loop import Loop
 from fuzzyctl.studio.session import Session
+from fuzzyctl.studio.terms import term_plots
 
 SHAPES = """\
 param w = 0.3
@@ -156,3 +157,12 @@ def test_a_change_made_during_a_save_is_kept(path, session, monkeypatch):
     with pytest.raises(fz.FuzzyctlError, match="newer change"):
         session.save("# mine", version)
     assert path.read_text() == "# theirs"
+
+
+def test_each_triangle_is_drawn_with_its_corners():
+    terms = [f"t{i}" for i in range(11)]
+    model = fz.parse(f"input x [0, 1]: {', '.join(terms)}\noutput y [0, 1]\nIF x IS t0 THEN y = 1")
+    x = np.linspace(0, 1, 101)
+    for i, term in enumerate(next(term_plots(model.engine))["terms"]):
+        expected = np.maximum(0, 1 - abs(10 * x - i))
+        assert np.interp(x, term["x"], term["y"]) == pytest.approx(expected, abs=1e-6)

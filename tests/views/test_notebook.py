@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import matplotlib.pyplot as plt
 
 import fuzzyctl as fz
@@ -37,3 +41,19 @@ def test_runs_that_were_not_recorded_show_their_costs():
     runs = fz.simulate("tank", episodes=5, record=False)
     html = runs._repr_html_()
     assert "5 episodes" in html and f"{runs.cost.mean():.4g}" in html and "<img" not in html
+
+
+def test_a_backend_keeps_the_settings_that_it_makes_as_it_loads(tmp_path):
+    """Jupyter's turns interactive mode on then, and without that no figure is shown or closed."""
+    (tmp_path / "like_inline.py").write_text(
+        "import matplotlib\n"
+        "from matplotlib.backends.backend_agg import FigureCanvas\n"
+        "matplotlib.interactive(True)\n"
+    )
+    script = "import fuzzyctl as fz, matplotlib as m; fz.load('braking').plot('terms'); "
+    subprocess.run(
+        [sys.executable, "-c", script + "assert m.is_interactive()"],
+        env=os.environ | {"MPLBACKEND": "module://like_inline"},
+        cwd=tmp_path,
+        check=True,
+    )

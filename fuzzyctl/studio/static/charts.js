@@ -5,6 +5,13 @@ import { element } from "./page.js";
 export const [INK, GREY, RED] = ["#24292f", "#6e7781", "#c8372d"];
 export const COLORS = ["#2166ac", "#e08214", "#1b9e77", "#8064a2", "#d6608f", "#8c6d31", "#35a7c9", "#7a9a01"];
 
+/** With an exponent if that is much shorter, since an axis has room for six characters. */
+function tickLabel(tick) {
+  const rounded = Number(tick.toPrecision(8));
+  const [plain, scientific] = [String(rounded), rounded.toExponential().replace("+", "")];
+  return plain.length > 6 && scientific.length < plain.length ? scientific : plain;
+}
+
 export function axis(options) {
   return {
     stroke: GREY,
@@ -12,7 +19,7 @@ export function axis(options) {
     grid: { stroke: "#eceef0", width: 1 },
     ticks: { show: false },
     gap: 4,
-    values: (_, ticks) => ticks.map((tick) => String(Number(tick.toPrecision(8)))),
+    values: (_, ticks) => ticks.map(tickLabel),
     ...options,
   };
 }

@@ -24,7 +24,7 @@ function surfacePart({ output, names, axes, ranges }, marks, slide, chooseAxes) 
     mode: 2,
     data: [null, [[], []]],
     scales: { x: { time: false, range: ranges[0] }, y: isMap ? { range: ranges[1] } : {} },
-    axes: [axis({ size: 18, space: 40 }), axis({ size: 36, space: 24 })],
+    axes: [axis({ size: 18, space: 40 }), axis({ size: 44, space: 24 })],
     series: [{}, line(COLORS[0])],
     hooks: { draw: [() => picture && draw(chart, picture, { output, axes }, marks)] },
   });
@@ -44,7 +44,7 @@ function surfacePart({ output, names, axes, ranges }, marks, slide, chooseAxes) 
   }, ...names.map((name) => new Option(name, name, false, name === chosen))));
   const scale = element("span");
   const gradient = element("span", { className: "scale", style: `background: linear-gradient(90deg, ${SHADES.map((shade) => `rgb(${shade})`)})` });
-  const labels = element("figcaption", { className: "axes" }, ...choosers.flatMap((chooser, index) => ["→↑"[index], chooser]));
+  const labels = element("figcaption", { className: "axes" }, ...choosers.map((chooser, index) => element("label", {}, `${"→↑"[index]} `, chooser)));
   function update({ x, z }) {
     const known = z.flat().filter((value) => value !== null);
     const [low, high] = [Math.min(...known), Math.max(...known)];
