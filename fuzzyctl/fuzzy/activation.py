@@ -11,16 +11,26 @@ from functools import partial, reduce
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import maximum, minimum, where
 from fuzzyctl.fuzzy.formulas import COMPARISONS
+from fuzzyctl.fuzzy.operators import rounding
 from fuzzyctl.fuzzy.premises import Degrees, LogDegrees, log_sum
 
 Strengths = Sequence[Value]
 Kind = type[Degrees]
 
 
+def _meets(comparison: str, kind: Kind, strength: Value, threshold: float) -> Value:
+    """A strength that misses the threshold by rounding alone equals it."""
+    low, level, high = (
+        kind.of_degree(max(threshold, 0.0) * (1 + side * rounding())) for side in (-1, 0, 1)
+    )
+    snapped = where((low <= strength) & (strength <= high), level, strength)
+    return getattr(operator, comparison)(snapped, level)
+
+
 def _first(kind: Kind, strengths: Strengths, count: float, threshold: float) -> Strengths:
-    chosen, passed, least = [], 0.0, kind.of_degree(max(threshold, 0.0))
+    chosen, passed = [], 0.0
     for strength in strengths:
-        passes = (strength > kind.zero) & (strength >= least)
+        passes = (strength > kind.zero) & _meets("ge", kind, strength, threshold)
         chosen.append(where(passes & (passed < count), strength, kind.zero))
         passed = passed + where(passes, 1.0, 0.0)
     return chosen
@@ -54,8 +64,7 @@ def _proportional(kind: Kind, strengths: Strengths) -> Strengths:
 
 
 def _compared(comparison: str, kind: Kind, strengths: Strengths, threshold: float) -> Strengths:
-    compare, level = getattr(operator, comparison), kind.of_degree(max(threshold, 0.0))
-    return [where(compare(strength, level), strength, kind.zero) for strength in strengths]
+    return [where(_meets(comparison, kind, x, threshold), x, kind.zero) for x in strengths]
 
 
 #: Each method, and how many numbers it takes after the strengths.

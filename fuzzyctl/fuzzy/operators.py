@@ -6,9 +6,25 @@ from operator import add, mul
 
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import divide, exp, log, maximum, minimum, power, sqrt, where
+from fuzzyctl.compiler.single import margin
 from fuzzyctl.fuzzy.rulebase import Hedge
 
 Norm = Callable[[Value, Value], Value]
+
+
+def rounding() -> float:
+    """How far rounding may put a degree, or the sum of two, from a threshold that it is on."""
+    return margin(1e-12, 1e-6)
+
+
+def _lukasiewicz_product(a: Value, b: Value) -> Value:
+    excess = maximum(0.0, minimum(a, b) - (1 - maximum(a, b)))
+    return where((excess > rounding()) | (maximum(a, b) >= 1), excess, 0.0)
+
+
+def falls_short(a: Value, b: Value) -> Value:
+    """Whether two degrees add up to less than 1."""
+    return a + b < 1 - rounding()
 
 
 def _hamacher_product(a: Value, b: Value) -> Value:
@@ -26,7 +42,7 @@ def _hamacher_sum(a: Value, b: Value) -> Value:
 T_NORMS: dict[str, Norm] = {
     "minimum": minimum,
     "product": mul,
-    "lukasiewicz": lambda a, b: maximum(0.0, minimum(a, b) - (1 - maximum(a, b))),
+    "lukasiewicz": _lukasiewicz_product,
     "einstein": lambda a, b: a * b / (1 + (1 - a) * (1 - b)),
     "hamacher": _hamacher_product,
     "drastic": lambda a, b: where(maximum(a, b) >= 1, minimum(a, b), 0.0),
@@ -43,8 +59,13 @@ T_CONORMS: dict[str, Norm] = {
 }
 
 # The nilpotent pair is for premises alone: it would put jumps in a set, at places not known.
-CONJUNCTIONS = T_NORMS | {"nilpotent": lambda a, b: where(a + b > 1, minimum(a, b), 0.0)}
-DISJUNCTIONS = T_CONORMS | {"nilpotent": lambda a, b: where(a + b < 1, maximum(a, b), 1.0)}
+CONJUNCTIONS = T_NORMS | {
+    "nilpotent": lambda a, b: where(_lukasiewicz_product(a, b) > 0, minimum(a, b), 0.0)
+}
+DISJUNCTIONS = T_CONORMS | {
+    "lukasiewicz": lambda a, b: where(falls_short(a, b), minimum(1.0, a + b), 1.0),
+    "nilpotent": lambda a, b: where(falls_short(a, b), maximum(a, b), 1.0),
+}
 DUALS = dict(zip(CONJUNCTIONS, DISJUNCTIONS, strict=True))
 AGGREGATES: dict[str, Norm] = {"sum": add, **T_CONORMS}
 

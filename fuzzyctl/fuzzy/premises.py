@@ -6,7 +6,7 @@ from functools import reduce
 
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import exp, log, maximum, minimum, where
-from fuzzyctl.fuzzy.operators import CONJUNCTIONS, DISJUNCTIONS, hedged, log_hedged
+from fuzzyctl.fuzzy.operators import CONJUNCTIONS, DISJUNCTIONS, falls_short, hedged, log_hedged
 from fuzzyctl.fuzzy.rulebase import And, Inference, Is, Not, Premise
 from fuzzyctl.fuzzy.shapes import FuzzySet
 
@@ -97,8 +97,6 @@ class LogDegrees(Degrees):
                 return a + b - log(1 + (1 - exp(a)) * (1 - exp(b)))
             case "hamacher":
                 return least - log(1 + _ratio(least, greatest) - exp(least))
-            case "nilpotent":
-                return where(exp(a) + exp(b) > 1, least, -math.inf)
         return where(greatest >= 0, least, log(super().both(exp(a), exp(b))))
 
     def either(self, a: Value, b: Value) -> Value:
@@ -109,7 +107,7 @@ class LogDegrees(Degrees):
             case "drastic":
                 return where(least > -math.inf, 0.0, greatest)
             case "nilpotent":
-                return where(exp(a) + exp(b) < 1, greatest, 0.0)
+                return where(falls_short(exp(a), exp(b)), greatest, 0.0)
         return where(greatest < _TINY, log_sum(a, b), log(super().either(exp(a), exp(b))))
 
 

@@ -173,3 +173,28 @@ def test_explain_gives_each_rule_the_implication_of_its_block():
     """)
     assert [fired.shares["y"] for fired in model.explain(0.5).rules] == pytest.approx([0.4, 0.6])
     assert model(0.5) == pytest.approx(0.4 * 1 + 0.6 * 3)
+
+
+HALVES = "input x [0, 0.3]: low, high\noutput y\n  default 7\n"
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "inference additive(and=lukasiewicz)\nIF x IS low AND x IS high THEN y = 1",
+        "inference additive(and=nilpotent)\nIF x IS low AND x IS high THEN y = 1",
+        "inference additive(or=lukasiewicz)\nIF NOT (x IS low OR x IS high) THEN y = 1",
+        "inference additive(or=nilpotent)\nIF NOT (x IS low OR x IS high) THEN y = 1",
+    ],
+)
+def test_degrees_that_add_up_to_one_fire_nothing_by_rounding(rules):
+    model = fz.parse(HALVES + rules)
+    assert set(model(np.linspace(0, 0.3, 1001))) == {7}
+    assert values_at(model, 0.15) == [7, 7]
+    assert not model.explain(0.15).rules
+
+
+@pytest.mark.parametrize(("test", "value"), [("gt", 7), ("lt", 7), ("ne", 7), ("eq", 1), ("le", 1)])
+def test_a_strength_on_its_threshold_equals_it(test, value):
+    model = fz.parse(HALVES + f"block b(activation={test}(0.5))\nIF x IS low THEN y = 1")
+    assert values_at(model, 0.15) == [value, value]
