@@ -12,10 +12,10 @@ import numpy as np
 
 from fuzzyctl.compiler.buffers import load_row
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold
-from fuzzyctl.compiler.ops import clip, divide, log, maximum, minimum, multiply_add, sqrt, where
+from fuzzyctl.compiler.ops import clip, divide, log, maximum, multiply_add, sqrt, where
 from fuzzyctl.fuzzy import clipping
 from fuzzyctl.fuzzy.shapes import Curve, FuzzySet, Polyline
+from fuzzyctl.fuzzy.tracing import last_where
 
 LOG_ZERO = -2000.0  # finite, so that differences of it are numbers
 LOG_NEGLIGIBLE = -380.0  # beside 1e-150, the weakest strength
@@ -98,14 +98,10 @@ class Cells:
         """The place where a set passes a level, among the cells of a stretch."""
         starts_above = self.segment(first, term).start >= level
 
-        def narrow(_: Value, carry: tuple[Value, Value]) -> tuple[Value, Value]:
-            cell, stride = carry
-            further = minimum(cell + stride, last)
-            has_passed = (self.segment(further, term).start >= level) ^ starts_above
-            return where(has_passed, cell, further), stride / 2
+        def is_before(cell: Value) -> Value:
+            return (self.segment(cell, term).start < level) ^ starts_above
 
-        rounds = int(np.diff(self.stretches).max() - 1).bit_length()
-        cell = fold(narrow, rounds, (first, 2.0 ** (rounds - 1)))[0] if rounds else first
+        cell = last_where(is_before, first, last, int(np.diff(self.stretches).max()))
         (left, width), segment = self.place(cell), self.segment(cell, term)
         return multiply_add(where(segment.end == level, 1.0, segment.reaches(level)), width, left)
 
@@ -161,6 +157,17 @@ def log_degrees(
     """A row for each share of the way across some intervals, which hold no corners."""
     x = np.where(shares < 1, left + (right - left) * shares, right)
     return shape.log_degree(x) if isinstance(shape, Curve) else np.log(_on_edge(shape, left, x))
+
+
+@np.errstate(all="ignore")
+def degrees_across(
+    shape: FuzzySet, left: np.ndarray, right: np.ndarray, shares: np.ndarray = _PROBES
+) -> np.ndarray:
+    """The same, as degrees. Those too faint to matter are zero."""
+    if isinstance(shape, Polyline):
+        return _on_edge(shape, left, np.where(shares < 1, left + (right - left) * shares, right))
+    logs = log_degrees(shape, left, right, shares)
+    return np.where(logs.max(axis=0) > LOG_NEGLIGIBLE, np.exp(logs), 0.0)
 
 
 @np.errstate(all="ignore")

@@ -1,8 +1,9 @@
 """From the fired sets of one output to a crisp value, by the fastest method that applies.
 
-`clipping`, `flanks`, `gaussians` and `sweep` are fast ways for the usual cases, `marching` and
-`maxima` take any sets and norms, and `sampling` is for those who ask for it. All measure places in
-spans from the middle, so that a far-off span costs no digits.
+`clipping`, `flanks` and `gaussians` have closed forms for the usual cases, and `envelope` takes the
+maximum of any other clipped or scaled sets. `marching` and `maxima` take any sets and norms, and
+`sampling` is for those who ask for it. All measure places in spans from the middle, so that a
+far-off span costs no digits.
 """
 
 from collections.abc import Sequence
@@ -12,23 +13,27 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer
+from fuzzyctl.compiler.buffers import Buffer, load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import when
 from fuzzyctl.compiler.ops import maximum, multiply_add
-from fuzzyctl.fuzzy import clipping, flanks, gaussians, sweep
+from fuzzyctl.fuzzy import clipping, flanks, gaussians
 from fuzzyctl.fuzzy.cells import Cells, Tolerance, whole_moments
-from fuzzyctl.fuzzy.layers import Fired, Layers, Mixed, buffer_of
+from fuzzyctl.fuzzy.chords import Chords, chords_of
+from fuzzyctl.fuzzy.envelope import Envelope
+from fuzzyctl.fuzzy.layers import Fired, Layers, Mixed
 from fuzzyctl.fuzzy.marching import March
 from fuzzyctl.fuzzy.maxima import maxima_by_marching, maxima_of_union
 from fuzzyctl.fuzzy.rulebase import Inference
 from fuzzyctl.fuzzy.sampling import Samples
 from fuzzyctl.fuzzy.shapes import FuzzySet, Polyline
 from fuzzyctl.fuzzy.terms import is_curved
+from fuzzyctl.fuzzy.tracing import buffer_of
 
 _AT_EDGES = Tolerance(sideways=2e-5)  # of a clipped top
 _AT_SUMMITS = Tolerance(area=3e-8, sideways=2e-5)  # where slopes cancel, or only tips are left
 _MOST_BRANCHES = 16
+_MOST_MARCHED_LAYERS = 3  # polylines that overlap no more than this are quicker to march across
 
 
 @dataclass(frozen=True)
@@ -82,9 +87,12 @@ class OutputSets:
             maxima = find(Layers(self._cells, self.inference, fired), zero)
         return self._crisp(maxima.pick(defuzzifier), maxima.top)
 
-    def _integrator(self, fired: Fired) -> March | Samples:
+    def _integrator(self, fired: Fired) -> March | Samples | Envelope:
         if self.samples:
             return Samples(self.sets, self.span, self.inference, self.samples, fired)
+        if self._chords:
+            heights = [load(fired.heights, term) for term in range(len(self.sets))]
+            return Envelope(self._chords, heights, self._uses("minimum", "maximum"))
         return March(Layers(self._cells, self.inference, fired))
 
     def _moments_of_terms(self, heights: Sequence[Value]) -> tuple[Value, Value]:
@@ -100,8 +108,6 @@ class OutputSets:
             return self._outline.moments(heights)
         if union := self._gaussians(heights):
             return union.moments()
-        if self._sweep_table is not None:
-            return sweep.union_moments(self._sweep_table, heights)
         return self._integrator(Fired(None, buffer_of(heights), len(heights))).moments()
 
     def _add_moments(self, term: Value, height: Value, totals: Any) -> tuple[Value, Value]:
@@ -164,9 +170,12 @@ class OutputSets:
         return flanks.outline_of(self.sets, self.span) if applies else None
 
     @cached_property
-    def _sweep_table(self) -> np.ndarray | None:
-        applies = self._uses("product", "maximum") and any(map(is_curved, self.sets))
-        return sweep.table_of(self.sets, self.span) if applies else None
+    def _chords(self) -> Chords | None:
+        clipped = self._uses("minimum", "maximum")
+        applies = clipped or self._uses("product", "maximum")
+        if applies and not any(map(is_curved, self.sets)):
+            applies = self._cells.depth > _MOST_MARCHED_LAYERS
+        return chords_of(self.sets, self.span, clipped) if applies else None
 
     @cached_property
     def _gaussian_table(self) -> np.ndarray | None:

@@ -16,8 +16,8 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import log, maximum, minimum, multiply_add, polynomial, sqrt
 from fuzzyctl.fuzzy.cells import LOG_NEGLIGIBLE, LOG_ZERO, breadth_of, log_degrees, turns
-from fuzzyctl.fuzzy.layers import buffer_of, repeat
 from fuzzyctl.fuzzy.shapes import FuzzySet
+from fuzzyctl.fuzzy.tracing import buffer_of, repeat
 
 _POWERS = 10
 _ROW = 7 + 2 * _POWERS

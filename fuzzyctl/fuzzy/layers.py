@@ -13,24 +13,7 @@ from fuzzyctl.compiler.ops import exp, minimum, where
 from fuzzyctl.fuzzy.cells import LOG_ZERO, Cells, Segment
 from fuzzyctl.fuzzy.operators import AGGREGATES, T_NORMS
 from fuzzyctl.fuzzy.rulebase import Inference
-
-_MOST_UNROLLED = 9
-
-
-def repeat(body: Callable[[Value, Any], Any], count: Value, initial: Any) -> Any:
-    """`fold`, written out in full if it is short."""
-    if not isinstance(count, int) or count > _MOST_UNROLLED:
-        return fold(body, count, initial)
-    for index in range(count):
-        initial = body(index, initial)
-    return initial
-
-
-def buffer_of(values: Sequence[Value]) -> Buffer:
-    buffer = zeros(len(values))
-    for index, value in enumerate(values):
-        buffer = store(buffer, index, value)
-    return buffer
+from fuzzyctl.fuzzy.tracing import repeat
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,12 +21,11 @@ from fuzzyctl.compiler.ops import (
     minimum,
     multiply_add,
     polynomial,
-    sqrt,
     where,
 )
 from fuzzyctl.compiler.single import margin
-from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.fuzzy.layers import Layer, Layers, imply
+from fuzzyctl.fuzzy.tracing import either, trapezoid_share
 
 _LINEAR_IMPLICATIONS = ("minimum", "product", "lukasiewicz", "drastic")
 _LINEAR_AGGREGATES = ("maximum", "sum", "lukasiewicz", "drastic")
@@ -73,13 +72,6 @@ class Line(NamedTuple):
 
     value: Value
     slope: Value
-
-
-def either(condition: Value, yes: Any, no: Any) -> Any:
-    """`where`, for tuples of values."""
-    return refill(
-        yes, [where(condition, *pair) for pair in zip(*map(leaves, (yes, no)), strict=True)]
-    )
 
 
 def _dot(weights: Sequence[float], values: Sequence[Value]) -> Value:
@@ -241,9 +233,7 @@ class March:
         to_powers = np.linalg.inv(np.vander(self.rule.nodes, increasing=True))
         mean = _dot(self.rule.weights, degrees)  # scaled by this, squares cannot underflow
         area, powers = divide(area, mean), [divide(_dot(row, degrees), mean) for row in to_powers]
-        start = clip(powers[0], 0.0, 2.0)
-        root = sqrt(maximum(start * start + 4 * (1 - start) * area, 0.0))
-        share = _share(divide(2 * area, start + root))
+        share = trapezoid_share(area, 2 - 2 * clip(powers[0], 0.0, 2.0))
         integral = [power / (n + 1) for n, power in enumerate(powers)]
         for _ in range(0 if self.is_exact else 3):  # Newton's method, from the trapezoid's answer
             excess = share * polynomial(share, integral) - area

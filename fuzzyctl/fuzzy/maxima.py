@@ -8,8 +8,9 @@ from fuzzyctl.compiler.buffers import Buffer, load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import clip, divide, maximum, minimum, negate, where
-from fuzzyctl.fuzzy.layers import Layer, Layers, buffer_of, for_set, imply
-from fuzzyctl.fuzzy.marching import March, Piece, either
+from fuzzyctl.fuzzy.layers import Layer, Layers, for_set, imply
+from fuzzyctl.fuzzy.marching import March, Piece
+from fuzzyctl.fuzzy.tracing import buffer_of, either
 
 _TIE = 1 - 1e-12  # a degree this near to the top differs from it by rounding alone
 _SAME_PLACE = 1e-7

@@ -14,6 +14,7 @@ from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.ops import clip, log, minimum, where
 from fuzzyctl.fuzzy import curves
 from fuzzyctl.fuzzy.curves import Bell, Curve, Gaussian, Sigmoid, SigmoidDifference
+from fuzzyctl.fuzzy.tracing import last_where
 
 # Rounding a slope up makes a degree exactly 1 at the top of its edge, once it is clipped.
 _ROUND_UP = 1 + 2.0**-51
@@ -92,11 +93,7 @@ class Polyline:
 
 def last_reached(xs: np.ndarray, x: Value) -> Value:
     """The position of the last of some ordered places that is not above `x`, or else 0."""
-    position, last = 0.0, float(len(xs) - 1)
-    for bit in reversed(range(len(xs).bit_length())):
-        further = minimum(position + 2.0**bit, last)
-        position = where(load(xs, further) <= x, further, position)
-    return position
+    return last_where(lambda at: load(xs, at) <= x, 0.0, len(xs) - 1.0, len(xs))
 
 
 def _looked_up(x: Value, xs: np.ndarray, degrees: np.ndarray) -> Value:

@@ -235,6 +235,39 @@ def test_derivatives_by_heights_match_differences_of_brute_force(family, inferen
     assert slopes @ direction == pytest.approx((up - down) / 2e-3, abs=3e-3)
 
 
+@pytest.mark.parametrize("implication", ["minimum", "product"])
+@pytest.mark.parametrize("defuzzify", ["centroid", "bisector"])
+def test_derivatives_of_curves_are_smooth(implication, defuzzify):
+    sets, inference = FAMILIES["mixed"], using(implication, defuzzify=defuzzify)
+    output, rows = OutputSets(sets, SPAN, inference), np.array([HEIGHTS[0], [0.9, 0.35, 0.7, 0.2]])
+    slopes = compiled(lambda row: gradient(output.from_terms(row)[0], row), rows).T
+
+    def exact(heights):
+        return brute_force.defuzzify(list(zip(sets, heights, strict=True)), SPAN, inference)
+
+    for row, found in zip(rows, slopes, strict=True):
+        expected = [(exact(row + step) - exact(row - step)) / 2e-3 for step in 1e-3 * np.eye(4)]
+        assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize(
+    "fired",
+    [
+        # A level top ends just where a cell does.
+        [(trapezoid(0, 8.5, 9, 10.5), 0.75), (Bell(7.3, 0.7, 1.5), 1.0), (Sigmoid(0, 5), 0.5)],
+        # The height is just above a hump far out in a tail.
+        [(SigmoidDifference(3.6, 21, 5.6, 32), 1e-14), (Bell(2, 2, 1), 0.0)],
+        # There are more pieces than the walk makes notes of.
+        [(points(*[v for x in range(21) for v in (x / 2, x % 2)]), 0.6), (Bell(9, 1, 2), 0.9)],
+        [(trapezoid(1, 1, 2, 2), 1e-90), (Bell(6, 0.1, 30), 3e-90)],
+    ],
+)
+def test_bisectors_of_awkward_outlines(fired):
+    inference = using(defuzzify="bisector")
+    expected = brute_force.defuzzify(fired, SPAN, inference)
+    assert crisp(fired, inference) == pytest.approx(expected, abs=1e-4)
+
+
 def test_samples_give_matlabs_sums():
     fired = list(zip(FAMILIES["mixed"], [0.6, 0.6, 0.2, 0.5], strict=True))
     x = np.linspace(*SPAN, 101)

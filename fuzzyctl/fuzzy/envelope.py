@@ -1,0 +1,275 @@
+"""The maximum of clipped or scaled sets of any shape, piece by piece.
+
+A piece is a part of one set that lies above all others: a flank, or a level top. Its area is a
+difference of two entries in a table, so the work is in finding where it ends. The highest set is
+first found at each checkpoint of `chords`. A piece that leads at two neighbours
+leads between them, and where the lead changes, a binary search finds the cell.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fuzzyctl.compiler.buffers import Buffer, load, load_row, store, zeros
+from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, polynomial, where
+from fuzzyctl.compiler.single import margin
+from fuzzyctl.fuzzy.chords import Chords
+from fuzzyctl.fuzzy.tracing import buffer_of, either, last_where, trapezoid_share
+
+_NOTED_A_SET = 3
+
+#: A set's degrees at the start and end of a cell.
+Chord = tuple[Value, Value]
+#: The share of a cell after which a piece is overtaken, or 1 if it is not; and the new lead.
+Overtaking = tuple[Value, Value]
+
+
+class Cursor(NamedTuple):
+    """Where a piece starts: a share of the way across a cell.
+
+    `lead` is the piece's set, or for a level top, -1 less that. The piece leads at every
+    checkpoint before `checkpoint`.
+    """
+
+    area: Value  # of all the pieces before
+    place: Value
+    cell: Value
+    share: Value
+    lead: Value
+    checkpoint: Value
+
+    @property
+    def term(self) -> Value:
+        return maximum(self.lead, -1 - self.lead)
+
+
+class Envelope:
+    """Made anew for each trace, from one height for each set."""
+
+    def __init__(self, chords: Chords, heights: Sequence[Value], clipped: bool) -> None:
+        self.chords, self.heights, self.clipped = chords, heights, clipped
+        self.count = len(heights)
+        self._places = np.hstack([chords.left, chords.width]).ravel()
+        self._degrees = np.hstack([chords.start, chords.end]).ravel()
+        self._areas = chords.areas().ravel()
+        cells, degrees = chords.checkpoints(clipped, inset=margin(1e-10, 1e-4))
+        self._approaches, self._last = cells.ravel(), len(cells) - 1
+        self._longest = int(np.diff(cells).max()) + 1
+        self._most = (self._last + 1) * (self.count + 1)
+        self._leads = self._survey(degrees.ravel())
+
+    def moments(self) -> tuple[Value, Value]:
+        moments = self.chords.moments().ravel()
+
+        def add(_: Value, carry: tuple[Cursor, Value]) -> tuple[Cursor, Value]:
+            start, moment = carry
+            end = self._following(start)
+            level = (end.place - start.place) * (end.place + start.place) * 0.5
+            return end, moment + self._integral(moments, start, end, level)
+
+        end, moment = fold(add, self._most, (self._first(), 0.0), lambda c: self._is_over(c[0]))
+        return end.area, moment
+
+    def bisector(self) -> tuple[Value, Value]:
+        """The place, and the whole area."""
+        room, fields = _NOTED_A_SET * self.count, len(Cursor._fields)
+
+        def note(number: Value, carry: Any) -> Any:
+            start, noted, notes = carry
+            for field, value in enumerate(end := self._following(start)):
+                notes = store(notes, minimum(number + 1, room + 1) * fields + field, value)
+            return end, minimum(noted + 1, room), notes
+
+        notes = buffer_of(self._first(), (room + 2) * fields)
+        last, noted, notes = fold(
+            note, self._most, (self._first(), 0.0, notes), lambda c: self._is_over(c[0])
+        )
+
+        def locate(area: Value) -> tuple[Value, Cursor, Cursor]:
+            """The piece in which an area is reached, and how much of the area is left for it."""
+
+            def count_passed(i: Value, count: Value) -> Value:
+                return count + where(load(notes, (i + 1) * fields) < area, 1.0, 0.0)
+
+            number = fold(count_passed, noted - 1, 0.0)
+            piece = [Cursor(*load_row(notes, (number + i) * fields, fields)) for i in (0, 1)]
+            start, end = fold(  # only if there were too many pieces to note
+                lambda _, piece: [piece[1], self._following(piece[1])],
+                self._most,
+                piece,
+                until=lambda piece: (piece[1].area >= area) | self._is_over(piece[1]),
+            )
+            return area - start.area, start, end
+
+        # A little short of half and a little past it lie on either side of a gap, if there is one.
+        slack = last.area * (margin(1e-10, 1e-6) if (self.chords.fullness == 1).all() else 1e-6)
+
+        def add_side(side: Value, carry: tuple[Value, Value]) -> tuple[Value, Value]:
+            area, start, end = locate(last.area * 0.5 + slack * (2 * side - 1))
+            place_of, most = self._inverse(area, start, end)
+            has_both = (side == 0) & (area + 2 * slack < most)
+            place = place_of(where(has_both, area + slack, area))
+            return where(side == 0, place, (carry[0] + place) * 0.5), has_both
+
+        return fold(add_side, 2, (0.0, False), until=lambda carry: carry[1])[0], last.area
+
+    def _survey(self, degrees: np.ndarray) -> Buffer:
+        """For each checkpoint, the lead there, and the next checkpoint that has another lead."""
+
+        def step(back: Value, carry: Any) -> Any:
+            later, change, leads = carry
+            checkpoint = self._last - back
+            top, lead = -1.0, 0.0
+            row = load_row(degrees, checkpoint * self.count, self.count)
+            for term, (height, degree) in enumerate(zip(self.heights, row, strict=True)):
+                own = where(height < degree, -1.0 - term, term) if self.clipped else float(term)
+                value = self._imply(height, degree)
+                top, lead = maximum(value, top), where(value > top, own, lead)
+            change = where(lead == later, change, minimum(checkpoint + 1.0, self._last))
+            return (
+                lead,
+                change,
+                store(store(leads, 2 * checkpoint, lead), 2 * checkpoint + 1, change),
+            )
+
+        return fold(step, self._last + 1, (0.0, self._last, zeros(2 * self._last + 2)))[2]
+
+    def _first(self) -> Cursor:
+        return Cursor(0.0, -0.5, 0.0, 0.0, load(self._leads, 0), load(self._leads, 1))
+
+    def _is_over(self, cursor: Cursor) -> Value:
+        return cursor.checkpoint > self._last
+
+    def _following(self, start: Cursor) -> Cursor:
+        """Where a piece ends, and the next one starts."""
+        first, last = load_row(self._approaches, start.checkpoint * 2, 2)
+        height = load(self.heights, start.term)
+
+        def leads_into(cell: Value) -> Value:
+            row = load_row(self._degrees, cell * (2 * self.count), self.count)
+            degree = load(row, start.term)
+            is_top = self._imply(height, degree) >= reduce(
+                maximum, map(self._imply, self.heights, row)
+            )
+            if self.clipped:
+                return is_top & (where(start.lead < 0, degree - height, height - degree) >= 0)
+            return is_top
+
+        first = minimum(maximum(first, start.cell + where(start.share < 1, 0.0, 1.0)), last)
+        cell = last_where(leads_into, first, last, self._longest)
+        row = load_row(self._degrees, cell * (2 * self.count), 2 * self.count)
+        chords = list(zip(row[: self.count], row[self.count :], strict=True))
+        overtake = self._overtake_clipped if self.clipped else self._overtake_scaled
+        share, lead = overtake(start, chords)
+        expected, change = load_row(self._leads, start.checkpoint * 2, 2)
+        has_arrived = (share >= 1) & (cell >= last)
+        lead = where(share < 1, lead, where(has_arrived, expected, start.lead))
+        checkpoint = maximum(change, start.checkpoint + where(has_arrived, 1.0, 0.0))
+        share = minimum(maximum(share, where(cell > start.cell, 0.0, start.share)), 1.0)
+        checkpoint = where(lead == expected, checkpoint, start.checkpoint)
+        left, width = load_row(self._places, cell * 2, 2)
+        end = Cursor(0.0, multiply_add(share, width, left), cell, share, lead, checkpoint)
+        return end._replace(
+            area=start.area + self._integral(self._areas, start, end, end.place - start.place)
+        )
+
+    def _overtake_scaled(self, piece: Cursor, chords: list[Chord]) -> Overtaking:
+        height = load(self.heights, piece.term)
+        own = [height * degree for degree in _chord_of(chords, piece.term)]
+        share, lead = 1.0, 0.0
+        for term, (other, (start, end)) in enumerate(zip(self.heights, chords, strict=True)):
+            passes = _passing(own[0] - other * start, other * end - own[1])
+            share, lead = minimum(passes, share), where(passes < share, float(term), lead)
+        return share, lead
+
+    def _overtake_clipped(self, piece: Cursor, chords: list[Chord]) -> Overtaking:
+        """Sets do not cross within a cell, so flanks and level tops take turns.
+
+        A top ends at the highest flank of a taller set, and a flank at the top of the tallest set
+        above it, unless it meets its own flank or top first.
+        """
+        height, is_level = load(self.heights, piece.term), piece.lead < 0
+        start, end = _chord_of(chords, piece.term)
+        bar, best, rival = where(is_level, height, start + end), 0.0, piece.term
+        for term, (other, chord) in enumerate(zip(self.heights, chords, strict=True)):
+            rank, score = either(is_level, (other, sum(chord)), (sum(chord), other))
+            score = where(rank > bar, score, 0.0)
+            best, rival = maximum(score, best), where(score > best, float(term), rival)
+        first, last = _chord_of(chords, rival)
+        gaps = either(is_level, (height - first, last - height), (start - best, best - end))
+        by_rival = where(best > 0, _passing(*gaps), 1.0)
+        side = where(is_level, 1.0, -1.0)
+        by_itself = _passing(side * (start - height), side * (height - end))
+        term = where(by_rival < by_itself, rival, piece.term)
+        return minimum(by_rival, by_itself), where(is_level, term, -1 - term)
+
+    def _integral(self, sums: np.ndarray, start: Cursor, end: Cursor, level: Value) -> Value:
+        """A piece's area or moment. `level` is that of a level top of height 1."""
+        before = self._running(sums, start.term, *_opening(start, end))
+        after = self._running(sums, start.term, end.cell, end.share)
+        flank, height = (
+            (after[0] - before[0]) + (after[1] - before[1]),
+            load(self.heights, start.term),
+        )
+        return where(start.lead < 0, height * level, flank) if self.clipped else height * flank
+
+    def _running(self, sums: np.ndarray, term: Value, cell: Value, u: Value) -> tuple[Value, Value]:
+        """A running sum part of the way across a cell, and its base."""
+        before, after, base, *bulge = self._row(sums, cell, term)
+        return (1 - u) * multiply_add(u, polynomial(u, bulge), before) + u * after, base
+
+    def _row(self, sums: np.ndarray, cell: Value, term: Value) -> list[Value]:
+        width = len(sums) // self.chords.start.size
+        return load_row(sums, (cell * self.count + term) * width, width)
+
+    def _inverse(
+        self, area: Value, start: Cursor, end: Cursor
+    ) -> tuple[Callable[[Value], Value], Value]:
+        """The place that has so much of a piece on its left, as a function that holds near an area;
+        and the greatest area for which it holds."""
+        term, height = start.term, load(self.heights, start.term)
+        scale = 1.0 if self.clipped else height
+        origin = self._running(self._areas, term, *_opening(start, end))
+
+        def areas_at(cell: Value) -> list[Value]:
+            before, after, base, bulge = self._row(self._areas, cell, term)
+            sums = [(x - origin[0]) + (base - origin[1]) for x in (before, after)]
+            return [scale * x for x in (*sums, bulge)]
+
+        is_level = self.clipped and start.lead < 0
+        most = len(self.chords.left)
+        cell = last_where(lambda at: areas_at(at)[0] < area, start.cell, end.cell, most)
+        before, after, bulge = areas_at(cell)
+        left, width = load_row(self._places, cell * 2, 2)
+        per_mass = divide(1.0, maximum(after - before, 1e-300))
+
+        def place_of(area: Value) -> Value:
+            share = trapezoid_share((area - before) * per_mass, -2 * bulge * per_mass)
+            on_flank = multiply_add(share, width, left)
+            return where(is_level, start.place + area / maximum(height, 1e-300), on_flank)
+
+        whole = end.area - start.area
+        return place_of, where(is_level, whole, minimum(after, whole))
+
+    def _imply(self, height: Value, degree: Value) -> Value:
+        return minimum(height, degree) if self.clipped else height * degree
+
+
+def _chord_of(chords: list[Chord], term: Value) -> Chord:
+    starts, ends = zip(*chords, strict=True)
+    return load(starts, term), load(ends, term)
+
+
+def _opening(start: Cursor, end: Cursor) -> tuple[Value, Value]:
+    """A piece's first cell and share. After a jump, only the next cell has a faint one's digits."""
+    skips = (start.share >= 1) & (start.cell < end.cell)
+    return where(skips, start.cell + 1, start.cell), where(skips, 0.0, start.share)
+
+
+def _passing(behind: Value, ahead: Value) -> Value:
+    """The share of a cell after which a line is ahead of another; 1 if it is not so at the end."""
+    return where(ahead > 0, divide(behind, abs(behind) + ahead), 1.0)
