@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from inspect import Parameter, Signature
+from itertools import product
 from typing import Any
 
 import control
@@ -84,34 +86,51 @@ def _nonlinear(system: Any, discrete: bool, options: dict[str, Any]) -> Plant:
     options["params"] = params = system.params | options.get("params", {})
     joined = isinstance(system, control.InterconnectedSystem)  # its parts have their own params
     equations, read = (system.dynamics, system.output) if joined else (system.updfcn, system.outfcn)
-    states, rest = list(options["states"]), np.zeros(system.ninputs)
+    states, inputs = list(options["states"]), list(options["inputs"])
     if read is None:
         options["outputs"] = dict(zip(options["outputs"], states, strict=False))
     else:
-        x = np.linspace(0.3, 0.7, len(states))
-        if not np.allclose(read(0, x, rest, params), read(0, x, rest + 0.5, params), 0, 0, True):
-            raise FuzzyctlError(
-                "the system's outputs read its inputs, so a command would depend on itself. "
-                "Add the lag of the sensor or the actuator"
-            )
+        fed = inputs if _reads_inputs(read, len(states), len(inputs), params) else []
         options["outputs"] = {
-            name: _output(read, position, states, rest, params)
+            name: _output(read, position, states, fed, len(inputs), params)
             for position, name in enumerate(options["outputs"])
         }
     options["update" if discrete else "derivative"] = equations
     return Plant(**options)
 
 
+def _reads_inputs(read: Callable[..., Any], states: int, inputs: int, params: Any) -> bool:
+    """Large inputs show through a dead zone, and small ones where large ones overflow."""
+    for level, value in product((0.5, -3.0, 100.0), (0.37, 1e6, -1e6)):
+        x = level * np.linspace(0.6, 1.4, states)
+        with np.errstate(all="ignore"), suppress(ArithmeticError, ValueError):
+            usual = read(abs(level), x, np.zeros(inputs), params)
+            try:
+                other = read(abs(level), x, np.full(inputs, value), params)
+            except (ArithmeticError, ValueError):
+                return True
+            if not np.array_equal(usual, other, equal_nan=True):
+                return True
+    return False
+
+
 def _output(
-    read: Callable[..., Any], position: int, states: list[str], u: Any, params: dict[str, Any]
+    read: Callable[..., Any],
+    position: int,
+    states: list[str],
+    fed: list[str],
+    inputs: int,
+    params: dict[str, Any],
 ) -> Callable[..., Any]:
-    """One output, as a function that names the time, the states and the parameters."""
-    named = [name for name in params if name.isidentifier() and name not in ("time", *states)]
+    """One output, as a function that names the time, states, inputs that feed it and parameters."""
+    signals = ["time", *states, *fed]
+    named = [name for name in params if name.isidentifier() and name not in signals]
 
     def output(time: float, **values: Any) -> Any:
         x = np.array([values.pop(name) for name in states])
+        u = np.array([values.pop(name) for name in fed] or [0.0] * inputs)
         return np.ravel(read(time, x, u, params | values))[position]
 
-    reads = [Parameter(name, Parameter.KEYWORD_ONLY) for name in ("time", *states, *named)]
+    reads = [Parameter(name, Parameter.KEYWORD_ONLY) for name in (*signals, *named)]
     output.__signature__ = Signature(reads)  # type: ignore[attr-defined]
     return output

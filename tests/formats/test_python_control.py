@@ -50,6 +50,20 @@ def test_an_interconnected_system_serves_too():
     assert run["y"] == pytest.approx(2 * (1 - np.exp(-run.time)), abs=1e-8)
 
 
+@pytest.mark.parametrize("passed", [lambda u: 2 * u, lambda u: 1.0 if u > 0.9 else 0.0])
+def test_a_nonlinear_system_may_have_direct_feedthrough(passed):
+    system = ct.nlsys(
+        lambda t, x, u, p: x / 2 + u,
+        lambda t, x, u, p: x + passed(u[0]),
+        states=1,
+        inputs=1,
+        outputs=1,
+        dt=1,
+    )
+    run = open_loop(system, duration=9)
+    assert run["y"] == pytest.approx(ct.input_output_response(system, run.time, 1.0).outputs)
+
+
 def test_a_system_goes_wherever_a_plant_does(tmp_path):
     path = tmp_path / "lag.py"
     path.write_text("import control\nplant = control.tf(2, [1, 3, 1])\n")
@@ -63,11 +77,6 @@ def test_a_system_goes_wherever_a_plant_does(tmp_path):
         (ct.tf(3, 1), {}, "needs states"),
         (ct.tf(1, [1, 0.5], dt=0.1), {"dt": 0.2}, "its own, 0.1"),
         (ct.tf(1, [1, 1]), {"outputs": ["a", "b"]}, "1 outputs"),
-        (
-            ct.nlsys(lambda t, x, u, p: u, lambda t, x, u, p: x + u, states=1, inputs=1, outputs=1),
-            {},
-            "depend on itself",
-        ),
     ],
 )
 def test_systems_that_cannot_serve_are_refused(system, options, message):
