@@ -78,8 +78,7 @@ def load_plant(source: Any, /, **params: Any) -> "Plant":
 
     A python-control system or a Gymnasium environment is converted, and takes `Plant`'s options.
     """
-    from fuzzyctl.formats.foreign_plants import foreign_plant
-    from fuzzyctl.formats.plant_files import read_plant
+    from fuzzyctl.formats.plant_files import foreign_plant, read_plant
     from fuzzyctl.simulation.plant import Plant
 
     if isinstance(source, Plant):

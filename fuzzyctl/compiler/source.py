@@ -60,7 +60,7 @@ def definition(function: Any) -> Line:
     return Line(getattr(function, "__name__", type(function).__name__), 0)
 
 
-def cause(error: Exception) -> str:
+def cause(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 

@@ -36,7 +36,8 @@ class Step:
 
     def __init__(self, model: Model, dt: float | None, precision: str = "double") -> None:
         stepper = model.start(dt)
-        self.model, self.dt, self.precision = model, dt, precision
+        self.model, self.precision = model, precision
+        self.dt = dt or getattr(model, "dt", None)  # some controllers are designed for one
         self.first_memory = stepper.memory
         with Graph().recording() as graph, tracing_for(precision):
             self._arrays = [graph.argument(slot, BUFFER) for slot in (INPUTS, OUTPUTS, MEMORY)]

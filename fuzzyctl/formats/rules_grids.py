@@ -4,15 +4,21 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, groupby, pairwise
-from typing import Any
+from itertools import groupby, pairwise
 
 from fuzzyctl.errors import text_width
 from fuzzyctl.formats.rules_phrases import format_formula, format_name
 from fuzzyctl.fuzzy.rulebase import And, Is, Number, Rule, Variable, clauses
+from fuzzyctl.printing import padded
 
 #: The output of a table, and its inputs.
 Heading = tuple[str, tuple[str, ...]]
+
+
+def one_conclusion_each(rule: Rule) -> list[Rule]:
+    if len(rule.conclusions) == 1:
+        return [rule]
+    return [replace(rule, conclusions=(conclusion,)) for conclusion in rule.conclusions]
 
 
 def heading_of(rule: Rule) -> Heading | None:
@@ -20,7 +26,7 @@ def heading_of(rule: Rule) -> Heading | None:
     if not isinstance(rule.premise, And) or len(rule.conclusions) > 1 or rule.conclusions[0].hedges:
         return None
     conclusion, operands = rule.conclusions[0], rule.premise.operands
-    inputs = [x.variable for x in operands if isinstance(x, Is) and x == Is(x.variable, x.term)]
+    inputs = [x.variable for x in operands if isinstance(x, Is) and not (x.hedges or x.concluded)]
     if len(inputs) < max(2, len(operands)) or not isinstance(conclusion.value, str | Number):
         return None
     return conclusion.variable, tuple(inputs)
@@ -32,17 +38,19 @@ def in_grid_order(rules: Sequence[Rule], variables: Mapping[str, Variable]) -> l
     A rule that concludes several outputs becomes a cell of the grid of each.
     """
     order = {(v.name, t.name): i for v in variables.values() for i, t in enumerate(v.terms)}
-    cells = [[replace(rule, conclusions=(c,)) for c in rule.conclusions] for rule in rules]
-    groups: dict[Any, list[Rule]] = defaultdict(list)
-    for cell in chain.from_iterable(cells):
-        groups[_unordered_heading(cell)].append(cell)
+    groups: dict[Heading | None, list[Rule]] = defaultdict(list)
+    headings = []
+    for rule in rules:
+        cells = one_conclusion_each(rule)
+        headings.append([_unordered_heading(cell) for cell in cells])
+        for heading, cell in zip(headings[-1], cells, strict=True):
+            groups[heading].append(cell)
     grids = {key: _full_grid(group, order) for key, group in groups.items() if key}
     full = {key for key, grid in grids.items() if grid}
     ordered: list[Rule] = []
-    for rule, own in zip(rules, cells, strict=True):
-        keys = [_unordered_heading(cell) for cell in own]
+    for rule, keys in zip(rules, headings, strict=True):
         loose = [c for c, key in zip(rule.conclusions, keys, strict=True) if key not in full]
-        ordered += [cell for key in keys for cell in grids.pop(key, ())]
+        ordered += [cell for key in keys if key for cell in grids.pop(key, ())]
         ordered += [replace(rule, conclusions=tuple(loose))] if loose else []
     return ordered
 
@@ -59,7 +67,7 @@ def _full_grid(cells: list[Rule], order: Mapping[tuple[str, str], int]) -> list[
     for cell in cells:
         tested = sorted(clauses(cell.premise), key=lambda clause: inputs.index(clause.variable))
         place = tuple(order[clause.variable, clause.term] for clause in tested)
-        by_place[place] = replace(cell, premise=And(tuple(tested)))
+        by_place[place] = Rule(And(tuple(tested)), cell.conclusions, cell.weight, None, cell.block)
     sizes = [len(set(axis)) for axis in zip(*by_place, strict=True)]
     is_full = len(cells) == len(by_place) == math.prod(sizes) and min(sizes) > 1
     return [by_place[place] for place in sorted(by_place)] if is_full else []
@@ -108,13 +116,6 @@ def format_cell(rule: Rule) -> str:
 
 
 def format_grid(lines: list[list[str]]) -> str:
-    widths = [max(map(text_width, column)) for column in zip(*lines, strict=True)]
-    padded = [
-        [
-            f" {cell}{' ' * (width - text_width(cell))} "
-            for cell, width in zip(line, widths, strict=True)
-        ]
-        for line in lines
-    ]
-    padded.insert(1, ["-" * (width + 2) for width in widths])
-    return "\n".join(f"|{'|'.join(line)}|" for line in padded)
+    rows = [[f" {cell} " for cell in line] for line in padded(lines)]
+    rows.insert(1, ["-" * text_width(cell) for cell in rows[0]])
+    return "\n".join(f"|{'|'.join(row)}|" for row in rows)

@@ -88,7 +88,8 @@ def statements(source: Source) -> Iterator[Statement]:
             code = code.rstrip(";. \t")
         start = line.start("code")
         place = Place(source, start, start + len(code))
-        if last and last.kind == "table" and line["bar"] and kind not in KEYWORDS:
+        has_cells = line["bar"] or (kind == "unknown" and "\t" in code)
+        if last and last.kind == "table" and has_cells and kind not in KEYWORDS:
             last.rows.append(place)
         elif last and last.kind != "table" and _continues(last.kind, last_code, kind, code):
             last.place = last.place.through(place)

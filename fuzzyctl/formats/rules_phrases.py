@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from fuzzyctl.errors import text_width
 from fuzzyctl.formats.rules_lexer import RESERVED, WORD
 from fuzzyctl.fuzzy.rulebase import And, Call, Expression, Is, Name, Not, Number, Or, Premise, Term
+from fuzzyctl.printing import padded
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
 _BINDING = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "negative": _SIGN, "^": _POWER}
@@ -75,12 +75,8 @@ def format_term(term: Term) -> str:
 
 def format_terms(terms: Sequence[Term]) -> list[str]:
     """A line for each term, with the signs of equality one below another."""
-    names = [format_name(term.name) for term in terms]
-    width = max(map(text_width, names), default=0)
-    return [
-        f"{name}{' ' * (width - text_width(name))} = {format_term(term)}"
-        for name, term in zip(names, terms, strict=True)
-    ]
+    rows = padded([[format_name(term.name)] for term in terms])
+    return [f"{name} = {format_term(term)}" for (name,), term in zip(rows, terms, strict=True)]
 
 
 def format_premise(premise: Premise) -> str:

@@ -21,6 +21,7 @@ from fuzzyctl.fuzzy.rulebase import (
 from fuzzyctl.fuzzy.validation import unconcludable
 
 _CELL = re.compile(rf"\s*+((?:{QUOTED}|[^|\s]++|\s++(?!\||\Z))*)\s*+(\||\Z)")
+_PASTED_CELL = re.compile(r" *+([^\t]*[^\t ]|) *+(\t|\Z)")  # from a spreadsheet
 RULING = re.compile(r"[-−–—:=+|\s]*+")
 _NO_RULE = ("", "-", "--", "---", "−", "–", "—")
 
@@ -37,7 +38,9 @@ class _Layout(NamedTuple):
 
 def _cells(row: Place) -> list[Place]:
     cells = []
-    for match in _CELL.finditer(row.source.text, row.start, row.end):
+    for match in (_CELL if "|" in row.text else _PASTED_CELL).finditer(
+        row.source.text, row.start, row.end
+    ):
         cells.append(Place(row.source, *match.span(1)))
         if not match[2]:
             break
@@ -60,7 +63,8 @@ def count_rules(table: Statement) -> Iterator[int]:
     rows = _rows(table)
     is_grid = bool(rows) and "\\" in rows[0].text
     for row in rows[1:]:
-        filled = sum(cell.strip() not in _NO_RULE for cell in row.text.split("|")) - 1
+        cells = row.text.split("|" if "|" in row.text else "\t")
+        filled = sum(cell.strip() not in _NO_RULE for cell in cells) - 1
         yield filled if is_grid else min(filled, 1)
 
 

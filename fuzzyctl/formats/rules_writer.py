@@ -1,5 +1,6 @@
 """Writes a `RuleBase` in the rule language."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from itertools import groupby
@@ -30,6 +31,7 @@ from fuzzyctl.fuzzy.rulebase import (
 from fuzzyctl.fuzzy.shorthand import even_terms
 
 _LINE_WIDTH = 100
+_POINTS = re.compile(r"(.{60,200}?\),) (?=\()")
 
 
 def format_rule(rule: Rule) -> str:
@@ -92,8 +94,13 @@ def _variable(variable: Variable) -> str:
     if _is_evenly_spaced(variable):
         head += f": {', '.join(names)}"
     else:
-        lines += format_terms(variable.terms)
+        lines += map(_wrapped, format_terms(variable.terms))
     return "\n  ".join([head, *lines])
+
+
+def _wrapped(line: str) -> str:
+    """A long list of points goes on over several lines. A quoted name cannot be broken."""
+    return line if len(line) <= _LINE_WIDTH or '"' in line else _POINTS.sub(r"\1\n    ", line)
 
 
 def _unit(unit: str) -> str:

@@ -4,6 +4,7 @@ Another kind of file, such as an identified plant, is a subclass of `Document` w
 `format` and a `SavedModel` among its fields. `read_document` and `write_document` serve it too.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar, get_args
 
@@ -67,7 +68,7 @@ class SavedNetwork(Saved):
 class SavedDecision(Saved):
     kind: Literal["decision"] = "decision"
     output: str
-    classes: list[int | float | str]
+    classes: list[int | float | str] = Field(min_length=2)
     scores: SavedNetwork
 
     def build(self) -> Decision:
@@ -167,6 +168,7 @@ class ModelDocument(Document):
     model: SavedModel
 
 
+T = TypeVar("T")
 AnyDocument = TypeVar("AnyDocument", bound=Document)
 
 
@@ -212,9 +214,12 @@ def write_document(document: Document, path: Path) -> None:
     write_whole(path, content)
 
 
-def read_document(schema: type[AnyDocument], path: Path) -> AnyDocument:
+def read_document(schema: type[AnyDocument], path: Path, build: Callable[[AnyDocument], T]) -> T:
+    text = read_text(path).removeprefix("\ufeff")
     try:
-        return schema.model_validate_json(read_text(path).removeprefix("\ufeff"))
+        return build(schema.model_validate_json(text))
+    except FuzzyctlError as error:
+        raise FuzzyctlError(f"cannot read {path}: {error}") from None
     except ValidationError as error:
         faults = {".".join(map(str, fault["loc"])): fault for fault in error.errors()}
     if "format" in faults:
@@ -233,8 +238,4 @@ def save_json(model: Model, path: Path) -> None:
 
 
 def read_json(path: Path) -> Model:
-    saved = read_document(ModelDocument, path).model
-    try:
-        return saved.build()
-    except FuzzyctlError as error:
-        raise FuzzyctlError(f"cannot read {path}: {error}") from None
+    return read_document(ModelDocument, path, lambda document: document.model.build())

@@ -101,8 +101,6 @@ def save_plant(narx: Narx, path: Path) -> None:
 
 
 def read_saved_plant(path: Path) -> IdentifiedPlant:
-    document = read_document(PlantDocument, path)
-    try:
-        return IdentifiedPlant(document.build(), name=path.stem)
-    except FuzzyctlError as error:
-        raise FuzzyctlError(f"cannot read {path}: {error}") from None
+    return read_document(
+        PlantDocument, path, lambda document: IdentifiedPlant(document.build(), name=path.stem)
+    )

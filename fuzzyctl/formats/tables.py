@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ from functools import cached_property, reduce
 from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -47,7 +49,7 @@ class Table:
         return len((self._tidy or self._texts)[0])
 
     def find(self, name: str) -> str:
-        """The header's spelling of a name. `Level (m)` also answers to `level_m`."""
+        """The header's spelling of a name. `Level (m)` also answers to `level_m` and `level`."""
         if (found := self._match(name)) is None:
             choices = hint(name, filter(None, self.names))
             raise FuzzyctlError(f"{self.path} has no column '{name}'; {choices}")
@@ -138,7 +140,7 @@ class Table:
 
     def _match(self, name: str) -> str | None:
         name, labels = normalize("NFC", name), list(dict.fromkeys(self.names))
-        plain = [label for label in labels if signal_name(label).casefold() == name.casefold()]
+        plain = [label for label in labels if name.casefold() in _short_forms(label)]
         return match_name(name, labels) or (plain[0] if len(plain) == 1 else None)
 
     def _tidy_numbers(self, name: str) -> np.ndarray | None:
@@ -161,6 +163,11 @@ class Table:
         if found and any(not np.array_equal(other, first) for other in others):
             raise FuzzyctlError(f"{self.path} has two columns called '{found}'; rename one")
         return first
+
+
+def _short_forms(label: str) -> set[str]:
+    bare = re.sub(r" ?[(\[].*[)\]]$", "", label)
+    return {form.casefold() for form in (signal_name(label), bare, signal_name(bare))}
 
 
 def _label_key(label: str) -> str:
@@ -204,8 +211,12 @@ def write_table(path: str | PathLike[str], columns: Sequence[tuple[str, np.ndarr
     write_whole(path, format_table(columns))
 
 
-def _cells(values: np.ndarray) -> list[object]:
+def _cells(values: np.ndarray) -> list[Any]:
+    from pydantic_core import to_json
+
     cells = values.tolist()
+    if values.dtype == float and np.isfinite(values).all():
+        return to_json(cells).decode()[1:-1].split(",")  # the digits of repr, ten times as fast
     return cells if values.dtype.kind in "biuf" else [c and _inert(str(c)) for c in cells]
 
 

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -250,3 +251,8 @@ def test_only_a_generated_header_is_replaced(tmp_path):
     with pytest.raises(fz.FuzzyctlError, match="not written by fuzzyctl"):
         model.save(tmp_path / "brake.c")
     assert (tmp_path / "brake.h").read_text() == "mine"
+
+
+def test_the_header_has_the_sample_time_of_a_design(tmp_path):
+    fz.load(Path(__file__).with_name("released") / "lqr.json").save(tmp_path / "lqr.c")
+    assert f"#define LQR_DT {fz.load_plant('dc_motor').dt}" in (tmp_path / "lqr.h").read_text()

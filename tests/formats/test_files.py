@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+import fuzzyctl as fz
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.files import MOST_BYTES, read_text, write_whole
 
@@ -52,3 +53,10 @@ def test_a_huge_file_is_refused(tmp_path):
         file.truncate(MOST_BYTES + 1)
     with pytest.raises(FuzzyctlError, match="limit of 64 MB"):
         read_text(tmp_path / "a")
+
+
+def test_a_plant_file_may_declare_its_encoding_and_may_not_exit(tmp_path):
+    text = "# coding: latin-1\nimport sys\nsys.exit('épuisé')\n"
+    (tmp_path / "a.py").write_bytes(text.encode("latin-1"))
+    with pytest.raises(FuzzyctlError, match=r"a\.py:3: .*épuisé"):
+        fz.load_plant(tmp_path / "a.py")

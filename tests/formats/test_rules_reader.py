@@ -251,3 +251,9 @@ def test_nesting_up_to_the_limit_is_read():
     premise = "(" * 100 + "x IS a" + ")" * 100
     formula = "-(" * 100 + "x" + ")" * 100
     assert parse_rules(f"{head}IF {premise} THEN y = {formula}").rules
+
+
+def test_a_table_pasted_from_a_spreadsheet():
+    head = "input e [0, 1]: a, b\ninput r [0, 1]: a, b, c\noutput y [0, 1]: lo, hi\ntable y\n"
+    table = "e \\ r|a|b|c\na|lo||hi WITH 0.5\nNOT a |-|0.5|lo\n"
+    assert parse_rules(head + table.replace("|", "\t")) == parse_rules(head + table)

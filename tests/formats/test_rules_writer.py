@@ -84,3 +84,11 @@ def test_a_source_that_no_longer_describes_the_rule_base_is_not_used():
     base = parse_rules(TIDY)
     changed = replace(base, rules=base.rules[::-1])
     assert parse_rules(format_rules(changed)) == changed
+
+
+def test_a_long_list_of_points_is_wrapped():
+    points = ", ".join(f"({k / 7}, {k % 2})" for k in range(30))
+    base = parse_rules(f"output y [0, 5]\n a = points({points})")
+    text = format_rules(replace(base, source=None))
+    assert max(map(len, text.splitlines())) <= 100
+    assert parse_rules(text) == base

@@ -151,3 +151,9 @@ def test_the_quick_reader_agrees_with_the_careful_one(tmp_path_factory, separato
     quick = [outcome("x"), outcome("y")]
     with mock.patch("fuzzyctl.formats.tables.tidy_columns", return_value=None):
         assert quick == [outcome("x"), outcome("y")]
+
+
+def test_a_column_answers_to_its_name_without_the_unit(read):
+    table = read("Head (m),Temp [°C],Flow (l/s),Flow (gpm)\n1,2,3,4\n")
+    assert [table.numbers(name)[0] for name in ("head", "temp", "flow_gpm")] == [1, 2, 4]
+    assert not table.has("flow")

@@ -6,17 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from fuzzyctl.formats.foreign.imported_terms import numeric_term
+from fuzzyctl.formats.foreign.imported_terms import numbers_of, numeric_term
 from fuzzyctl.formats.foreign.vocabulary import SHAPES, Dialect
-from fuzzyctl.fuzzy.rulebase import Number, Term
+from fuzzyctl.fuzzy.rulebase import Term
 from fuzzyctl.fuzzy.shapes import SHAPES as OUR_SHAPES
 from fuzzyctl.fuzzy.shapes import Polyline
 
 _FAR = 1e6  # sizes of the range, at which an open shoulder is closed
-
-
-def numbers_of(term: Term) -> list[float]:
-    return [argument.value for argument in term.arguments if isinstance(argument, Number)]
 
 
 def polyline(term: Term) -> Polyline | None:

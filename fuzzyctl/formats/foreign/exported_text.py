@@ -9,6 +9,7 @@ from typing import NamedTuple
 from fuzzyctl.formats.foreign.exported_formulas import decimal, infix
 from fuzzyctl.formats.foreign.exported_sets import as_trapezoid, polyline, spelt_shape
 from fuzzyctl.formats.foreign.exporting import Export, identifiers
+from fuzzyctl.formats.rules_grids import one_conclusion_each
 from fuzzyctl.fuzzy.rulebase import (
     And,
     Block,
@@ -104,7 +105,7 @@ class Text:
             return [rule]
         if rule.block and rule.block.activation:
             self.export.refuse_rule(index, "its conclusions need rules of their own")
-        return [replace(rule, conclusions=(conclusion,)) for conclusion in rule.conclusions]
+        return one_conclusion_each(rule)
 
     def rule(self, index: int, rule: Rule) -> str:
         concluded = [Is(c.variable, str(c.value), c.hedges) for c in rule.conclusions]
@@ -114,11 +115,12 @@ class Text:
 
     def _premise(self, index: int, premise: Premise) -> str:
         if isinstance(premise, Is):
-            hedges = [_POWERS.get(hedge, hedge) for hedge in premise.hedges]
-            if not all(isinstance(hedge, str) for hedge in hedges):
-                self.export.refuse_rule(index, "it has no hedge for this power")
-            name, term = self.names[premise.variable], self.terms[premise.variable][premise.term]
-            return " ".join([name, "is", *map(str, filter(None, hedges)), term])
+            words = [self.names[premise.variable], "is"]
+            for hedge in premise.hedges:
+                if not isinstance(word := _POWERS.get(hedge, hedge), str):
+                    self.export.refuse_rule(index, "it has no hedge for this power")
+                words += word.split()
+            return " ".join([*words, self.terms[premise.variable][premise.term]])
         assert not isinstance(premise, Not)
         texts = [
             (self._premise(index, operand), isinstance(operand, Is)) for operand in premise.operands
@@ -151,6 +153,5 @@ def function_block(
         *(section(f"FUZZIFY {names[v.name]}", describe(text, v)) for v in inputs),
         *(section(f"DEFUZZIFY {names[v.name]}", describe(text, v)) for v in outputs),
     ]
-    return "\n\n".join(
-        ["FUNCTION_BLOCK controller", *sections, *rule_blocks, "END_FUNCTION_BLOCK\n"]
-    )
+    parts = ["FUNCTION_BLOCK controller", *sections, *rule_blocks, "END_FUNCTION_BLOCK"]
+    return text.export.finished(["\n\n".join(parts)])

@@ -57,6 +57,7 @@ class Export:
         self._constants |= {parameter.name: parameter.value for parameter in base.parameters}
         self._read_clamped: set[str] = set()
         self._read_raw: set[str] = set()
+        self._unclamped: list[str] = []
         self._names: dict[tuple[str, Hashable], str] = {}
         self._terms = {v.name: self._plain_terms(v) for v in base.variables}
         self._inverted: set[tuple[str, str]] = set()
@@ -64,6 +65,12 @@ class Export:
         variables = [self._variable(variable) for variable in base.variables]
         self.inputs = [variable for variable in variables if variable.role == "input"]
         self.outputs = [variable for variable in variables if variable.role != "input"]
+
+    def finished(self, lines: list[str]) -> str:
+        """The text of the file. Warnings wait until here, where nothing more can be refused."""
+        for name in self._unclamped:
+            warn(None, f".{self.dialect} cannot clamp '{name}', so values differ outside its range")
+        return "\n".join(lines) + "\n"
 
     def refuse(self, what: str, reason: str) -> NoReturn:
         raise FuzzyctlError(f".{self.dialect} cannot express {what}: {reason}")
@@ -177,7 +184,7 @@ class Export:
             self.refuse_rule(index, "a weight must be a number")
         conclusions = tuple(new for c in rule.conclusions for new in self._conclusions(index, c))
         premise = self._premise(index, rule.premise, negated=False)
-        return replace(rule, premise=premise, conclusions=conclusions, weight=weight)
+        return Rule(premise, conclusions, weight, rule.place, rule.block)
 
     def _premise(self, index: int, premise: Premise, negated: bool) -> Premise:
         """With each NOT moved into the clauses, by De Morgan's laws."""
@@ -185,9 +192,10 @@ class Export:
             return replace(premise, hedges=("not", *premise.hedges)) if negated else premise
         if isinstance(premise, Not):
             return self._premise(index, premise.operand, not negated)
-        inference = self.base.inference_of(self.base.rules[index].block)
-        if negated and DUALS[inference.conjunction] != inference.disjunction:
-            self.refuse_rule(index, "NOT cannot stand before parentheses")
+        if negated:
+            inference = self.base.inference_of(self.base.rules[index].block)
+            if DUALS[inference.conjunction] != inference.disjunction:
+                self.refuse_rule(index, "NOT cannot stand before parentheses")
         operands = tuple(self._premise(index, x, negated) for x in premise.operands)
         return And(operands) if isinstance(premise, And) != negated else Or(operands)
 
@@ -214,7 +222,7 @@ class Export:
                 self.refuse_rule(index, f"fuzzylite would change its strength, not its set{advice}")
             parts = humps(opposite) if self.dialect == "fis" else [opposite]
             return [Conclusion(name, self._shared(name, part, part)) for part in parts]
-        return [replace(conclusion, value=self._names.get((name, value), value))]
+        return [Conclusion(name, self._names.get((name, value), value), conclusion.hedges)]
 
     def _shared(self, variable: str, key: Hashable, term: Term) -> str:
         """The name of the term that has a key. It is declared if it is the first."""
@@ -242,7 +250,7 @@ class Export:
         if self.dialect == "fis":
             held = [term if term and as_trapezoid(term, span) else None for term in held]
         if not all(held) or name in self._read_clamped:
-            warn(None, f".{self.dialect} cannot clamp '{name}', so values differ outside its range")
+            self._unclamped.append(name)
         return tuple(new or old for new, old in zip(held, terms, strict=True))
 
 

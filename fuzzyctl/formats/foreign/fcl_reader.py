@@ -214,22 +214,23 @@ class _FunctionBlock:
         place = words.since(first)
         if not all(0 <= degree <= 1 for _, degree in points):
             raise RuleFileError.at(place, f"the degrees of term '{name}' must lie between 0 and 1")
-        if not all(isinstance(x, Number) for x, _ in points):
-            return Term(name, "curve", (_through(points),), place)
-        corners = [(x.value, degree) for x, degree in points if isinstance(x, Number)]
+        corners = [(x, degree) for x, degree in points if isinstance(x, float)]
+        if len(corners) < len(points):
+            moving = [(Number(x) if isinstance(x, float) else x, y) for x, y in points]
+            return Term(name, "curve", (_through(moving),), place)
         if is_input and not self.by_fuzzylite:
             corners = _earlier_point_wins(corners)
         return numeric_term(name, "points", [n for corner in corners for n in corner], place)
 
-    def _point_list(self) -> Iterator[tuple[Expression, float]]:
+    def _point_list(self) -> Iterator[tuple[Expression | float, float]]:
         words = self.words
         while words.next == "(":
             if plain := words.phrase(_PLAIN_POINT):
-                yield Number(float(plain[1])), float(plain[2])
+                yield float(plain[1]), float(plain[2])
             else:
                 _, x, _, degree = words.take(), words.value(), words.expect(","), words.number()
                 words.expect(")")
-                yield x, degree
+                yield x.value if isinstance(x, Number) else x, degree
             words.accept(",")
 
     def _rule_block(self) -> None:

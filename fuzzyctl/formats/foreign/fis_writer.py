@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from fuzzyctl.formats.foreign.exported_sets import as_trapezoid, spelt_shape
 from fuzzyctl.formats.foreign.exporting import Export, identifiers
+from fuzzyctl.formats.rules_grids import one_conclusion_each
 from fuzzyctl.formats.rules_phrases import format_number
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.rulebase import And, Is, Number, Or, Rule, RuleBase, Term, Variable
@@ -24,7 +24,7 @@ def format_fis(base: RuleBase, dialect: str = "fuzzylite") -> str:
     rules = [
         _rule(export, index, part, numbers)
         for index, rule in enumerate(export.rules)
-        for part in _rows(rule)
+        for part in (one_conclusion_each(rule) if _repeats_an_output(rule) else [rule])
     ]
     lines = ["[System]", *_system(export, len(rules))]
     names = _names([variable.name for variable in variables])
@@ -32,14 +32,12 @@ def format_fis(base: RuleBase, dialect: str = "fuzzylite") -> str:
         for number, variable in enumerate(group, start=1):
             lines += ["", f"[{role}{number}]", f"Name='{names[variable.name]}'"]
             lines += _variable(export, variable)
-    return "\n".join([*lines, "", "[Rules]", *rules]) + "\n"
+    return export.finished([*lines, "", "[Rules]", *rules])
 
 
-def _rows(rule: Rule) -> list[Rule]:
+def _repeats_an_output(rule: Rule) -> bool:
     """A row has room for one conclusion about each output."""
-    if len({conclusion.variable for conclusion in rule.conclusions}) == len(rule.conclusions):
-        return [rule]
-    return [replace(rule, conclusions=(conclusion,)) for conclusion in rule.conclusions]
+    return len({conclusion.variable for conclusion in rule.conclusions}) < len(rule.conclusions)
 
 
 def _names(names: Sequence[str]) -> dict[str, str]:
@@ -79,7 +77,8 @@ def _methods(export: Export, output: Variable) -> list[str]:
     if export.merges(output):
         export.refuse(what, "rules that share a singleton always add up there")
     if export.needs_clip(output):
-        export.refuse(what, "it may leave its range, which is not clipped there; add 'unbounded'")
+        advice = "if it needs no clip, save it as .rules and put 'unbounded' under the output"
+        export.refuse(what, f"MATLAB would not clip it to its range; {advice}")
     default = output.default
     if default == "previous" or not (
         default is None or math.isnan(default) or default == (low + high) / 2

@@ -23,7 +23,7 @@ def format_fll(base: RuleBase) -> str:
         lines += [f"  {key}: {word}" for key, word in zip(keys, block.operators, strict=True)]
         lines.append(f"  activation: {_activation(block.activation)}")
         lines += [f"  rule: {rule}" for rule in block.rules]
-    return "\n".join(lines + ([] if export.rules else ["RuleBlock: empty"])) + "\n"
+    return export.finished(lines + ([] if export.rules else ["RuleBlock: empty"]))
 
 
 def _variable(text: Text, variable: Variable) -> Iterator[str]:

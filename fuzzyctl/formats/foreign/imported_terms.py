@@ -33,6 +33,10 @@ def numeric_term(
     return Term(name, shape, tuple([Number(number, place) for number in numbers]), place, height)
 
 
+def numbers_of(term: Term) -> list[float]:
+    return [argument.value for argument in term.arguments if isinstance(argument, Number)]
+
+
 def formula_term(name: str, formula: Place, place: Place, dialect: Dialect = "fll") -> Term:
     """Its variable decides whether it is a conclusion or a curve: in fuzzylite, one of `x`."""
     shape, parser = ("function", _FuzzyliteParser) if dialect == "fll" else (None, Parser)
@@ -107,7 +111,7 @@ def shaped_term(
     if extra or len(numbers) < count:
         raise RuleFileError.at(place, f"{word} takes {count} numbers, not {len(numbers)}")
     ours = row.read(numbers) if row.their_letters else list(numbers[:count])
-    shape, found = _mended(row, ours)
+    shape, found = _regular(row, ours)
     return numeric_term(name, shape, found, place, height)
 
 
@@ -116,7 +120,8 @@ def _rows(dialects: tuple[Dialect, ...]) -> dict[str, Shape]:
     return {row.theirs: row for dialect in dialects for row in SHAPES[dialect]}
 
 
-def _mended(row: Shape, numbers: list[float]) -> tuple[str | None, Sequence[float]]:
+def _regular(row: Shape, numbers: list[float]) -> tuple[str | None, Sequence[float]]:
+    """Our shape and numbers for the same set, where theirs have a negative width, say."""
     for index in _WIDTHS.get(row.ours, ()):
         numbers[index] = abs(numbers[index]) * (2 if row.theirs == "COSINE" else 1)
     shape, word = row.ours, row.theirs
@@ -156,7 +161,7 @@ def hull(terms: Sequence[Term]) -> tuple[float, float]:
 
 
 def _extent(term: Term) -> Sequence[float]:
-    numbers = [argument.value for argument in term.arguments if isinstance(argument, Number)]
+    numbers = numbers_of(term)
     centers, sizes = numbers[::2], numbers[1::2]
     match term.shape:
         case "points":

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import groupby
 
 from fuzzyctl.formats.foreign.exported_formulas import decimal, infix
 from fuzzyctl.formats.foreign.exported_sets import as_trapezoid, spelt_shape
 from fuzzyctl.formats.foreign.exported_text import Text, function_block, point_list, section
 from fuzzyctl.formats.foreign.exporting import Export
+from fuzzyctl.formats.rules_grids import one_conclusion_each
 from fuzzyctl.fuzzy.operators import DUALS
 from fuzzyctl.fuzzy.rulebase import Number, Rule, Term, Variable, clauses
 
@@ -32,11 +32,11 @@ _OPERATORS = {
 def format_for_jfuzzylogic(export: Export) -> str:
     text = Text(export, _KEYWORDS.split())
     rules = [
-        (index, replace(rule, conclusions=(conclusion,)))
+        (index, part)
         for output in export.outputs  # a block has one ACCU, so each output has its own
         for index, rule in enumerate(export.rules)
-        for conclusion in rule.conclusions
-        if conclusion.variable == output.name
+        for part in one_conclusion_each(rule)
+        if part.conclusions[0].variable == output.name
     ]
     blocks: list[str] = []
     for operators, run in groupby(rules, lambda pair: _operators(export, *pair)):
