@@ -13,7 +13,6 @@ from fuzzyctl.formats.rules_phrases import format_name, quote
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
-from fuzzyctl.simulation.scoring import Scoring
 
 _TRIAL_EPISODES = 8
 _MOST_PAIRS = 5
@@ -100,7 +99,7 @@ def _direct_drafts(plant: Plant) -> Iterator[str]:
 
 def _incremental_drafts(plant: Plant, scenario: Scenario) -> Iterator[str]:
     """A loop for each input. In samples: its time to cross its range, and its integral time."""
-    span = Scoring(Conditions(plant, scenario)).span
+    span = Conditions(plant, scenario).span
     for sign, crossing, lead in product((1, -1), (4, 20, 100, 500), (1, 5, 25, 125)):
         loops = [
             _loop(plant, h, u, span(h), sign, crossing * plant.dt, lead * plant.dt)
