@@ -11,10 +11,10 @@ from fuzzyctl.fuzzy.rulebase import (
     Call,
     Expression,
     Name,
-    Rule,
     RuleBase,
     Variable,
     clauses,
+    distinct_clauses,
     parts,
 )
 
@@ -58,12 +58,12 @@ def _needs(base: RuleBase) -> dict[str, dict[str, None]]:
             formulas = [variable.computed_from]
         for formula in formulas:
             needs[variable.name].update(dict.fromkeys(_read_now(formula)))
-    for rule, tested in zip(base.rules, behind_strengths(base), strict=True):
-        for conclusion in rule.conclusions:
-            needed = needs[conclusion.variable]
-            needed.update(tested)
+    influences = Influences(base)
+    for name, found in base.about.items():
+        needs[name] |= influences.names([index for index, _ in found])
+        for _, conclusion in found:
             if not isinstance(conclusion.value, str):
-                needed.update(dict.fromkeys(_read_now(conclusion.value)))
+                needs[name] |= dict.fromkeys(_read_now(conclusion.value))
     return needs
 
 
@@ -79,28 +79,42 @@ def read_by_curves(base: RuleBase) -> dict[tuple[str, str], list[str]]:
     return {term: names for term, names in read.items() if not known.issuperset(names)}
 
 
-def behind_strengths(base: RuleBase) -> list[dict[str, None]]:
-    """The names on which the strength of each rule depends."""
-    curves = read_by_curves(base)
-    concluding: dict[str, dict[str, None]] = defaultdict(dict)
-    blocks: dict[Block, dict[str, None]] = defaultdict(dict)
+class Influences:
+    """What the strengths of rules depend on."""
 
-    def behind(rule: Rule) -> dict[str, None]:
-        names = blocks[rule.block] if rule.block and rule.block.activation else {}
-        for clause in clauses(rule.premise):
-            if clause.concluded:
-                names |= concluding[clause.variable]
-            else:
-                names[clause.variable] = None
-                if curves:
-                    names |= dict.fromkeys(curves.get((clause.variable, clause.term), ()))
-        if rule.weight is not None:
-            names |= dict.fromkeys(_read_now(rule.weight))
-        for conclusion in rule.conclusions:
-            concluding[conclusion.variable] |= names
-        return names
+    def __init__(self, base: RuleBase) -> None:
+        self.base, self._curves = base, read_by_curves(base)
+        self._rivals: dict[Block | None, list[int]] = defaultdict(list)
+        for index, rule in enumerate(base.rules):
+            if rule.block and rule.block.activation:
+                self._rivals[rule.block].append(index)
+        self._are_linked = bool(self._rivals) or any(clause.concluded for clause in base.tested)
 
-    return [behind(rule) for rule in base.rules]
+    def names(self, indices: list[int]) -> dict[str, None]:
+        """The names behind the strengths of some rules."""
+        base, names = self.base, []
+        rules = [base.rules[index] for index in self._linked(indices)]
+        is_all = len(rules) == len(base.rules)
+        for clause in base.tested if is_all else distinct_clauses(r.premise for r in rules):
+            if not clause.concluded:
+                names += [clause.variable, *self._curves.get((clause.variable, clause.term), ())]
+        names += [name for rule in rules if rule.weight for name in _read_now(rule.weight)]
+        return dict.fromkeys(names)
+
+    def _linked(self, indices: list[int]) -> list[int]:
+        """Some rules, their rivals in an activation, and those whose conclusions they test."""
+        found, pending = set(indices), list(indices) if self._are_linked else []
+        rivals, read_above = dict(self._rivals), dict.fromkeys(self.base.about, 0)
+        while pending:
+            rule = self.base.rules[index := pending.pop()]
+            reached = set(rivals.pop(rule.block, ()))
+            for clause in clauses(rule.premise):
+                if clause.concluded and index > read_above.get(clause.variable, index):
+                    read_above[clause.variable] = index
+                    reached |= {i for i, _ in self.base.about[clause.variable] if i < index}
+            pending += reached - found
+            found |= reached
+        return sorted(found)
 
 
 def _read_now(expression: Expression) -> Iterator[str]:

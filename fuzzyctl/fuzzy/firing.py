@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 
     @property
     def is_traced(self) -> bool:
-        return any(isinstance(value, Node) for value in self.row)
+        return Node in map(type, self.row)
 
 
 class Firing(Protocol):

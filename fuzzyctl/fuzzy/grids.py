@@ -86,26 +86,32 @@ def find_grids(entries: Sequence[Entry], sets: Sets) -> tuple[list[Grid], list[E
     """The tables among some rules, and the rules that are in none."""
     cells: dict[tuple[str, ...], dict[tuple[str, ...], Entry]] = defaultdict(dict)
     lines = {
-        (variable, term)
-        for variable, terms in sets.items()
-        for term, shape in terms.items()
-        if isinstance(shape, Polyline)
+        variable: {term for term, shape in own.items() if isinstance(shape, Polyline)}
+        for variable, own in sets.items()
     }
     others = []
     for entry in entries:
         parts = entry.premise.operands if isinstance(entry.premise, And) else [entry.premise]
-        pairs = sorted((p.variable, p.term) for p in parts if isinstance(p, Is) and not p.hedges)
-        if len(dict(pairs)) == len(parts) and lines.issuperset(pairs) and not entry.is_traced:
-            variables, terms = zip(*pairs, strict=True)
-            if cells[variables].setdefault(terms, entry) is entry:
+        terms = {
+            p.variable: p.term
+            for p in parts
+            if isinstance(p, Is) and not p.hedges and p.term in lines.get(p.variable, ())
+        }
+        if len(terms) == len(parts) and not entry.is_traced:
+            variables = tuple(sorted(terms))
+            if (
+                cells[variables].setdefault(tuple(map(terms.__getitem__, variables)), entry)
+                is entry
+            ):
                 continue
         others.append(entry)
     grids = []
     for variables, rules in cells.items():
-        used = zip(variables, zip(*rules, strict=True), strict=True)
-        axes = [_axis(variable, terms, sets[variable]) for variable, terms in used]
+        columns = list(zip(*rules, strict=True))
+        used = zip(variables, columns, strict=True)
+        axes = [_axis(variable, column, sets[variable]) for variable, column in used]
         if math.prod(len(axis.terms) for axis in axes) <= _SPARSEST * len(rules):
-            grids.append(_grid(axes, rules))
+            grids.append(_grid(axes, columns, list(rules.values())))
         else:
             others += rules.values()
     return grids, others
@@ -116,12 +122,12 @@ def _axis(variable: str, used: Sequence[str], sets: Any) -> Axis:
     return Axis(variable, terms, [sets[term] for term in terms])
 
 
-def _grid(axes: list[Axis], rules: dict[tuple[str, ...], Entry]) -> Grid:
-    entries = list(rules.values())
+def _grid(axes: list[Axis], columns: list[tuple[str, ...]], entries: list[Entry]) -> Grid:
+    """`columns` has each entry's term on each axis."""
     rows = np.zeros([*(len(axis.terms) for axis in axes), len(entries[0].row)])
     places = [{term: place for place, term in enumerate(axis.terms)} for axis in axes]
-    columns = zip(places, zip(*rules, strict=True), strict=True)
-    rows[tuple([place[t] for t in terms] for place, terms in columns)] = [e.row for e in entries]
+    cells = [[place[term] for term in terms] for place, terms in zip(places, columns, strict=True)]
+    rows[tuple(cells)] = [entry.row for entry in entries]
     return Grid(axes, rows, entries)
 
 

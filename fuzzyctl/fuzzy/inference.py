@@ -1,6 +1,6 @@
 """A whole rule base at one sample: each variable in turn, from its formula or its rules."""
 
-from collections import ChainMap, defaultdict
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property, partial
@@ -11,7 +11,7 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import clip, is_finite, negate, where
 from fuzzyctl.errors import NoRuleFires
 from fuzzyctl.fuzzy.conclusions import Conclusions, slot
-from fuzzyctl.fuzzy.dependencies import behind_strengths, evaluation_order, read_by_curves
+from fuzzyctl.fuzzy.dependencies import Influences, evaluation_order, read_by_curves
 from fuzzyctl.fuzzy.formulas import CONSTANTS, evaluate
 from fuzzyctl.fuzzy.layers import Mixed
 from fuzzyctl.fuzzy.memory import Memory, Recall, first_memories
@@ -25,6 +25,7 @@ from fuzzyctl.fuzzy.rulebase import (
     RuleBase,
     Variable,
     clauses,
+    distinct_clauses,
     parts,
 )
 from fuzzyctl.fuzzy.strengths import Strengths, hedges_strength, point_height
@@ -48,15 +49,16 @@ class Engine:
             v.name: {t.name: fuzzy_set(t, usual, typical, v) for t in v.terms if t.shape}
             for v in base.variables
         }
-        about: dict[str, list[tuple[int, Conclusion]]] = defaultdict(list)
-        for index, rule in enumerate(base.rules):
-            for conclusion in rule.conclusions:
-                about[conclusion.variable].append((index, conclusion))
+        about = base.about
         self.inferences = {
             name: base.inference_of(base.variable[name], base.rules[found[0][0]].block)
             for name, found in about.items()
         }
-        self._curves = read_by_curves(base)
+        curves = read_by_curves(base)
+        self._special_clauses = {
+            c for c in base.tested if c.concluded or (c.variable, c.term) in curves
+        }
+        self._has_blocks = any(rule.block for rule in base.rules)
         self._low_points = {
             (name, term)
             for name in about
@@ -80,19 +82,21 @@ class Engine:
     def _is_special(self, rule: Rule) -> bool:
         base, block = self.base, rule.block
         for conclusion in rule.conclusions:
-            own = base.inference_of(base.variable[conclusion.variable], block)
-            if hedges_strength(base, conclusion) or own != self.inferences[conclusion.variable]:
+            name = conclusion.variable
+            if hedges_strength(base, conclusion):
                 return True
-            if self._low_points and (conclusion.variable, conclusion.value) in self._low_points:
+            if self._low_points and (name, conclusion.value) in self._low_points:
                 return True
-        read = [p.name for p in parts(rule.weight) if isinstance(p, Name)] if rule.weight else []
-        return (
-            bool(block and block.activation)
-            or any(name not in self.constants for name in read)
-            or any(
-                c.concluded or (c.variable, c.term) in self._curves for c in clauses(rule.premise)
-            )
-        )
+            if self._has_blocks and (
+                base.inference_of(base.variable[name], block) != self.inferences[name]
+            ):
+                return True
+        if block and block.activation:
+            return True
+        if self._special_clauses and not self._special_clauses.isdisjoint(clauses(rule.premise)):
+            return True
+        read = parts(rule.weight) if rule.weight else ()
+        return any(isinstance(part, Name) and part.name not in self.constants for part in read)
 
     def stated(self, index: int, conclusion: Conclusion) -> str | Expression:
         """What a rule concludes, as its verdict knows it. No declared name has a line break."""
@@ -140,16 +144,18 @@ class Engine:
             inference = Mixed(**fields, implications=tuple(implications.values()))
         conclusions = Conclusions(variable, [r[1] for r in rules], sets, self.constants, inference)
         given_curves = bool(self._given[name]) and self._special_curves
-        return Verdict(rules, conclusions, self.sets, self.spans, given_curves)
+        is_all = len(self.base.about) == 1 and not self.special
+        tested = self.base.tested if is_all else distinct_clauses(rule[0] for rule in rules)
+        return Verdict(rules, tested, conclusions, self.sets, self.spans, given_curves)
 
     @cached_property
     def _special_curves(self) -> bool:
-        tested = (c for rule in self.base.rules for c in clauses(rule.premise) if not c.concluded)
+        tested = (clause for clause in self.base.tested if not clause.concluded)
         return any(is_curved(self.sets[c.variable][c.term]) for c in tested)
 
     @cached_property
-    def _behind(self) -> list[dict[str, None]]:
-        return behind_strengths(self.base)
+    def _influences(self) -> Influences:
+        return Influences(self.base)
 
     def initial_state(self) -> Any:
         return (False, *self.memories.values()) if self.memories else ()
@@ -214,7 +220,7 @@ class Engine:
 
     def _check_strengths(self, name: str, values: Mapping[str, Value]) -> None:
         special = [index for index, _ in self._given[name].values()]
-        read = [*self.verdicts[name].tested, *(x for i in special for x in self._behind[i])]
+        read = [*self.verdicts[name].tested, *(self._influences.names(special) if special else ())]
         for variable in filter(None, map(self.base.variable.get, dict.fromkeys(read))):
             if variable.default is not None:
                 require(is_finite(values[variable.name]), _not_finite(variable))

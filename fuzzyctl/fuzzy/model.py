@@ -20,6 +20,11 @@ from fuzzyctl.fuzzy.validation import validate
 from fuzzyctl.model import Model
 
 
+class _Listing(tuple[Rule, ...]):
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self))
+
+
 class FuzzyModel(Model):
     """The rules of a valid `RuleBase`, ready to run. Its parameters are the file's `param`s."""
 
@@ -34,9 +39,9 @@ class FuzzyModel(Model):
             ranges={v.name: v.range for v in base.variables if v.range},
         )
 
-    @property
+    @cached_property
     def rules(self) -> tuple[Rule, ...]:
-        return self.base.rules
+        return _Listing(self.base.rules)
 
     @property
     def params(self) -> dict[str, float]:
@@ -68,6 +73,7 @@ class FuzzyModel(Model):
             call is None and self.base.variable[name].first_default is not None
             for name, call in self.engine.memories
         ):
+            self.__call__ = self._at_start
             return self._at_start(*args, **named)
         return super()._call(*args, **named)
 

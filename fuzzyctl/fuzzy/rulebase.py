@@ -4,7 +4,8 @@ Names are spelt as they were declared. Places take no part in comparisons, so tw
 are equal when they say the same thing.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -155,7 +156,7 @@ class Rule:
     place: Place | None = field(default=None, compare=False, repr=False)
     block: Block | None = None
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         from fuzzyctl.formats.rules_writer import format_rule
 
         return format_rule(self)
@@ -205,6 +206,19 @@ class RuleBase:
     def params(self) -> dict[str, float]:
         return {parameter.name: parameter.value for parameter in self.parameters}
 
+    @cached_property
+    def about(self) -> dict[str, list[tuple[int, Conclusion]]]:
+        """The conclusions about each variable that has any, with the index of their rule."""
+        found = defaultdict(list)
+        for index, rule in enumerate(self.rules):
+            for conclusion in rule.conclusions:
+                found[conclusion.variable].append((index, conclusion))
+        return dict(found)
+
+    @cached_property
+    def tested(self) -> list[Is]:
+        return distinct_clauses(rule.premise for rule in self.rules)
+
     def inference_of(self, *owners: Variable | Block | None) -> Inference:
         """The inference, with the settings of a variable, a block or both."""
         settings = {name: value for owner in owners if owner for name, value in owner.settings}
@@ -223,6 +237,12 @@ def clauses(premise: Premise) -> Iterator[Is]:
                 yield operand
             else:
                 yield from clauses(operand)
+
+
+def distinct_clauses(premises: Iterable[Premise]) -> list[Is]:
+    """In the order in which they first appear. Readers share equal clauses, which saves hashing."""
+    by_identity = {id(clause): clause for premise in premises for clause in clauses(premise)}
+    return list(dict.fromkeys(by_identity.values()))
 
 
 def parts(expression: Expression) -> Iterator[Expression]:

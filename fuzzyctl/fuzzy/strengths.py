@@ -134,7 +134,7 @@ class Strengths:
     @cached_property
     def _concluding(self) -> dict[tuple[str, Any], list[tuple[int, Conclusion]]]:
         found = defaultdict(list)
-        for index, rule in enumerate(self.base.rules):
-            for conclusion in rule.conclusions:
-                found[conclusion.variable, conclusion.value].append((index, conclusion))
+        for name, about in self.base.about.items():
+            for index, conclusion in about:
+                found[name, conclusion.value].append((index, conclusion))
         return found

@@ -69,6 +69,7 @@ class _Validator:
         self.formulas = FormulaChecker({*base.variable, *model_inputs(base)}, base.params, problems)
         self.terms = base.terms
         self.with_sets: set[str] = set()
+        self.has_suspects = not all(map(self._is_plain, base.tested))
         self.curves = read_by_curves(base)
         self.inverted = {
             v.name for v in base.variables if base.inference_of(v).implication == "inverse"
@@ -90,9 +91,9 @@ class _Validator:
                 self.problems.add(parameter.value_place, message)
         for variable in base.variables:
             self._check_variable(variable)
-        sound = tuple(rule for rule in base.rules if self._check_rule(rule))
+        sound = tuple(filter(self._check_rule, base.rules))
         try:
-            evaluation_order(replace(base, rules=sound))
+            evaluation_order(base if len(sound) == len(base.rules) else replace(base, rules=sound))
         except RuleFileError as error:
             self.problems.include(error)
 
@@ -182,11 +183,15 @@ class _Validator:
         message = f"'{variable}' cannot mix sets with singletons or formulas, such as {culprit}"
         self.problems.add(place, message)
 
+    def _is_plain(self, clause: Is) -> bool:
+        """If all clauses are, no rule need be searched for one at fault."""
+        term = self.terms.get(clause.variable, {}).get(clause.term)
+        return bool(term and term.shape and not clause.hedges and not clause.concluded)
+
     def _check_rule(self, rule: Rule) -> bool:
         """Report a rule's mistakes, and tell whether it concludes only what rules may."""
-        for clause in clauses(rule.premise):
-            term = self._term(rule, clause.variable, clause.term)
-            if term and (term.shape is None or clause.hedges or clause.concluded):
+        for clause in clauses(rule.premise) if self.has_suspects else ():
+            if term := self._term(rule, clause.variable, clause.term):
                 self._check_clause(rule, clause, term)
         if rule.weight is not None and self.formulas.reads_variables(rule.weight):
             self.formulas.instant(rule.weight, "a weight")

@@ -13,7 +13,7 @@ from fuzzyctl.fuzzy.conclusions import Conclusions
 from fuzzyctl.fuzzy.firing import Entry, Firing, Listed, Unrolled
 from fuzzyctl.fuzzy.grids import Interpolation, Spans, Window, find_grids
 from fuzzyctl.fuzzy.premises import FAINT, RESCALED, Degrees, LogDegrees, Sets
-from fuzzyctl.fuzzy.rulebase import Expression, Is, Premise, clauses
+from fuzzyctl.fuzzy.rulebase import Expression, Is, Premise
 from fuzzyctl.fuzzy.tallies import Average, Compute
 from fuzzyctl.fuzzy.terms import is_curved
 
@@ -26,7 +26,7 @@ Given = Callable[[type[Degrees]], Mapping[Is, Value]]
 
 
 class Verdict:
-    """Each rule is a premise, a conclusion and a weight.
+    """Each rule is a premise, a conclusion and a weight, and `clauses` are those of all premises.
 
     `given_curves` tells whether curves are behind the degrees that `reach` is given.
     """
@@ -34,6 +34,7 @@ class Verdict:
     def __init__(
         self,
         rules: Sequence[tuple[Premise, str | Expression, Value]],
+        clauses: Sequence[Is],
         conclusions: Conclusions,
         sets: Sets,
         spans: Spans,
@@ -44,8 +45,7 @@ class Verdict:
         for premise, conclusion, weight in rules:
             form, row = conclusions.row(conclusion, weight)
             self._by_form[form].append(Entry(premise, row))
-        tested = {(c.variable, c.term) for premise, _, _ in rules for c in clauses(premise)}
-        tested = {(variable, term) for variable, term in tested if variable in sets}
+        tested = {(c.variable, c.term) for c in clauses if c.variable in sets}
         self.tested = sorted({variable for variable, _ in tested})
         self._can_underflow = given_curves or any(is_curved(sets[v][term]) for v, term in tested)
 

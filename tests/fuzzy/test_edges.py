@@ -175,6 +175,11 @@ def test_explain_gives_each_rule_the_implication_of_its_block():
     assert model(0.5) == pytest.approx(0.4 * 1 + 0.6 * 3)
 
 
+def test_rules_print_as_sentences():
+    rules = ["IF x IS low THEN y = 1", "IF x IS high THEN y = 2"]
+    assert repr(fz.parse(HALVES + "\n".join(rules)).rules) == "\n".join(rules)
+
+
 HALVES = "input x [0, 0.3]: low, high\noutput y\n  default 7\n"
 
 
