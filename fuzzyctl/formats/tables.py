@@ -44,6 +44,9 @@ class Table:
     def __init__(self, path: str, lines: list[str], layout: Layout, decimal: str | None) -> None:
         self.path, self.names = path, layout.names
         self._lines, self._layout, self._decimal = lines, layout, decimal
+        self._positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            self._positions.setdefault(name, []).append(position)
 
     def __len__(self) -> int:
         return len((self._tidy or self._texts)[0])
@@ -139,9 +142,11 @@ class Table:
         return marks.pop() if len(marks) == 1 else None
 
     def _match(self, name: str) -> str | None:
-        name, labels = normalize("NFC", name), list(dict.fromkeys(self.names))
-        plain = [label for label in labels if name.casefold() in _short_forms(label)]
-        return match_name(name, labels) or (plain[0] if len(plain) == 1 else None)
+        name, labels = normalize("NFC", name), self._positions
+        if (found := match_name(name, labels)) is not None:
+            return found
+        short = [label for label in labels if name.casefold() in _short_forms(label)]
+        return short[0] if len(short) == 1 else None
 
     def _tidy_numbers(self, name: str) -> np.ndarray | None:
         column = self._pick(self._tidy, name) if self._tidy else None
@@ -159,14 +164,14 @@ class Table:
 
     def _pick(self, columns: list[np.ndarray], name: str) -> np.ndarray:
         found = self.find(name)
-        first, *others = (x for x, each in zip(columns, self.names, strict=True) if each == found)
+        first, *others = (columns[position] for position in self._positions[found])
         if found and any(not np.array_equal(other, first) for other in others):
             raise FuzzyctlError(f"{self.path} has two columns called '{found}'; rename one")
         return first
 
 
 def _short_forms(label: str) -> set[str]:
-    bare = re.sub(r" ?[(\[].*[)\]]$", "", label)
+    bare = re.split(r" ?[(\[]", label)[0] if label.endswith((")", "]")) else label
     return {form.casefold() for form in (signal_name(label), bare, signal_name(bare))}
 
 

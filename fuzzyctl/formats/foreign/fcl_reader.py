@@ -26,9 +26,9 @@ _WORD = re.compile(
 _RULE = re.compile(r"\b(RULE)[ \t]*+\w*+[ \t]*+:", re.IGNORECASE)
 _PLAIN_RULE = re.compile(rf"RULE \w+ ?: {PLAIN_RULE}(?:;|(?=\s++RULE ))", re.IGNORECASE)
 _PLAIN_POINT = re.compile(rf"\( ?({NUMBER.pattern}), ?({NUMBER.pattern}) ?\)", NUMBER.flags)
-# fuzzylite signs its files, and ends its rules with no semicolon.
+# fuzzylite names itself in a comment, and ends its rules with no semicolon.
 _BY_FUZZYLITE = re.compile(
-    r"(?:generated with|dialect of) \w*fuzzylite|RULE \d+ : if [^;\r\n]*+(?!\s*;)"
+    r"(?:generated with|dialect of) \w*fuzzylite|[\r\n][ \t]*+RULE \d+ : if [^;\r\n]*+(?!\s*;)"
 )
 _ROLES = {"VAR_INPUT": "input", "VAR_OUTPUT": "output", "VAR": "signal"}
 _OPERATORS = {"AND": "conjunction", "OR": "disjunction", "ACT": "implication"}

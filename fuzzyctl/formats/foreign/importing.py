@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -86,6 +87,9 @@ class BlockDraft:
     implies_apart: bool = False  # from an earlier block about the same output
 
 
+_Concluding = list[tuple[BlockDraft, Rule, Conclusion]]
+
+
 class Gathering(Problems):
     """`with` it, a mistake is noted, and reading goes on after that part."""
 
@@ -121,7 +125,16 @@ class Import:
             k: v for block in reversed(self.blocks) for k, v in block.operators.items()
         }
         variables = self._variables()
-        settings = {v.name: self._settings(draft, v) for draft, v in variables if v.role != "input"}
+        about: dict[str, _Concluding] = defaultdict(list)
+        for block in self.blocks:
+            for rule in block.rules:
+                for conclusion in rule.conclusions:
+                    about[conclusion.variable].append((block, rule, conclusion))
+        settings = {
+            v.name: self._settings(draft, v, about[v.name])
+            for draft, v in variables
+            if v.role != "input"
+        }
         named.pop("implication", None)
         usual = {k: v for own in reversed(settings.values()) for k, v in own.items()}
         inference = Inference(**(named | usual))
@@ -147,15 +160,8 @@ class Import:
         self.problems.raise_any()
         return variables
 
-    def _settings(self, draft: Draft, variable: Variable) -> dict[str, Any]:
+    def _settings(self, draft: Draft, variable: Variable, found: _Concluding) -> dict[str, Any]:
         """The fields of `Inference` that make a difference to an output."""
-        found = [
-            (block, rule, conclusion)
-            for block in self.blocks
-            for rule in block.rules
-            for conclusion in rule.conclusions
-            if conclusion.variable == draft.name
-        ]
         method = draft.method.replace("weighted_average", "centroid")
         settings = {"aggregate": draft.aggregate, "defuzzify": method, "implication": "product"}
         if not draft.is_weighted:
@@ -254,6 +260,6 @@ class _Binder:
         return conclusion if is_unchanged else Conclusion(draft.name, term, conclusion.hedges)
 
     def _implicit(self, draft: Draft, name: str, shape: str | None, *numbers: float) -> str:
-        if all(term.name != name for term in draft.terms):
+        if all(term.name != name for term in reversed(draft.terms)):  # it is last, if added here
             draft.terms.append(numeric_term(name, shape, numbers, draft.place))
         return name
