@@ -1,4 +1,4 @@
-"""Imported files and loading, against pyfuzzylite and scikit-fuzzy.
+"""Reading and writing files, against pyfuzzylite, scikit-fuzzy, NumPy and pandas.
 
 pyfuzzylite runs as an outside program: `PYFUZZYLITE` names the Python of its own environment.
 """
@@ -12,11 +12,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from grids import grid
 from harness import Row, best_time
 from skfuzzy.control import ControlSystemSimulation
 
 import fuzzyctl as fz
+from fuzzyctl.formats.tables import read_table, write_table
 
 _TIME_PYFUZZYLITE = """
 import json, sys
@@ -26,6 +28,9 @@ from harness import best_time
 def load():
     return fuzzylite.FllImporter().from_file(sys.argv[1])
 
+def convert():
+    fuzzylite.FllExporter().to_file(sys.argv[1] + ".copy", load())
+
 def run(columns):
     for variable, column in zip(engine.input_variables, columns):
         variable.value = column
@@ -33,12 +38,12 @@ def run(columns):
 
 engine, X = load(), numpy.array(json.load(sys.stdin))
 times = best_time(load), best_time(lambda: run(X[0])), best_time(lambda: run(X.T), len(X))
-json.dump(times, sys.stdout)
+json.dump([*times, best_time(convert)], sys.stdout)
 """
 
 
 def pyfuzzylite_times(path: Path, X: np.ndarray) -> list[float]:
-    """To load, for one call, and for each row of a batch. It gets a quick 100 samples."""
+    """To load, for a call, for a row of a batch, and to load and save. It takes 100 samples."""
     coarse = path.with_name("coarse.fll")
     coarse.write_text(path.read_text().replace("Centroid 10000", "Centroid 100"))
     command = [os.environ["PYFUZZYLITE"], "-c", _TIME_PYFUZZYLITE, str(coarse)]
@@ -48,17 +53,21 @@ def pyfuzzylite_times(path: Path, X: np.ndarray) -> list[float]:
 
 
 def files(name: str, model: fz.Model, folder: Path, rng: np.random.Generator) -> Iterator[Row]:
-    paths = [folder / f"model{suffix}" for suffix in (".fll", ".fis", ".fcl")]
+    paths = [folder / f"model{suffix}" for suffix in (".fll", ".rules", ".fis", ".fcl")]
     for path in paths:
         model.save(path)
     X = rng.random((100_000, len(model.inputs)))
-    load, call, row = pyfuzzylite_times(paths[0], X[:2000])
+    load, call, row, convert = pyfuzzylite_times(paths[0], X[:2000])
     for path in paths:
         job, imported = f"{path.suffix}, {name}", fz.load(path)
         ours = best_time(lambda path=path: fz.load(path))
         yield Row(f"Load {job}", "file", ours, "pyfuzzylite (.fll)", load)
+        if path.suffix == ".rules":
+            continue  # its batches are timed with the grids
         ours = best_time(lambda imported=imported: imported.predict(X), len(X))
         yield Row(f"`predict`, {job}", "row", ours, "pyfuzzylite", row, target=200)
+    ours = best_time(lambda: fz.load(paths[0]).save(folder / "copy.fll"))
+    yield Row(f"Load and save .fll, {name}", "file", ours, "pyfuzzylite", convert)
     point = X[0].tolist()
     ours = best_time(lambda: imported(*point))
     yield Row(f"Single call, imported, {name}", "call", ours, "pyfuzzylite", call)
@@ -79,6 +88,19 @@ def control_system(model: fz.Model, rng: np.random.Generator) -> Iterator[Row]:
     )
 
 
+def tables(folder: Path, rng: np.random.Generator, count: int = 500_000) -> Iterator[Row]:
+    path, X = folder / "table.csv", rng.normal(size=(count, 3)).round(6)
+    ours = best_time(lambda: write_table(path, list(zip("abc", X.T, strict=True))), count)
+    theirs = best_time(lambda: np.savetxt(folder / "theirs.csv", X, "%.6f", ","), count)
+    yield Row("Write a table of 3 columns", "row", ours, "numpy.savetxt", theirs)
+    ours = best_time(lambda: list(map(read_table(path).numbers, "abc")), count)
+    theirs = best_time(lambda: np.loadtxt(path, delimiter=",", skiprows=1), count)
+    note = "numpy.loadtxt parses our numbers too"
+    yield Row("Read a table of 3 columns", "row", ours, "numpy.loadtxt", theirs, 0.5, note)
+    theirs = best_time(lambda: pd.read_csv(path), count)
+    yield Row("Read a table of 3 columns", "row", ours, "pandas", theirs)
+
+
 def rows(rng: np.random.Generator) -> Iterator[Row]:
     systems = {
         "49 Mamdani rules": grid(rng, "mamdani", 2, 7),
@@ -89,3 +111,4 @@ def rows(rng: np.random.Generator) -> Iterator[Row]:
         for name, model in models.items() if os.environ.get("PYFUZZYLITE") else ():
             yield from files(name, model, Path(folder), rng)
         yield from control_system(models["49 Mamdani rules"], rng)
+        yield from tables(Path(folder), rng)

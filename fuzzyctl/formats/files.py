@@ -19,7 +19,8 @@ def check_size(name: str, size: int) -> None:
 def read_bytes(path: str | os.PathLike[str], limited: bool = True) -> bytes:
     try:
         with Path(path).open("rb") as file:
-            data = file.read(MOST_BYTES + 1 if limited else -1)
+            size = os.fstat(file.fileno()).st_size or MOST_BYTES  # a pipe tells none
+            data = file.read(min(size, MOST_BYTES) + 1 if limited else -1)
     except (OSError, ValueError) as error:
         raise FuzzyctlError(f"cannot read {path}: {_reason(error)}") from None
     if limited:

@@ -1,5 +1,6 @@
 """Reads the statements that declare: parameters, variables with their terms, and the inference."""
 
+import inspect
 import math
 import re
 from collections.abc import Iterable
@@ -198,10 +199,13 @@ def _refuse_matlab_shape(term: Place) -> None:
         return
     for shape in FOREIGN_SHAPES["fis"]:
         if shape.theirs == match[1].lower() and shape.ours in SHAPES:
+            signature = ", ".join(inspect.signature(SHAPES[shape.ours]).parameters)
+            message = f"'{match[1]}' is called {shape.ours}({signature}) here"
             given = re.findall(r"[^\s,()\[\]]+", match[2])
-            fits = len(given) == len(shape.their_letters)
-            ours = f"{shape.ours}({', '.join(shape.read(given)) if fits else '...'})"
-            raise RuleFileError.at(term.find(match[1]), f"'{match[1]}' is MATLAB's; write {ours}")
+            if len(given) == len(shape.their_letters):
+                ours = f"{shape.ours}({', '.join(shape.read(given))})"
+                message += f"; if its numbers are in MATLAB's order, write {ours}"
+            raise RuleFileError.at(term.find(match[1]), message)
 
 
 def _number_or_nan(formula: Expression) -> float:
