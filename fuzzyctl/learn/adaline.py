@@ -1,15 +1,16 @@
 """The adaline: a linear unit, fitted for the least squared error in one of five ways."""
 
+from collections.abc import Hashable
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from fuzzyctl.learn.data import Data, FitError, rms
 from fuzzyctl.learn.estimator import Regressor, Step
-from fuzzyctl.learn.least_squares import ridge
-from fuzzyctl.learn.online import LMS, NLMS, RLS, Rule
+from fuzzyctl.learn.incremental import Incremental
+from fuzzyctl.learn.least_squares import ridge, triangular
+from fuzzyctl.learn.online import LMS, NLMS, RLS, Rule, StableLMS
 from fuzzyctl.learn.unit import Unit
 from fuzzyctl.neural.network import Network
 
@@ -22,7 +23,7 @@ _COVARIANCE = 1e12
 _SETTLED = 1e-13
 
 
-class Adaline(Regressor):
+class Adaline(Regressor, Incremental):
     """`coef_` and `intercept_` are in the data's own units.
 
     method: one of `METHODS`. `partial_fit` uses "rls" in place of those that need all the rows.
@@ -32,8 +33,6 @@ class Adaline(Regressor):
 
     `fit` scales the inputs, unless a rate or covariance is given: those apply to the data as it is.
     """
-
-    _unit: Unit
 
     def __init__(
         self,
@@ -51,63 +50,65 @@ class Adaline(Regressor):
 
     def partial_fit(self, X: Any, y: Any, *, inputs: Any = None, outputs: Any = None) -> Self:
         """One pass over some more rows, in order."""
-        self._check()
-        if hasattr(self, "model_"):
-            data = self._data(X, y, self.model_.inputs, self.model_.outputs, reset=False)
-        else:
-            data = self._data(X, y, inputs, outputs)
-            self._start(data, scaled=False)
-            self.history_, self.interrupted_ = [], False
-        if self.method not in ("lms", "nlms") and self.covariance is None:
-            self._unit = self._unit.magnified(data.X)
-        self._unit, error = self._unit.after(data, self._rule(data))
-        self.history_.append(Step(error))
-        self._keep(self._unit.network(data))
-        return self
+        return self if self._streamed(X, y) else self._partial_fit(X, y, inputs, outputs)
 
-    def _check(self) -> None:
+    @property
+    def coef_(self) -> np.ndarray:
+        return self.model_.weights[0 if self._flat else slice(None), :-1]
+
+    @property
+    def intercept_(self) -> Any:
+        return self.model_.weights[0 if self._flat else slice(None), -1]
+
+    def _settings(self) -> Hashable:
+        return self.method, self.rate, self.forgetting, self.covariance
+
+    def _rule(self) -> Rule:
         self._choice("method", METHODS)
         self._require("positive", "forgetting")
         self._require("positive", "rate", "covariance", optional=True)
         self._require("count", "epochs", optional=True)
         if self.forgetting != 1 and self.method in ("lms", "nlms"):
             raise FitError(f"forgetting belongs to the method 'rls', not to '{self.method}'")
-
-    def _start(self, data: Data, scaled: bool) -> None:
-        self._unit = Unit.fresh(data, bool(self.fit_intercept), scaled)
-        self._energy = 0.0
-
-    def _rule(self, data: Data) -> Rule:
         if self.method == "nlms":
             return NLMS(self.rate or 0.1)
-        if self.method != "lms":
-            return RLS(self.forgetting, self.covariance or _COVARIANCE)
-        if self.rate:
-            return LMS(self.rate)
-        self._energy = max(self._energy, self._unit.greatest_energy(data.X))
-        return LMS(0.2 / (self._energy or 1.0))
+        if self.method == "lms":
+            return LMS(self.rate) if self.rate else StableLMS()
+        return RLS(self.forgetting, self.covariance or _COVARIANCE)
+
+    def _start(self, data: Data, scaled: bool) -> None:
+        self._unit, self._stream = Unit.fresh(data, bool(self.fit_intercept), scaled), None
+
+    def _targets(self, y: np.ndarray) -> Any:
+        shape = (1,) if self._flat else (1, len(self._unit.outputs))
+        return y if y.shape == shape and y.dtype.kind in "fiu" else None
+
+    def _rescale(self, data: Data) -> bool:
+        if self.method in ("lms", "nlms") or self.covariance is not None:
+            return False
+        self._unit = self._unit.magnified(data.X)
+        return bool((self._unit.idle & (data.X[0] == 0)).any())
 
     def _train(self, data: Data) -> Network:
-        self._check()
+        rule = self._rule()
         self._start(data, scaled=self.rate is None and self.covariance is None)
         if self.method in _ONLINE or self.forgetting != 1:
-            self._by_rows(data)
+            self._by_rows(data, rule)
         else:
             self._at_once(data)
-        return self._unit.network(data)
+        return self._unit.network()
 
-    def _by_rows(self, data: Data) -> None:
-        rule = self._rule(data)
+    def _by_rows(self, data: Data, rule: Rule) -> None:
         usual = 1 if isinstance(rule, RLS) else min(-(-_UPDATES // len(data.X)), _MOST_PASSES)
         epochs = self.epochs or usual
         for epoch in range(1, epochs + 1):
             self._unit, error = self._unit.after(data, rule)
-            self._report(Step(error), epoch / epochs, partial(self._unit.network, data))
+            self._report(Step(error), epoch / epochs, self._unit.network)
 
     def _at_once(self, data: Data) -> None:
         design = self._unit.design(data.X)
         hessian, pull = design.T @ design / len(design), design.T @ data.Y / len(design)
-        memory = RLS(covariance=self.covariance or _COVARIANCE).resume(design)
+        memory = RLS.resume(triangular(design, data.Y, 1 / (self.covariance or _COVARIANCE))[0])
         self._unit = replace(self._unit, lows=data.X.min(0), highs=data.X.max(0), memory=memory)
         if self.method == "pseudoinverse":
             self._reached(data, design, ridge(design, data.Y), 1.0)
@@ -135,9 +136,4 @@ class Adaline(Regressor):
 
     def _reached(self, data: Data, design: np.ndarray, weights: np.ndarray, done: float) -> None:
         self._unit = replace(self._unit, weights=weights.T)
-        self._report(Step(rms(data.Y - design @ weights)), done, partial(self._unit.network, data))
-
-    def _keep(self, model: Any) -> None:
-        self.model_ = model
-        weights = model.weights[0] if self._flat else model.weights
-        self.coef_, self.intercept_ = weights[..., :-1], weights.T[-1]
+        self._report(Step(rms(data.Y - design @ weights)), done, self._unit.network)

@@ -41,5 +41,5 @@ class Classifier(ClassifierMixin, Estimator):
     def _classes(self, labels: np.ndarray) -> np.ndarray:
         return np.unique(labels)
 
-    def _keep(self, model: Any) -> None:
-        self.model_ = Decision(model, self._output, self.classes_.tolist())
+    def _finished(self, model: Any) -> Decision:
+        return Decision(model, self._output, self.classes_.tolist())

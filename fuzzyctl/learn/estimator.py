@@ -64,11 +64,12 @@ class Estimator(BaseEstimator):
             model, self.interrupted_ = self._best_model(), True
         finally:
             self._progress = self._best = None  # closures, which could not be pickled
-        self._keep(model)
+        self.model_ = self._finished(model)
         return self
 
-    def _keep(self, model: Any) -> None:
-        self.model_ = model
+    def _finished(self, model: Any) -> Any:
+        """`model_`, from what `_train` gave."""
+        return model
 
     def _train(self, data: Data) -> Model:
         """The fitted model, which takes and gives the user's own units."""
@@ -111,11 +112,18 @@ class Estimator(BaseEstimator):
         return rows, targets.reshape(len(targets), -1), outputs
 
     def _rows(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "model_")
-        with _as_fit_error():
-            rows = validate_data(self, X, reset=False, **_NUMBERS)
-        _require_finite(rows, self.model_.inputs)
-        return rows
+        """X, checked. scikit-learn's checks take 0.1 ms, so a plain matrix goes without them."""
+        if not (hasattr(self, "model_") and self._is_plain(X)):
+            check_is_fitted(self, "model_")
+            with _as_fit_error():
+                X = validate_data(self, X, reset=False, **_NUMBERS)
+        _require_finite(X, self.model_.inputs)
+        return X
+
+    def _is_plain(self, X: Any) -> bool:
+        if type(X) is not np.ndarray or hasattr(self, "feature_names_in_"):
+            return False
+        return X.dtype == float and X.shape[1:] == (self.n_features_in_,) and len(X) > 0
 
     def _random(self) -> np.random.RandomState:
         with _as_fit_error():

@@ -4,51 +4,69 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg.lapack import dpocon, dpotrf
 
-# Below this share of the largest diagonal entry, a penalty leaves the normal equations unsafe.
-_SAFE_PENALTY = 1e-10
+# The least reciprocal condition at which the normal equations keep enough digits.
+_SAFE, _SAFE_WITH_PENALTY = 1e-6, 1e-11
 _BLOCK = 8192  # rows factored at once, so that a tall design is never copied whole
-_PENALTIES = 10.0 ** np.arange(-18, 0.1, 0.5)  # as shares of the largest eigenvalue
+_PENALTIES = 10.0 ** np.arange(-14, 0.1, 0.5)  # as shares of the largest eigenvalue
 
 
 def ridge(design: np.ndarray, targets: np.ndarray, penalty: float = 0.0) -> np.ndarray:
     """The w that minimises |design w − targets|² + penalty |w|²; of several, the shortest."""
-    gram = design.T @ design
-    identity = np.eye(len(gram))
-    if penalty > _SAFE_PENALTY * gram.diagonal().max():
-        return linalg.cho_solve(linalg.cho_factor(gram + penalty * identity), design.T @ targets)
-    if not penalty:
-        return np.linalg.lstsq(design, targets)[0]
-    count = len(gram)
-    root = np.sqrt(penalty) * np.eye(count, count + targets[0].size)
+    factor, projected = triangular(design, targets.reshape(len(design), -1), penalty)
+    if penalty > 1e-20 * abs(factor).max() ** 2:
+        weights = linalg.solve_triangular(factor, projected)
+    else:
+        weights = np.linalg.lstsq(factor, projected, np.finfo(float).eps * max(design.shape))[0]
+    return weights.reshape(-1, *targets.shape[1:])
+
+
+def triangular(
+    design: np.ndarray, targets: np.ndarray, penalty: float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same problem in few rows: R and Qᵀ targets, where RᵀR = designᵀdesign + penalty I."""
+    count = design.shape[1]
+    gram = design.T @ design + penalty * np.eye(count)
+    factor, failed = dpotrf(gram)
+    safe = _SAFE_WITH_PENALTY if penalty else _SAFE
+    if not failed and dpocon(factor, np.linalg.norm(gram, 1))[0] > safe:
+        return factor, linalg.solve_triangular(factor, design.T @ targets, trans="T")
+    root = np.sqrt(penalty) * np.eye(count, count + targets.shape[1])
     for at in range(0, len(design), _BLOCK):
-        rows = np.column_stack([design[at : at + _BLOCK], targets[at : at + _BLOCK]])
+        rows = np.hstack([design[at : at + _BLOCK], targets[at : at + _BLOCK]])
         root = np.linalg.qr(np.vstack([root, rows]), mode="r")
-    weights = np.linalg.lstsq(root[:, :count], root[:, count:])[0]
-    return weights.reshape(count, *targets.shape[1:])
+    return root[:count, :count], root[:count, count:]
 
 
 class Validated(NamedTuple):
-    weights: np.ndarray
     penalty: float
+    weights: np.ndarray
     residuals: np.ndarray
     #: The residual of each row under a fit to all the others.
     held_out: np.ndarray
 
 
 def validated_ridge(
-    design: np.ndarray, targets: np.ndarray, penalty: float | None = None
+    design: np.ndarray, targets: np.ndarray, penalty: float | None = None, most: float = np.inf
 ) -> Validated:
-    """Ridge on targets (rows, outputs), by default at the penalty of least leave-one-out error."""
-    left, singular, right = np.linalg.svd(design, full_matrices=False)
-    largest = singular[0] or 1.0
-    penalties = _PENALTIES * largest**2 if penalty is None else np.array([penalty])
-    significant = singular > 1e-14 * largest
-    left, singular, right = left[:, significant], singular[significant, None], right[significant]
-    kept = singular**2 / (singular**2 + penalties)  # (directions, penalties)
-    along = left.T @ targets
-    residuals = targets.T[:, :, None] - left @ (along.T[:, :, None] * kept)
-    held_out = residuals / np.maximum(1 - left**2 @ kept, 1e-12)
-    best = np.argmin((held_out**2).sum(axis=(0, 1)))
-    weights = right.T @ (kept[:, [best]] / singular * along)
-    return Validated(weights, penalties[best], residuals[..., best].T, held_out[..., best].T)
+    """Ridge on targets (rows, outputs). The default penalty is that of least leave-one-out error,
+    among those whose `cancellation` is at `most` so much."""
+    energies, axes = linalg.eigh(design.T @ design, driver="evd")
+    largest = energies[-1] or 1.0
+    penalties = _PENALTIES * largest if penalty is None else np.array([penalty])
+    significant = energies > 1e-15 * largest
+    axes, energies = axes[:, significant], energies[significant, np.newaxis]
+    rotated, gains = design @ axes, 1 / (energies + penalties)  # (axes, penalties)
+    along = (targets.T @ rotated)[:, :, np.newaxis] * gains  # (outputs, axes, penalties)
+    weights, residuals = axes @ along, targets.T[:, :, np.newaxis] - rotated @ along
+    held_out = residuals / np.maximum(1 - rotated**2 @ gains, 1e-12)
+    errors = (held_out**2).sum(axis=(0, 1))
+    best = np.argmin(np.where(cancellation(design, weights).max(axis=0) <= most, errors, np.inf))
+    chosen = (each[..., best].T for each in (weights, residuals, held_out))
+    return Validated(penalties[best], *chosen)
+
+
+def cancellation(design: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """How large an output's terms can add up to, if none cancels. Rounding errors grow with it."""
+    return abs(design).max(axis=0) @ abs(weights)

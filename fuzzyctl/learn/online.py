@@ -18,7 +18,7 @@ import numpy as np
 from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
-from fuzzyctl.compiler.ops import minimum, multiply_add, where
+from fuzzyctl.compiler.ops import maximum, minimum, multiply_add, where
 from fuzzyctl.errors import InputError
 from fuzzyctl.neural.vectors import add_scaled, dot, repeat
 
@@ -51,6 +51,18 @@ class LMS(Rule):
 
     def gain(self, memory: Buffer, features: Buffer) -> tuple[Buffer, Buffer, Value]:
         return memory, features, self.rate
+
+
+@dataclass(frozen=True)
+class StableLMS(Rule):
+    """LMS at `rate` over the greatest xᵀx so far, which is its memory."""
+
+    rate: float = 0.2
+
+    def gain(self, memory: Buffer, features: Buffer) -> tuple[Buffer, Buffer, Value]:
+        greatest = maximum(load(memory, 0), dot(features, features))
+        factor = self.rate / where(greatest > 0, greatest, 1.0)
+        return store(memory, 0, greatest), features, factor
 
 
 @dataclass(frozen=True)
@@ -87,10 +99,10 @@ class RLS(Rule):
         memory = zeros(count * (count + 1) // 2)
         return fold(lambda j, into: store(into, _column(j) + j, self.covariance), count, memory)
 
-    def resume(self, design: np.ndarray) -> np.ndarray:
-        """The memory that a fit to these rows of features leaves, so as to go on from that fit."""
-        prior = np.eye(design.shape[1]) * self.covariance**-0.5
-        root = np.linalg.inv(np.linalg.qr(np.vstack([design, prior]), mode="r"))
+    @staticmethod
+    def resume(factor: np.ndarray) -> np.ndarray:
+        """The memory in which P is (RᵀR)⁻¹, for an upper triangular `factor` R."""
+        root = np.linalg.inv(factor)
         columns = (root / root.diagonal()).T
         np.fill_diagonal(columns, root.diagonal() ** 2)
         return columns[np.tril_indices(len(root))]

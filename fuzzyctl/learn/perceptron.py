@@ -1,7 +1,7 @@
 """Rosenblatt's perceptron: o = sign(Wx), and W += rate (d − o) xᵀ."""
 
+from collections.abc import Hashable
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +9,13 @@ import numpy as np
 from fuzzyctl.learn.classifier import Classifier
 from fuzzyctl.learn.data import Data, FitError, rms
 from fuzzyctl.learn.estimator import Step
-from fuzzyctl.learn.online import LMS
+from fuzzyctl.learn.incremental import Incremental
+from fuzzyctl.learn.online import LMS, Rule
 from fuzzyctl.learn.unit import Unit
 from fuzzyctl.model import Model
 
 
-class Perceptron(Classifier):
+class Perceptron(Classifier, Incremental):
     """One unit for two classes, or else one for each. Rows are taken in order.
 
     initial: the first weights, (units, inputs) and a last column for the bias if there is one.
@@ -22,8 +23,6 @@ class Perceptron(Classifier):
 
     `fit` ends after a pass with no mistake. If none comes, it keeps the pass that left the fewest.
     """
-
-    _unit: Unit
 
     def __init__(
         self,
@@ -38,25 +37,40 @@ class Perceptron(Classifier):
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """One pass over some more rows. Give `classes` at first, if those rows may lack one."""
-        if hasattr(self, "model_"):
-            data = self._data(X, y, self.model_.inputs, None, reset=False)
-        else:
+        if self._streamed(X, y):
+            return self
+        if not hasattr(self, "_unit"):
             self._declared = classes
-            data = self._data(X, y, None, None)
-            self._start(data, scaled=False)
-            self.history_, self.interrupted_ = [], False
-        self._unit, error = self._unit.after(data, LMS(self.rate), threshold=True)
-        self.history_.append(Step(error))
-        self._keep(self._unit.network(data))
-        return self
+        return self._partial_fit(X, y)
+
+    @property
+    def coef_(self) -> np.ndarray:
+        return self.model_.scores.weights[:, :-1]
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        return self.model_.scores.weights[:, -1]
+
+    def _settings(self) -> Hashable:
+        return self.rate
+
+    def _rule(self) -> Rule:
+        self._require("positive", "rate")
+        return LMS(self.rate)
+
+    def _targets(self, y: np.ndarray) -> Any:
+        classes = self.classes_.tolist()
+        if y.shape != (1,) or (label := y.item()) not in classes:
+            return None
+        return [1.0 if label == each else -1.0 for each in classes[-len(self._unit.outputs) :]]
 
     def _classes(self, labels: np.ndarray) -> np.ndarray:
         declared = self.__dict__.pop("_declared", None)
         return np.unique(labels if declared is None else declared)
 
     def _start(self, data: Data, scaled: bool) -> None:
-        self._require("positive", "rate")
-        self._unit = Unit.fresh(data, bool(self.fit_intercept), scaled)
+        self._unit = Unit.fresh(data, bool(self.fit_intercept), scaled, threshold=True)
+        self._stream = None
         if self.initial is not None:
             weights, shape = np.array(self.initial, dtype=float, ndmin=2), self._unit.weights.shape
             if weights.shape != shape:
@@ -66,15 +80,11 @@ class Perceptron(Classifier):
     def _train(self, data: Data) -> Model:
         self._require("count", "epochs")
         self._start(data, scaled=self.initial is None)
-        design = self._unit.design(data.X)
+        rule, design = self._rule(), self._unit.design(data.X)
         for epoch in range(1, self.epochs + 1):
-            self._unit, mistakes = self._unit.after(data, LMS(self.rate), threshold=True)
+            self._unit, mistakes = self._unit.after(data, rule)
             step = Step(rms(data.Y - np.where(design @ self._unit.weights.T >= 0, 1, -1)))
-            self._report(step, epoch / self.epochs, partial(self._unit.network, data))
+            self._report(step, epoch / self.epochs, self._unit.network)
             if not mistakes:
                 break
         return self._best_model()
-
-    def _keep(self, model: Any) -> None:
-        super()._keep(model)
-        self.coef_, self.intercept_ = model.weights[:, :-1], model.weights[:, -1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -10,11 +10,12 @@ from sklearn.cluster import KMeans
 
 from fuzzyctl.learn import descent
 from fuzzyctl.learn.classifier import Classifier
-from fuzzyctl.learn.data import Data, FitError
+from fuzzyctl.learn.data import Data, FitError, rms
 from fuzzyctl.learn.estimator import Estimator, Regressor, Step
-from fuzzyctl.learn.least_squares import ridge, validated_ridge
+from fuzzyctl.learn.least_squares import cancellation, ridge, validated_ridge
 from fuzzyctl.learn.marquardt import LevenbergMarquardt, Penalty
 from fuzzyctl.learn.selection import linear_programming, orthogonal_least_squares
+from fuzzyctl.learn.stopping import EarlyStopping
 from fuzzyctl.model import Model
 from fuzzyctl.neural.network import Network
 from fuzzyctl.neural.radial import Radial, grid
@@ -22,11 +23,23 @@ from fuzzyctl.neural.scaling import Scaling
 
 SELECTIONS = ("ols", "kmeans", "grid", "lp", "all")
 _WIDTHS = 2.0 ** np.arange(3, -5, -0.75)  # in units of the data's radius
+_NEAR = 2.0 ** np.arange(0.75, -1.6, -0.75)  # times the best width so far
 _PATIENCE = 3
+_RESHAPINGS, _GAIN = 3, 0.95  # each must lower the error to this share, to be worth another
 _COUNTS = (4, 8, 16, 32, 64, 128, 256)
 _ROWS = 2000  # the search uses no more than these, though the last fit uses all
 _CANDIDATES = 400
 _MOST_FEATURES = 5000
+# Wide bases can fit by huge weights of opposite sign. An output's terms may add up to this many of
+# its deviations, so that single precision still gives about four digits.
+_CANCELLING = 10_000
+
+
+class _Trial(NamedTuple):
+    network: Network
+    widths: np.ndarray
+    penalty: float
+    error: float
 
 
 class _RBF(Estimator):
@@ -68,19 +81,23 @@ class _RBF(Estimator):
         random = self._random()
         rows = data.split(self.validation, random)
         X, Y = data.scaled()
-        network, width, penalty = self._search(data, X, Y, rows, random)
+        network, width, penalty, _ = self._search(data, rows, random)
         on_every_row = self.selection == "all" and np.ndim(self.centres) == 0
         if on_every_row:
             network = self._network(data, X, width)
         if self.tune:
-            optimiser = partial(descent.marquardt, LevenbergMarquardt(Penalty(0.0)))
+            optimiser = partial(descent.marquardt, LevenbergMarquardt(Penalty(penalty)))
             descent.train(self, network, data, rows, optimiser, 100, patience=10)
             return self._best_model()
         design = network.design(X)
         if on_every_row and self.penalty:
             # Regularisation in the space of the basis: w = (G + penalty I)⁻¹ d.
             design, penalty = design + self.penalty * np.eye(*design.shape), 0.0
-        return data.restore(network.with_weights(ridge(design, Y, penalty).T))
+        weights = ridge(design, Y, penalty)
+        while self.penalty is None and cancellation(design, weights).max() > _CANCELLING:
+            penalty *= 2
+            weights = ridge(design, Y, penalty)
+        return data.restore(network.with_weights(weights.T))
 
     def _check(self, data: Data) -> None:
         self._choice("selection", SELECTIONS)
@@ -96,33 +113,45 @@ class _RBF(Estimator):
             if not positive or len(widths) not in (1, len(data.inputs)):
                 raise FitError(f"width must be above 0, or one such for each input: {self.width}")
 
-    def _search(
-        self, data: Data, X: np.ndarray, Y: np.ndarray, rows: Any, random: Any
-    ) -> tuple[Network, Any, float]:
-        """The network, width and penalty of least validation error."""
+    def _search(self, data: Data, rows: Any, random: Any) -> _Trial:
+        """The trial of least validation error: first of round units, from wide to narrow, and
+        then of units that are longer along the inputs that matter less."""
         train, held = (part[:_ROWS] for part in rows)
-        widths = _WIDTHS * np.sqrt(X.shape[1])
+        X, Y = data.scaled()
+        trial = partial(self._trial, data, X, Y, train, held, self._placed(data, X, train, random))
         if self.width is not None:
-            widths = np.array([np.ravel(self.width) / data.x_scaling.spread])
-        fixed = self._placed(data, X, train, random)
-        best: Any = None
-        least, found_at = np.inf, 0
-        for position, width in enumerate(widths, start=1):
-            for centres in fixed or self._selected(data, X[train], Y[train], width):
-                network = self._network(data, centres, width)
-                fit = validated_ridge(network.design(X[train]), Y[train], self.penalty)
-                network = network.with_weights(fit.weights.T)
-                misses = network.design(X[held]) @ fit.weights - Y[held]
-                step = Step(
-                    *map(data.error, (fit.residuals, misses if len(held) else fit.held_out))
-                )
-                self._report(step, position / len(widths), partial(data.restore, network))
-                if step.error < least:
-                    best, least, found_at = (network, width, fit.penalty), step.error, position
+            return trial(np.ravel(self.width) / data.x_scaling.spread)
+        stopping: EarlyStopping[Any] = EarlyStopping(None, _PATIENCE)
+        for width in _WIDTHS * np.sqrt(X.shape[1]):
+            found = trial(np.full(X.shape[1], width))
+            stopping.record(found, found.error)
             # Wide bases all fit a wiggly target equally badly, which is no reason to stop.
-            if position - found_at >= _PATIENCE and least < 0.5 * data.error(Y):
+            if stopping.stalled and stopping.error < 0.5 * data.error(Y):
                 break
-        return best
+        for _ in range(_RESHAPINGS if X.shape[1] > 1 else 0):
+            before, widths = stopping.error, _reshaped(stopping.best, X[train[:_CANDIDATES]])
+            for found in map(trial, np.outer(_NEAR, widths)):
+                stopping.record(found, found.error)
+            if stopping.error > _GAIN * before:
+                break
+        return stopping.best
+
+    def _trial(
+        self, data: Data, X: Any, Y: Any, train: Any, held: Any, placed: list[Any], widths: Any
+    ) -> _Trial:
+        """The best set of centres for these widths."""
+        trials = []
+        for centres in placed or self._selected(data, X[train], Y[train], widths):
+            network = self._network(data, centres, widths)
+            design = network.design(X[np.append(train, held)])
+            fit = validated_ridge(design[: len(train)], Y[train], self.penalty, _CANCELLING)
+            network = network.with_weights(fit.weights.T)
+            misses = design[len(train) :] @ fit.weights - Y[held] if len(held) else fit.held_out
+            step = Step(data.error(fit.residuals), data.error(misses))
+            done = 1 - 0.5 ** (len(self.history_) / 25)  # a guess: the end is not known
+            self._report(step, done, partial(data.restore, network))
+            trials.append(_Trial(network, widths, fit.penalty, step.error))
+        return min(trials, key=lambda each: each.error)
 
     def _network(self, data: Data, centres: np.ndarray, width: Any) -> Network:
         bias = bool(self.fit_intercept) and not self.normalised
@@ -174,6 +203,18 @@ class _RBF(Estimator):
             return self.tolerance / data.y_scaling.spread.max()
         neighbours = KDTree(X).query(X, k=[min(2, len(X))])[1][:, 0]
         return float(np.std(Y - Y[neighbours]))
+
+
+def _reshaped(trial: _Trial, X: np.ndarray) -> np.ndarray:
+    """Widths of the same overall size, each in inverse proportion to the network's slope
+    along its input."""
+    network = trial.network
+    here = network.design(X)
+    moves = 0.01 * np.eye(X.shape[1])
+    changes = ((network.design(X + move) - here) @ network.weights.T for move in moves)
+    slopes = np.array(list(map(rms, changes))) + 1e-12
+    sharpness = np.maximum(slopes / slopes.max(), 0.01)
+    return rms(sharpness) / rms(1 / trial.widths) / sharpness
 
 
 class RBF(Regressor, _RBF):

@@ -2,11 +2,10 @@
 
 import numpy as np
 from scipy import optimize, sparse
-from scipy.linalg.blas import dger
 
 from fuzzyctl.errors import FuzzyctlError
 
-_DEPENDENT = 1e-18  # a column with less than this share of its energy left adds only rounding
+_DEPENDENT = 1e-12  # a column with less than this share of its energy left adds only rounding
 _PRICE_OF_A_MISS = 1e4
 
 
@@ -17,25 +16,25 @@ def orthogonal_least_squares(
 
     It stops early once no column explains more than `tolerance`.
     """
-    rest = np.array(design, dtype=float, order="F")
-    residual = np.array(targets, dtype=float).reshape(len(design), -1)
-    total = np.vdot(residual, residual) or 1.0
-    least = _DEPENDENT * np.einsum("ij,ij->j", rest, rest)
+    targets = targets.reshape(len(design), -1)
+    gram, total = design.T @ design, np.vdot(targets, targets) or 1.0
+    # Of each column, once the chosen ones are taken out of it: its energy and its pull on targets.
+    energy, pull = gram.diagonal().copy(), design.T @ targets
+    overlaps = np.empty((min(count, len(gram)), len(gram)))  # with each chosen direction
     columns: list[int] = []
     shares: list[float] = []
-    while len(columns) < count:
-        energy = np.einsum("ij,ij->j", rest, rest)
-        usable = energy > least
-        usable[columns] = False
-        explained = ((residual.T @ rest) ** 2).sum(axis=0) / np.where(usable, energy, np.inf)
+    for k in range(len(overlaps)):
+        usable = energy > _DEPENDENT * gram.diagonal()
+        explained = (pull**2).sum(axis=1) / np.where(usable, energy, np.inf)
         best = int(np.argmax(explained))
         if columns and explained[best] <= tolerance * total:
             break
         columns.append(best)
         shares.append(float(explained[best] / total))
-        direction = rest[:, best] / np.sqrt(energy[best] or 1.0)
-        residual -= np.outer(direction, direction @ residual)
-        rest = dger(-1.0, direction, direction @ rest, a=rest, overwrite_a=True)
+        length = np.sqrt(energy[best] or 1.0)
+        overlaps[k] = (gram[best] - overlaps[:k, best] @ overlaps[:k]) / length
+        pull -= np.outer(overlaps[k], pull[best] / length)
+        energy -= overlaps[k] ** 2
     return columns, shares
 
 

@@ -1,5 +1,7 @@
 """A linear unit that learns row by row, in machine code."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
@@ -7,12 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
+from fuzzyctl.compiler.builtin import as_builtin
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import copy, fold
-from fuzzyctl.compiler.ops import maximum, minimum, where
+from fuzzyctl.compiler.loops import copy, fold, when
+from fuzzyctl.compiler.ops import is_finite, maximum, minimum, where
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.learn.data import Data, FitError
-from fuzzyctl.learn.online import Rule
+from fuzzyctl.learn.online import Rule, StableLMS
 from fuzzyctl.neural.layers import layered
 from fuzzyctl.neural.network import Network
 from fuzzyctl.neural.scaling import Scaling
@@ -27,69 +30,104 @@ _TINY, _ROUNDING = 0.1, 1e-14
 class Unit:
     """Weights are (outputs, inputs), and a last column if there is a bias. They see scaled inputs.
 
-    `lows` and `highs` are the extremes that each input has reached.
+    `lows` and `highs` are the extremes that each input has reached, and `memory` is what the rule
+    remembers. With `threshold`, outputs are ±1 while it learns.
     """
 
-    weights: np.ndarray
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    threshold: bool
     scaling: Scaling
+    weights: np.ndarray
     lows: np.ndarray
     highs: np.ndarray
     memory: np.ndarray | None = None
 
     @classmethod
-    def fresh(cls, data: Data, bias: bool, scaled: bool) -> Self:
+    def fresh(cls, data: Data, bias: bool, scaled: bool, threshold: bool = False) -> Self:
         scaling = Scaling.of_data(data.X, bias) if scaled else Scaling.identity(len(data.inputs))
         weights = np.zeros((len(data.outputs), len(data.inputs) + bias))
-        return cls(weights, scaling, data.X[0], data.X[0])
+        return cls(data.inputs, data.outputs, threshold, scaling, weights, data.X[0], data.X[0])
+
+    @property
+    def idle(self) -> np.ndarray:
+        """Which inputs have been zero all along."""
+        return (self.lows == 0) & (self.highs == 0) | (self.memory is None)
 
     def magnified(self, X: np.ndarray) -> Self:
         """With tiny inputs scaled up, so that the first covariance of RLS is large for them too.
 
         An input's scale is free to choose for as long as that input has been zero.
         """
-        free = (self.lows == self.highs) & (self.lows == 0) | (self.memory is None)
         sizes = abs(X[:: len(X) // _SAMPLED + 1]).max(axis=0) / _TINY
-        spread = np.where(free & (sizes > _ROUNDING) & (sizes < 1), sizes, self.scaling.spread)
+        spread = np.where(self.idle & (sizes > _ROUNDING) & (sizes < 1), sizes, self.scaling.spread)
         return replace(self, scaling=self.scaling._replace(spread=spread))
 
     def design(self, X: np.ndarray) -> np.ndarray:
-        ones = np.ones((len(X), self.weights.shape[1] - X.shape[1]))
-        return np.hstack([self.scaling.apply(X), ones])
+        design = np.ones((len(X), self.weights.shape[1]))
+        design[:, : X.shape[1]] = self.scaling.apply(X)
+        return design
 
-    def greatest_energy(self, X: np.ndarray) -> float:
+    def after(self, data: Data, rule: Rule) -> tuple[Self, float]:
+        """The unit after one pass, and the RMS of its errors, each taken before its correction."""
+        if len(data.outputs) != len(self.outputs):
+            raise FitError(f"expected {len(self.outputs)} outputs, not {len(data.outputs)}")
+        unit, program, buffers = self.working_copy(rule)
+        if isinstance(rule, StableLMS):  # so that small first rows do not cause a leap
+            buffers[-1][:] = max(buffers[-1].item(), self._greatest_energy(data.X))
+        squares = 0.0
+        for at in range(0, len(data.X), _ROWS_AT_ONCE):
+            X, Y = (table[at : at + _ROWS_AT_ONCE] for table in (data.X, data.Y))
+            count = np.array([[len(X)]], dtype=float)
+            squares += program.run(1, count, [X.ravel(), Y.ravel(), *buffers]).item()
+        if not math.isfinite(squares):
+            raise FitError("the weights diverged: lower the rate, or use the method 'nlms'")
+        return unit, (squares / data.Y.size) ** 0.5
+
+    def working_copy(self, rule: Rule) -> tuple[Self, Program, list[np.ndarray]]:
+        """A copy, the program of a pass, and the buffers through which that changes the copy."""
+        count = self.weights.shape[1]
+        memory = rule.start(count)
+        if self.memory is not None and len(self.memory) == len(memory):  # the method may change
+            memory = self.memory
+        weights, lows, highs, memory = (
+            part.copy() for part in (self.weights, self.lows, self.highs, memory)
+        )
+        records = [part.reshape(1, -1) for part in (weights, lows, highs, memory)]
+        return (
+            replace(self, weights=weights, lows=lows, highs=highs, memory=memory),
+            _pass(rule, len(self.inputs), len(self.outputs), count, self.threshold),
+            [self.scaling.centre, 1 / self.scaling.spread, *records],
+        )
+
+    def network(self) -> Network:
+        """The unit as a model, whose weights and bias are in the data's own units."""
+        slopes = self.weights[:, : len(self.inputs)] / self.scaling.spread
+        bias = self.weights[:, len(self.inputs) :].sum(axis=1) - slopes @ self.scaling.centre
+        ends = zip(self.inputs, self.lows.tolist(), self.highs.tolist(), strict=True)
+        ranges = {name: (low, high) for name, low, high in ends if low < high}
+        return layered([np.column_stack([slopes, bias])], self.inputs, self.outputs, ranges=ranges)
+
+    def _greatest_energy(self, X: np.ndarray) -> float:
         """The greatest xᵀx among the scaled rows."""
         blocks = np.array_split(X, -(-X.size // 2**15))  # small enough to stay in the cache
         greatest = max(np.einsum("ij,ij->i", x, x).max() for x in map(self.scaling.apply, blocks))
         return float(greatest) + self.weights.shape[1] - X.shape[1]
 
-    def after(self, data: Data, rule: Rule, threshold: bool = False) -> tuple[Self, float]:
-        """The unit after one pass, and the RMS of its errors, each taken before its correction."""
-        if len(data.outputs) != len(self.weights):
-            raise FitError(f"expected {len(self.weights)} outputs, not {len(data.outputs)}")
-        memory = rule.start(self.weights.shape[1]) if self.memory is None else self.memory
-        records = [
-            np.array(r).reshape(1, -1) for r in (self.weights, self.lows, self.highs, memory)
-        ]
-        program = _pass(rule, len(data.inputs), *self.weights.shape, threshold)
-        scaling, squares = [self.scaling.centre, 1 / self.scaling.spread], 0.0
-        for at in range(0, len(data.X), _ROWS_AT_ONCE):
-            X, Y = (table[at : at + _ROWS_AT_ONCE] for table in (data.X, data.Y))
-            count = np.array([[len(X)]], dtype=float)
-            squares += program.run(1, count, [X.ravel(), Y.ravel(), *scaling, *records]).item()
-        if not np.isfinite(squares + records[0].sum()):
-            raise FitError("the weights diverged: lower the rate, or use the method 'nlms'")
-        weights, lows, highs, memory = (record[0] for record in records)
-        weights = weights.reshape(self.weights.shape)
-        unit = replace(self, weights=weights, lows=lows, highs=highs, memory=memory)
-        return unit, (squares / data.Y.size) ** 0.5
 
-    def network(self, data: Data) -> Network:
-        """The unit as a model, whose weights and bias are in the data's own units."""
-        slopes = self.weights[:, : len(data.inputs)] / self.scaling.spread
-        bias = self.weights[:, len(data.inputs) :].sum(axis=1) - slopes @ self.scaling.centre
-        ends = zip(data.inputs, self.lows.tolist(), self.highs.tolist(), strict=True)
-        ranges = {name: (low, high) for name, low, high in ends if low < high}
-        return layered([np.column_stack([slopes, bias])], data.inputs, data.outputs, ranges=ranges)
+class Stream:
+    """A copy of a unit that learns in place, from one row at a time.
+
+    Put the row in `x` and `y`, and call `learn(1)`. It gives the sum of squared errors; if that is
+    not finite, nothing has changed.
+    """
+
+    def __init__(self, unit: Unit, rule: Rule) -> None:
+        self.unit, program, buffers = unit.working_copy(rule)
+        self.x, self.y = np.zeros((1, len(unit.inputs))), np.zeros(len(unit.outputs))
+        self.learn: Callable[[int], float] = as_builtin(
+            program, ["rows"], lambda _: math.nan, [self.x[0], self.y, *buffers]
+        )
 
 
 @lru_cache(32)
@@ -115,7 +153,9 @@ def _pass(rule: Rule, inputs: int, outputs: int, count: int, threshold: bool) ->
         # Local copies have sizes that the compiler knows, which spares it most checks of an index.
         local = [copy(record, zeros(length)) for record, length in zip(records, sizes, strict=True)]
         *local, squares = fold(learn, rows, (*local, 0.0))
-        return squares, list(map(copy, local, records))
+        squares = where(is_finite(dot(local[0], local[0])), squares, math.nan)
+        kept = when(is_finite(squares), lambda into: list(map(copy, local, into)), list(records))
+        return squares, kept
 
     return Program(run, columns=1, tables=4, records=4)
 

@@ -8,12 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer, load, size, store
+from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
 from fuzzyctl.compiler.graph import Value, apply
 from fuzzyctl.compiler.ops import maximum
 from fuzzyctl.errors import InputError, hint
 from fuzzyctl.neural.network import Hidden, Network, Ranges
-from fuzzyctl.neural.vectors import dot, tabulate
+from fuzzyctl.neural.vectors import dots, repeat, tabulate
+
+_WIDE, _TOGETHER = 48, 4
 
 ACTIVATIONS: dict[str, Callable[[Value], Value]] = {
     "tanh": lambda u: apply("tanh", u),
@@ -52,14 +54,24 @@ class Layers(Hidden):
         if not self.sizes:
             x = tabulate(partial(load, x), fan_in, spare=1)
         for count in self.sizes:
-            x = tabulate(partial(self._neuron, x, fan_in, parameters, start), count, spare=1)
+            x = self._layer(x, fan_in, count, parameters, start)
             start, fan_in = start + count * (fan_in + 1), count
         return store(x, fan_in, 1.0)
 
-    def _neuron(self, x: Buffer, fan_in: int, parameters: Buffer, start: int, j: Value) -> Value:
-        at = start + j * (fan_in + 1)
-        total = dot(x, parameters, at, fan_in) + load(parameters, at + fan_in)
-        return ACTIVATIONS[self.activation](total)
+    def _layer(self, x: Buffer, fan_in: int, count: int, parameters: Buffer, start: int) -> Buffer:
+        """A wide layer sums several neurons at once, so that no addition waits for the last."""
+        together = _TOGETHER if count >= _WIDE else 1
+
+        def neurons(first: Value, number: int, into: Buffer) -> Buffer:
+            starts = [start + (first + j) * (fan_in + 1) for j in range(number)]
+            for j, total in enumerate(dots(x, parameters, starts, fan_in)):
+                total += load(parameters, starts[j] + fan_in)
+                into = store(into, first + j, ACTIVATIONS[self.activation](total))
+            return into
+
+        groups, rest = divmod(count, together)
+        layer = repeat(lambda i, to: neurons(i * together, together, to), groups, zeros(count + 1))
+        return neurons(count - rest, rest, layer) if rest else layer
 
 
 def layered(

@@ -32,13 +32,19 @@ def pack(values: Sequence[Value]) -> Buffer:
     return buffer
 
 
-def dot(vector: Buffer, weights: Buffer, start: Value = 0, count: Value = None) -> Value:
-    """Σ vector[i] weights[start + i], over all of the vector or its first `count`."""
+def dot(vector: Buffer, weights: Buffer, start: Value = 0) -> Value:
+    """Σ vector[i] weights[start + i]."""
+    return dots(vector, weights, [start], size(vector))[0]
 
-    def add(i: Value, total: Value) -> Value:
-        return multiply_add(load(vector, i), load(weights, start + i), total)
 
-    return repeat(add, size(vector) if count is None else count, 0.0)
+def dots(vector: Buffer, weights: Buffer, starts: Sequence[Value], count: Value) -> list[Value]:
+    """The `dot` of the vector's first `count` values for each of several starts, in one loop."""
+
+    def add(i: Value, totals: list[Value]) -> list[Value]:
+        pairs = zip(starts, totals, strict=True)
+        return [multiply_add(load(vector, i), load(weights, at + i), total) for at, total in pairs]
+
+    return repeat(add, count, [0.0] * len(starts))
 
 
 def add_scaled(weights: Buffer, start: Value, vector: Buffer, factor: Value) -> Buffer:

@@ -161,3 +161,9 @@ def test_bad_data():
         RBF(selection="grid").fit(np.eye(20), np.arange(20))
     with pytest.raises(fz.FuzzyctlError, match="no hard margin"):
         SupportVectorClassifier("linear", C=np.inf).fit(*XOR)
+
+
+def test_an_rbf_network_keeps_its_digits_in_single_precision():
+    fitted = RBF().fit(X, CURVED)
+    terms = fitted.model_.design(X).astype("f4") * fitted.model_.weights.astype("f4")
+    assert terms.sum(axis=1) == pytest.approx(fitted.predict(X), abs=2e-4 * CURVED.std())

@@ -1,11 +1,14 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.base import clone
 
 import fuzzyctl as fz
 from fuzzyctl.compiler.loops import copy
-from fuzzyctl.learn import Adaline
+from fuzzyctl.learn import Adaline, Perceptron
 from fuzzyctl.learn.online import LMS, NLMS, RLS
 from fuzzyctl.neural.radial import fresh_rbf
 
@@ -111,3 +114,33 @@ def test_a_rule_adapts_a_network_alike_in_machine_code_and_in_python(rule):
     for row, compiled in zip(rows[:20], errors, strict=False):
         state, (error,) = model.step(state, row, 1)
         assert error == pytest.approx(compiled, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [Adaline("rls"), Adaline("nlms"), Adaline("lms", rate=0.05), Perceptron()],
+    ids=repr,
+)
+def test_one_row_at_a_time_equals_all_at_once(estimator):
+    X, y = noisy_plane(30, 3)
+    y = np.sign(y) if isinstance(estimator, Perceptron) else y
+    first = np.argsort(y)[[0, -1]]
+    by_rows, whole = (clone(estimator).partial_fit(X[first], y[first]) for _ in range(2))
+    for k in range(30):
+        by_rows.partial_fit(X[k : k + 1], y[k : k + 1])
+        if k == 10:
+            early = by_rows.model_, by_rows.model_.parameters.copy()
+            for bad in ([[1, np.nan, 2]], [[1, np.inf, 2]], [[1.0, 2.0]], [["a", "b", "c"]], 3.0):
+                with pytest.raises(fz.FuzzyctlError):
+                    by_rows.partial_fit(bad, y[:1])
+        if k == 20:
+            by_rows = pickle.loads(pickle.dumps(by_rows))
+    assert by_rows.coef_ == pytest.approx(whole.partial_fit(X, y).coef_)
+    assert early[0].parameters.tolist() == early[1].tolist()
+
+
+def test_a_rate_that_changes_between_rows_is_followed():
+    unit, weight = Adaline("lms", fit_intercept=False), 0.0
+    for rate in (0.5, 0.5, 0.1, 0.1, 0.3):
+        weight += rate * (4 - weight)
+        assert unit.set_params(rate=rate).partial_fit([[1]], [4]).coef_ == pytest.approx([weight])

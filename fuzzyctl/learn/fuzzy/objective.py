@@ -77,26 +77,22 @@ class Objective:
             results = self._program.run(columns.shape[1], columns, [vector], lanes=_LANES)
             for target, found in zip(targets, np.split(results, len(targets)), strict=True):
                 slopes = found[1:]
-                slopes[~np.isfinite(slopes)] = 0.0
+                if not np.isfinite(slopes.sum()):
+                    slopes[~np.isfinite(slopes)] = 0.0
                 yield found[0] - target, slopes
 
     def residuals(self, vector: np.ndarray, rows: Rows) -> np.ndarray:
         """As (rows, outputs)."""
-        blocks = [residuals for residuals, _ in self.linearised(vector, rows)]
-        outputs = len(rows.targets)
-        return np.array([np.concatenate([[], *blocks[k::outputs]]) for k in range(outputs)]).T
+        return _joined([residuals for residuals, _ in self.linearised(vector, rows)], rows)
 
     def fit(self, vector: np.ndarray, rows: Rows, among: Any = slice(None)) -> Fit:
         """With only the knobs `among` as its parameters."""
-
-        def linearise() -> tuple[Any, Any]:
-            gram, gradient = 0.0, 0.0
-            for residuals, slopes in self.linearised(vector, rows):
-                part = slopes[among]
-                gram, gradient = gram + part @ part.T, gradient + part @ residuals
-            return gram, gradient
-
-        return Fit(vector[among], self.residuals(vector, rows), linearise)
+        blocks, gram, gradient = [], np.zeros(()), np.zeros(())
+        for residuals, slopes in self.linearised(vector, rows):
+            part = slopes[among]
+            gram, gradient = gram + part @ part.T, gradient + part @ residuals
+            blocks.append(residuals)
+        return Fit(vector[among], _joined(blocks, rows), lambda: (gram, gradient))
 
     def with_conclusions(self, vector: np.ndarray, rows: Rows) -> np.ndarray:
         """The same premises, with the conclusions that suit them best."""
@@ -109,3 +105,8 @@ class Objective:
     def projected(self, vector: np.ndarray, rows: Rows) -> Fit:
         """The fit of these premises, with their best conclusions."""
         return self.fit(self.with_conclusions(vector, rows), rows)
+
+
+def _joined(blocks: list[np.ndarray], rows: Rows) -> np.ndarray:
+    outputs = len(rows.targets)
+    return np.array([np.concatenate([[], *blocks[k::outputs]]) for k in range(outputs)]).T

@@ -1,0 +1,88 @@
+"""`partial_fit`, which the adaline and the perceptron share."""
+
+import math
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from fuzzyctl.learn.data import Data
+from fuzzyctl.learn.estimator import Estimator, Step
+from fuzzyctl.learn.online import Rule
+from fuzzyctl.learn.unit import Stream, Unit
+
+
+class Incremental(Estimator):
+    """An estimator of a linear unit that can go on learning.
+
+    Checking data takes a hundred times as long as learning from one row. So once a single row has
+    passed the checks, others like it go straight to a `Stream`, and `model_` is made when read.
+    """
+
+    _unit: Unit
+    _stream: Stream | None = None
+    _stream_settings: Hashable = None
+
+    def _start(self, data: Data, scaled: bool) -> None:
+        """Make a new `_unit`."""
+        raise NotImplementedError
+
+    def _rule(self) -> Rule:
+        """The rule of the present settings, after a check of them."""
+        raise NotImplementedError
+
+    def _settings(self) -> Hashable:
+        """All that `_rule` reads."""
+        raise NotImplementedError
+
+    def _targets(self, y: np.ndarray) -> Any:
+        """What the unit should give for `y`, if that is one plain row; otherwise None."""
+        raise NotImplementedError
+
+    def _rescale(self, data: Data) -> bool:
+        """Suit the unit to more rows. Tells whether later rows may need that again."""
+        return False
+
+    @cached_property
+    def model_(self) -> Any:
+        return self._finished(self._unit.network())
+
+    def _streamed(self, X: Any, y: Any) -> bool:
+        """Learn from one row by the stream, if it can take it."""
+        stream = self._stream
+        if stream is None or self._settings() != self._stream_settings:
+            return False
+        try:
+            X, targets = np.asarray(X), self._targets(np.asarray(y))
+        except ValueError:  # ragged lists
+            return False
+        if targets is None or X.shape != stream.x.shape or X.dtype.kind not in "fiu":
+            return False
+        stream.x[...], stream.y[...] = X, targets
+        if not math.isfinite(squares := stream.learn(1)):
+            return False
+        self.history_.append(Step((squares / len(stream.y)) ** 0.5))
+        self.__dict__.pop("model_", None)
+        return True
+
+    def _partial_fit(self, X: Any, y: Any, inputs: Any = None, outputs: Any = None) -> Self:
+        rule = self._rule()
+        if hasattr(self, "_unit"):
+            data = self._data(X, y, self._unit.inputs, self._unit.outputs, reset=False)
+        else:
+            data = self._data(X, y, inputs, outputs)
+            self._start(data, scaled=False)
+            self.history_, self.interrupted_ = [], False
+        self._stream, unsettled = None, self._rescale(data)
+        self._unit, error = self._unit.after(data, rule)
+        self.history_.append(Step(error))
+        self.__dict__.pop("model_", None)
+        if len(data.X) == 1 and not unsettled and not hasattr(self, "feature_names_in_"):
+            self._stream, self._stream_settings = Stream(self._unit, rule), self._settings()
+            self._unit = self._stream.unit
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies leave out the stream, which holds machine code."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_stream"}
