@@ -34,10 +34,13 @@ class Finding:
         return vars(self) | {"place": where}
 
     def __str__(self) -> str:
-        labels = {"refuted": f"{self.kind}:", "undecided": "undecided: whether"}
-        return (
-            f"{self.place!r}: " if self.place else ""
-        ) + f"{labels.get(self.verdict, 'proved:')} {self.message}"
+        labels = {
+            "refuted": f"{self.kind}:",
+            "undecided": "undecided: whether",
+            "proved": "proved:",
+        }
+        place = f"{self.place!r}: " if self.place else ""
+        return f"{place}{labels[self.verdict]} {self.message}"
 
 
 def spell(point: Mapping[str, float]) -> str:

@@ -32,11 +32,7 @@ class Coverage:
 
     def __init__(self, surface: Surface, model: FuzzyModel, supports: Supports, name: str) -> None:
         self.surface, self.model, self.supports, self.name = surface, model, supports, name
-        self.rules = {
-            index: rule
-            for index, rule in enumerate(model.rules)
-            if any(conclusion.variable == name for conclusion in rule.conclusions)
-        }
+        self.rules = {index: model.rules[index] for index, _ in model.base.about.get(name, ())}
         tested = {c.variable for rule in self.rules.values() for c in clauses(rule.premise)}
         self.tested = [variable for variable in model.base.variable if variable in tested]
         self.deadline = time.monotonic() + surface.seconds

@@ -10,8 +10,9 @@ from fuzzyctl.checking.supports import ABRUPT_NORMS
 from fuzzyctl.checking.surface import Span, Surface
 from fuzzyctl.fuzzy.formulas import COMPARISONS
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, clauses, parts
+from fuzzyctl.fuzzy.rulebase import Call, Expression, Number, parts
 from fuzzyctl.fuzzy.shapes import FuzzySet, Polyline
+from fuzzyctl.fuzzy.slots import names_in
 
 _JUMPING = {*COMPARISONS, "sign", "floor", "ceil", "round", "mod", "tan", "atan2"}
 _LEAST_JUMP = 1e-5  # of a degree, or of an output's spread
@@ -46,8 +47,7 @@ def is_continuous(model: FuzzyModel) -> bool:
 
 
 def _tested_sets(model: FuzzyModel) -> list[tuple[FuzzySet, Span | None]]:
-    found = [c for rule in model.rules for c in clauses(rule.premise) if not c.concluded]
-    tested = {(clause.variable, clause.term) for clause in found}
+    tested = {(c.variable, c.term) for c in model.base.tested if not c.concluded}
     return [(model.engine.sets[name][term], model.engine.spans[name]) for name, term in tested]
 
 
@@ -57,8 +57,7 @@ def _may_jump(part: Expression, model: FuzzyModel) -> bool:
         return False
     others = part.arguments[1:]
     if part.function == "/":
-        read = {p.name for other in others for p in parts(other) if isinstance(p, Name)}
-        return not read <= model.engine.constants.keys()
+        return not {*names_in(others)} <= model.engine.constants.keys()
     if part.function in ("^", "pow"):
         return not (isinstance(others[0], Number) and others[0].value > 0)
     return part.function in _JUMPING

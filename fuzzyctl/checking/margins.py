@@ -37,9 +37,9 @@ class LinearLoop(NamedTuple):
 
     def stability(self) -> str:
         beyond = abs(self.poles()).max(initial=0) - 1
-        return (
-            "marginal" if abs(beyond) < _ON_THE_CIRCLE else "unstable" if beyond > 0 else "stable"
-        )
+        if abs(beyond) < _ON_THE_CIRCLE:
+            return "marginal"
+        return "unstable" if beyond > 0 else "stable"
 
     def margins(self, column: int) -> Margins:
         """With the loop cut at one input, and closed at the others."""

@@ -30,9 +30,8 @@ def monotonicity(surface: Surface, name: str, along: str, sign: int, covered: bo
     if lattice is None:
         left, right = surface.steps_along(row, 512)
     else:
-        left, right = (
-            np.delete(lattice, end, 1 + row).reshape(len(lattice), -1) for end in (-1, 0)
-        )
+        ends = [np.delete(lattice, end, axis=1 + row) for end in (-1, 0)]
+        left, right = np.reshape(ends, (2, len(lattice), -1))
     changes = np.nan_to_num(surface.values(right)[name] - surface.values(left)[name])
     sign = sign or (1 if changes.sum() >= 0 else -1)
     wrong = "falls" if sign > 0 else "rises"
@@ -88,7 +87,7 @@ def _is_table(model: FuzzyModel, name: str) -> bool:
         return len(lines.intersection(model.inputs)) == len(factors)
 
     points, (low, high) = averaged_points(model, name), engine.spans[name] or (-math.inf, math.inf)
-    rules = [rule for rule in model.rules if any(c.variable == name for c in rule.conclusions)]
+    rules = [model.rules[index] for index, _ in model.base.about.get(name, ())]
     return (
         bool(points and not engine.special and low <= min(points) and max(points) <= high)
         and isinstance(engine.verdicts[name].conclusions.tally, Average)

@@ -78,7 +78,7 @@ def _extreme(
 
     def settled(lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
         nonlocal bound, waiting
-        interval = surface.bounds.over(lows, highs).values[surface.model.outputs.index(name)]
+        interval = surface.bounds_over(lows, highs)[name]
         ends = np.minimum(interval.high if sign > 0 else -interval.low, waiting[: lows.shape[1]])
         done = ends <= best + slack
         bound = ends[done].max(initial=bound)

@@ -33,9 +33,8 @@ class Recovery(NamedTuple):
     cycles: list[Cycle]
 
     def shares(self) -> dict[str, float]:
-        return {
-            name: share for name in OUTCOMES if (share := float((self.outcomes == name).mean()))
-        }
+        shares = {name: float(np.mean(self.outcomes == name)) for name in OUTCOMES}
+        return {name: share for name, share in shares.items() if share}
 
 
 def map_axes(plant: Plant, asked: dict[str, Any], home: Point) -> dict[str, np.ndarray]:
@@ -62,10 +61,8 @@ def _around(home: float, low: float, high: float) -> tuple[float, float]:
 
 
 def starts_of(axes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {
-        name: x.ravel()
-        for name, x in zip(axes, np.meshgrid(*axes.values(), indexing="ij"), strict=True)
-    }
+    grids = np.meshgrid(*axes.values(), indexing="ij")
+    return {name: grid.ravel() for name, grid in zip(axes, grids, strict=True)}
 
 
 def recovery(runs: Run, axes: dict[str, np.ndarray], targets: Point) -> Recovery:
@@ -76,11 +73,8 @@ def recovery(runs: Run, axes: dict[str, np.ndarray], targets: Point) -> Recovery
     ends = np.array([runs[name][:, -2 * quarter :] for name in names])
     before, last = np.split(ends, 2, axis=2)
     earlier, swings = (np.ptp(part, axis=2) / scales for part in (before, last))
-    misses = [
-        abs(last[i] - targets[n]).max(axis=1) / scales[i]
-        for i, n in enumerate(names)
-        if n in targets
-    ]
+    aimed = [(i, targets[name]) for i, name in enumerate(names) if name in targets]
+    misses = [abs(last[i] - target).max(axis=1) / scales[i] for i, target in aimed]
     outcomes = np.select(
         [runs.failed, np.max(misses, axis=0) < _NEAR, swings.max(axis=0) < _STILL],
         ["fails", "recovers", "settles elsewhere"],

@@ -43,7 +43,7 @@ def clashes(model: FuzzyModel) -> Iterator[Finding]:
 
 
 def unused_terms(model: FuzzyModel) -> Iterator[Finding]:
-    used: set[Hashable] = {(c.variable, c.term) for r in model.rules for c in clauses(r.premise)}
+    used: set[Hashable] = {(c.variable, c.term) for c in model.base.tested}
     used |= {(c.variable, c.value) for rule in model.rules for c in rule.conclusions}
     for variable in model.base.variables:
         for term in variable.terms:

@@ -47,12 +47,8 @@ class Supports:
         if model.inner:
             # Formulas see inputs beyond their ranges too.
             anywhere = np.full((len(model.inputs), 1), _FAR)
-            bounds = zip(
-                (*model.outputs, *model.inner),
-                surface.bounds.over(-anywhere, anywhere).values,
-                strict=True,
-            )
-            ranges |= {name: (x.low[0], x.high[0]) for name, x in bounds if x.low <= x.high}
+            found = surface.bounds_over(-anywhere, anywhere)
+            ranges |= {name: (x.low[0], x.high[0]) for name, x in found.items() if x.low <= x.high}
         for name, variable in self.base.variable.items():
             span = model.engine.spans[name] or (-_FAR, _FAR)
             if name in ranges:
@@ -95,18 +91,16 @@ class Supports:
 
         def log_degree(x: Any) -> Any:
             degrees = LogDegrees(self.sets, {clause.variable: x}, self.base.inference)
-            return reduce(
-                lambda a, _: degrees.complement(a), range(nots), degrees.of_clause(clause)
-            )
+            degree = degrees.of_clause(clause)
+            for _ in range(nots):
+                degree = degrees.complement(degree)
+            return degree
 
         if (clause, nots) not in self._known:
-            low, high, nan = (
-                Bounds(log_degree, 1).over(*self.pieces[clause.variable][:, None]).values
-            )
-            self._known[clause, nots] = (
-                _bits((high > _LOG_OF_ZERO) | nan),
-                _bits((low > _LOG_OF_ZERO) & ~nan),
-            )
+            lows, highs = self.pieces[clause.variable][:, None]
+            low, high, nan = Bounds(log_degree, 1).over(lows, highs).values
+            possibly, surely = (high > _LOG_OF_ZERO) | nan, (low > _LOG_OF_ZERO) & ~nan
+            self._known[clause, nots] = _bits(possibly), _bits(surely)
         return self._known[clause, nots]
 
     def uncovered(self, cubes: list[Cube], names: list[str], deadline: float) -> list[Region]:

@@ -47,19 +47,17 @@ class Surface:
         model = self.model
         if not isinstance(model, FuzzyModel) or self.ranges.keys() >= set(model.inputs):
             return float(_EXTENTS[0])
-        found = self.bounds.over(*self._boxes(_EXTENTS)).values
         enough = np.ones(len(_EXTENTS), bool)
-        for name, interval in zip((*model.outputs, *model.inner), found, strict=True):
+        for name, interval in self.bounds_over(*self._boxes(_EXTENTS)).items():
             if name in model.ranges and model.base.variable[name].computed_from:
-                ends = np.clip([interval.low, interval.high], *model.ranges[name])
-                enough &= np.isclose(
-                    ends, ends[:, -1:], rtol=0, atol=1e-3 * np.ptp(model.ranges[name])
-                ).all(axis=0)
+                span = model.ranges[name]
+                ends = np.clip([interval.low, interval.high], *span)
+                enough &= (abs(ends - ends[:, -1:]) <= 1e-3 * np.ptp(span)).all(axis=0)
         return float(_EXTENTS[enough.argmax()])
 
     def __getstate__(self) -> dict[str, Any]:
         """Machine code cannot be copied, and is made again when it is needed."""
-        return {key: x for key, x in vars(self).items() if key not in ("_program", "bounds")}
+        return {key: x for key, x in vars(self).items() if key not in ("_program", "_bounds")}
 
     def assumptions(self) -> Iterator[str]:
         """What proofs take for granted. An input that is clamped to its range needs nothing."""
@@ -86,9 +84,13 @@ class Surface:
     def _program(self) -> Program:
         return Program(self.formula, len(self.model.inputs))
 
+    def bounds_over(self, lows: np.ndarray, highs: np.ndarray) -> dict[str, Any]:
+        """An interval for each output and inner signal, wherever the model gives them."""
+        names = (*self.model.outputs, *self.model.inner)
+        return dict(zip(names, self._bounds.over(lows, highs).values, strict=True))
+
     @cached_property
-    def bounds(self) -> Bounds:
-        """On the outputs and inner signals, wherever the model gives them."""
+    def _bounds(self) -> Bounds:
         return self.bounds_on(lambda *x: list(self.model.step((), x, 1.0)[1]))
 
     def bounds_on(self, formula: Callable[..., Any]) -> Bounds:
@@ -146,9 +148,8 @@ class Surface:
             if name not in self.ranges:  # its scale is unknown, so try them all
                 points[row] *= 10 ** random.uniform(-3 - math.log10(self._extent), 0, count)
             else:
-                points[row] = np.where(
-                    on_knots[row], random.choice(self.knots[row], count), points[row]
-                )
+                knots = random.choice(self.knots[row], count)
+                points[row] = np.where(on_knots[row], knots, points[row])
         return points
 
     def search(

@@ -6,6 +6,7 @@ It does if the rules about each variable on the way, once mirrored, are the same
 import math
 from collections import Counter
 from collections.abc import Hashable
+from functools import partial
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from fuzzyctl.checking.rules import canonical
 from fuzzyctl.checking.surface import Surface
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.fuzzy.rulebase import Conclusion, Expression, Is, Name, Number, Variable, parts
+from fuzzyctl.fuzzy.rulebase import Conclusion, Expression, Is, Name, Number, Variable
 from fuzzyctl.fuzzy.shapes import Polyline
+from fuzzyctl.fuzzy.slots import names_in
 
 _ODD_FUNCTIONS = ("+", "-", "negative", "sign", "sin", "tan", "asin", "atan", "sinh", "tanh")
 _FAIR_METHODS = ("centroid", "bisector", "mean_of_maxima")
@@ -52,9 +54,8 @@ class _Mirror:
         for variable in self.engine.order:
             if variable.computed_from is not None:
                 parity = self._parity(variable.computed_from)
-                self.parities[variable.name] = parity * (
-                    parity > 0 or not self._middle(variable.name)
-                )
+                is_off_centre = parity < 0 and self._middle(variable.name)
+                self.parities[variable.name] = 0 if is_off_centre else parity
             elif variable.role != "input":
                 kept = [parity for parity in (-1, 1) if self._keeps_rules(variable, parity)]
                 self.parities[variable.name] = kept[0] if kept else 0
@@ -86,35 +87,29 @@ class _Mirror:
         if self.engine.special or not is_fair or abs(default - middle) > 0:
             return False
 
-        def rules(mirrored: bool) -> Counter[Hashable]:
-            def clause(c: Is) -> Hashable:
-                return self._shape(
-                    c.variable, c.term, self.parities[c.variable] if mirrored else 1
-                ), c.hedges
+        def clause_key(mirrored: bool, clause: Is) -> Hashable:
+            sign = self.parities[clause.variable] if mirrored else 1
+            return self._shape(clause.variable, clause.term, sign), clause.hedges
 
-            return Counter(
-                (
-                    canonical(rule.premise, clause),
-                    self._conclusion(c, parity, mirrored),
-                    c.hedges,
-                    weight,
-                    rule.block,
-                )
-                for rule, weight in zip(base.rules, self.engine.weights, strict=True)
-                for c in rule.conclusions
-                if c.variable == variable.name
-            )
+        def rules(mirrored: bool) -> Counter[Hashable]:
+            found: Counter[Hashable] = Counter()
+            for index, conclusion in base.about.get(variable.name, ()):
+                rule, weight = base.rules[index], self.engine.weights[index]
+                premise = canonical(rule.premise, partial(clause_key, mirrored))
+                concluded = self._conclusion(conclusion, parity, mirrored)
+                found[premise, concluded, conclusion.hedges, weight, rule.block] += 1
+            return found
 
         return rules(False) == rules(True)
 
     def _conclusion(self, conclusion: Conclusion, parity: int, mirrored: bool) -> Hashable:
         name, value, sign = conclusion.variable, conclusion.value, parity if mirrored else 1
         if isinstance(value, str):
-            term = next(t for t in self.model.base.variable[name].terms if t.name == value)
+            term = self.model.base.terms[name][value]
             if term.shape:
                 return self._shape(name, value, sign)
             value = term.arguments[0]
-        if all(p.name in self.engine.constants for p in parts(value) if isinstance(p, Name)):
+        if {*names_in([value])} <= self.engine.constants.keys():
             return self._place(name, evaluate(value, self.engine.constants), sign)
         is_kept = self._parity(value) == parity and (parity > 0 or not self._middle(name))
         return value if is_kept else object()

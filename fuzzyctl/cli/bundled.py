@@ -3,11 +3,12 @@
 from typing import Any
 
 from fuzzyctl import api
-from fuzzyctl.cli.common import JsonOption, print_json, print_table
+from fuzzyctl.cli import options
+from fuzzyctl.cli.output import print_json, print_table
 from fuzzyctl.formats.files import read_text
 
 
-def command(as_json: JsonOption = False) -> None:
+def command(as_json: options.Json = False) -> None:
     """List the bundled plants and rule files.
 
     Their names work wherever a path does.

@@ -5,22 +5,11 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from fuzzyctl import api
-from fuzzyctl.cli import FINDING
-from fuzzyctl.cli.common import (
-    JsonOption,
-    Pairs,
-    ParamOption,
-    PlotOption,
-    SeedOption,
-    WireOption,
-    load_model,
-    pairs_option,
-    print_json,
-    split_names,
-    working,
-    write_figure,
-)
-from fuzzyctl.cli.scenario import load_loop, scenario_flags
+from fuzzyctl.cli import FINDING, options
+from fuzzyctl.cli.loading import load_loop, load_model
+from fuzzyctl.cli.options import Pairs
+from fuzzyctl.cli.output import print_json, working, write_figure
+from fuzzyctl.cli.scenario import scenario_flags
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.values import assignments, number_or_range
 from fuzzyctl.simulation.scenario import Scenario
@@ -35,24 +24,24 @@ def command(
     *,
     monotonic: Annotated[
         Pairs,
-        pairs_option("--monotonic", "Check an input: NAME, NAME=rising or NAME=falling.", "NAME"),
+        options.pairs("--monotonic", "Check an input: NAME, NAME=rising or NAME=falling.", "NAME"),
     ] = None,
     symmetry: Annotated[
         bool, Option("--symmetry", help="Check that mirrored inputs mirror the outputs.")
     ] = False,
     ranges: Annotated[
-        Pairs, pairs_option("--range", "Check an input over this range.", "NAME=LOW:HIGH")
+        Pairs, options.pairs("--range", "Check an input over this range.", "NAME=LOW:HIGH")
     ] = None,
     time_limit: Annotated[float, Option(metavar="SECONDS", help="For each question.")] = 5.0,
     plant_name: Annotated[
         str | None, Option("--plant", metavar="PLANT", help="Also check the loop with this plant.")
     ] = None,
     scenario: Scenario,
-    param: ParamOption = None,
-    wire: WireOption = None,
-    seed: SeedOption = 0,
-    plot: PlotOption = None,
-    as_json: JsonOption = False,
+    param: options.Param = None,
+    wire: options.Wire = None,
+    seed: options.Seed = 0,
+    plot: options.Plot = None,
+    as_json: options.Json = False,
 ) -> None:
     """Prove a rule file free of gaps and other faults, or find them.
 
@@ -63,7 +52,7 @@ def command(
     check_destination(plot)
     if plot and not plant_name:
         raise FuzzyctlError("--plot draws the closed loop, so it needs --plant")
-    asked = split_names(monotonic) or []
+    asked = options.split_names(monotonic) or []
     ways = assignments([x if "=" in x else f"{x}=either" for x in asked], "--monotonic", str.lower)
     with working(f"Checking {source}"):
         plant, model = (

@@ -6,19 +6,10 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import fuzzyctl
-from fuzzyctl.cli import FINDING, INTERRUPTED
-from fuzzyctl.cli.common import (
-    JsonOption,
-    Pairs,
-    ParamOption,
-    WireOption,
-    count_option,
-    file_option,
-    note,
-    pairs_option,
-    print_json,
-    working,
-)
+from fuzzyctl.cli import FINDING, INTERRUPTED, options
+from fuzzyctl.cli.loading import is_method
+from fuzzyctl.cli.options import Pairs
+from fuzzyctl.cli.output import note, print_json, working
 from fuzzyctl.cli.scenario import scenario_flags
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.values import assignments, number
@@ -37,29 +28,29 @@ def command(
     *,
     paths: Annotated[
         list[Path] | None,
-        file_option("-o", "--output", help=".html, .json, .csv, .tex, .pdf, or a folder for all."),
+        options.output(".html, .json, .csv, .tex, .pdf, or a folder for all."),
     ] = None,
     tune: Annotated[bool, Option("--tune", help="Enter each file tuned as well.")] = False,
-    episodes: Annotated[int | None, count_option("Test episodes: 1000.")] = None,
-    seeds: Annotated[int | None, count_option("Trainings of each controller: 5.")] = None,
+    episodes: Annotated[int | None, options.count("Test episodes: 1000.")] = None,
+    seeds: Annotated[int | None, options.count("Trainings of each controller: 5.")] = None,
     budget: Annotated[
-        float | None, count_option("The most steps that a training may simulate.")
+        float | None, options.count("The most steps that a training may simulate.")
     ] = None,
-    seed: Annotated[int | None, count_option("Decides all that is random: 0.")] = None,
+    seed: Annotated[int | None, options.count("Decides all that is random: 0.")] = None,
     level: Annotated[
         float | None, Option(metavar="SHARE", help="The chance of any false difference: 0.05.")
     ] = None,
     sweep: Annotated[
-        Pairs, pairs_option("--sweep", "In place of the usual sweeps. Or 'none'.", "NAME=A,B,...")
+        Pairs, options.pairs("--sweep", "In place of the usual sweeps. Or 'none'.", "NAME=A,B,...")
     ] = None,
     scenario: Scenario,
-    param: ParamOption = None,
-    wire: WireOption = None,
+    param: options.Param = None,
+    wire: options.Wire = None,
     store: Annotated[
         str, Option(metavar="FOLDER", help="Keeps finished work, to resume from. Or 'none'.")
     ] = ".fuzzyctl",
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on Dask.")] = None,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Compare controllers fairly, and say which is best.
 
@@ -104,10 +95,8 @@ def command(
 
 def _controllers(names: list[str], tune: bool, wire: dict[str, str]) -> list[Any]:
     """Each file takes the part of `wire` that is about its own inputs and outputs."""
-    from fuzzyctl.control.design import METHODS
-
     entries: list[dict[str, Any]] = [{"use": name} for name in names]
-    files = [entry for entry in entries if entry["use"].lower() not in METHODS]
+    files = [entry for entry in entries if not is_method(entry["use"])]
     unused = dict(wire)
     for entry in files if wire else ():
         model = fuzzyctl.load(entry["use"])

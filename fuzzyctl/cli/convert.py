@@ -5,17 +5,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fuzzyctl.cli.common import ModelArgument, ParamOption, SamplesOption, load_model, note
+from fuzzyctl.cli import options
+from fuzzyctl.cli.loading import load_model
+from fuzzyctl.cli.output import note
 
 
 def command(
-    source: ModelArgument,
+    source: options.Model,
     target: Annotated[
         Path,
         Argument(metavar="FILE", help="A .rules, .fis, .fcl, .fll, .json or .c file to write."),
     ],
-    param: ParamOption = None,
-    samples: SamplesOption = None,
+    param: options.Param = None,
+    samples: options.Samples = None,
     block: Annotated[
         str | None, Option(metavar="NAME", help="Which function block of an .fcl file to read.")
     ] = None,
@@ -31,7 +33,7 @@ def command(
 
     For example: fuzzyctl convert tipper.fis tipper.rules
     """
-    options = {"dialect": dialect, "dt": dt, "precision": precision}
+    settings = {"dialect": dialect, "dt": dt, "precision": precision}
     model = load_model(source, param, samples=samples, block=block)
-    model.save(target, **{name: value for name, value in options.items() if value is not None})
+    model.save(target, **{name: value for name, value in settings.items() if value is not None})
     note(f"wrote {target}" + (" and its header" if target.suffix.lower() == ".c" else ""))

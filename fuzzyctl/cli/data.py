@@ -2,24 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
 
 import numpy as np
-from typer import Argument, Option
 
-from fuzzyctl.cli.common import Names
+from fuzzyctl.cli.options import Names
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.tables import Table, read_table
-from fuzzyctl.views.destinations import FIGURE_FORMATS, check_destination, check_not_read
-
-TableArgument = Annotated[Path, Argument(metavar="TABLE", help="A CSV file with named columns.")]
-DecimalOption = Annotated[
-    str | None, Option(metavar="MARK", help="The decimal mark, if the table leaves it unclear.")
-]
-
-
-def columns_option(flag: str, help: str) -> Any:
-    return Option(flag, metavar="COLUMN", help=f"{help} Repeat it, or use commas, for several.")
 
 
 def open_table(path: Path, decimal: str | None, *given: Names) -> tuple[Table, list[list[str]]]:
@@ -39,12 +27,6 @@ def open_table(path: Path, decimal: str | None, *given: Names) -> tuple[Table, l
 
 def matrix(table: Table, names: Sequence[str]) -> np.ndarray:
     return np.column_stack([table.numbers(name) for name in names])
-
-
-def check_writable(path: Path | None, table: Path, formats: Sequence[str] = FIGURE_FORMATS) -> None:
-    """Refuse a bad path before any long work."""
-    check_destination(path, formats)
-    check_not_read(path, [table])
 
 
 def error_of(predicted: np.ndarray, measured: np.ndarray, classes: bool = False) -> float:

@@ -5,35 +5,28 @@ from typing import Annotated
 from typer import Option
 
 from fuzzyctl import api
-from fuzzyctl.cli.common import (
-    ControllerArgument,
-    JsonOption,
-    ParamOption,
-    PlantArgument,
-    SeedOption,
-    WireOption,
-    model_formats,
-    working,
-)
-from fuzzyctl.cli.scenario import load_loop, scenario_flags
+from fuzzyctl.cli import options
+from fuzzyctl.cli.loading import load_loop
+from fuzzyctl.cli.output import working
+from fuzzyctl.cli.scenario import scenario_flags
 from fuzzyctl.cli.tune import OutputOption, finish, follower
 from fuzzyctl.formats.values import assignments
 from fuzzyctl.simulation.scenario import Scenario
-from fuzzyctl.views.destinations import check_destination
+from fuzzyctl.views.destinations import check_destination, model_formats
 
 
 @scenario_flags
 def command(
-    plant_name: PlantArgument,
-    controller_name: ControllerArgument = None,
+    plant_name: options.Plant,
+    controller_name: options.Controller = None,
     *,
     path: OutputOption = None,
     rules: Annotated[int, Option(metavar="N", help="At most this many rules.")] = 9,
     scenario: Scenario,
-    param: ParamOption = None,
-    wire: WireOption = None,
-    seed: SeedOption = 0,
-    as_json: JsonOption = False,
+    param: options.Param = None,
+    wire: options.Wire = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
 ) -> None:
     """Turn any controller into a few readable rules that imitate it.
 

@@ -6,34 +6,28 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fuzzyctl.arguments import in_order
-from fuzzyctl.cli.common import (
-    JsonOption,
-    ModelArgument,
-    Pairs,
-    ParamOption,
-    SamplesOption,
-    file_option,
-    load_model,
-    print_json,
-)
+from fuzzyctl.cli import options
+from fuzzyctl.cli.loading import load_model
+from fuzzyctl.cli.options import Pairs
+from fuzzyctl.cli.output import print_json
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.values import assignments, number
 from fuzzyctl.fuzzy.model import FuzzyModel
 
 
 def command(
-    source: ModelArgument,
+    source: options.Model,
     inputs: Annotated[Pairs, Argument(metavar="NAME=VALUE...", help="Each input.")] = None,
     explain: Annotated[bool, Option("--explain", help="List the rules that fire.")] = False,
-    data: Annotated[Path | None, file_option("--data", help="A table with the inputs.")] = None,
-    path: Annotated[Path | None, file_option("-o", "--output", help="Save its results.")] = None,
-    decimal: Annotated[str | None, Option(metavar="MARK", help="Its decimal mark.")] = None,
-    param: ParamOption = None,
-    samples: SamplesOption = None,
+    data: Annotated[Path | None, options.file("--data", help="A table with the inputs.")] = None,
+    path: Annotated[Path | None, options.output("Save its results.")] = None,
+    decimal: options.Decimal = None,
+    param: options.Param = None,
+    samples: options.Samples = None,
     dt: Annotated[
         float | None, Option(metavar="SECONDS", help="The sample time, for a model with state.")
     ] = None,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Evaluate a model at one point, or on a table.
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from fuzzyctl.cli.common import note, print_json
-from fuzzyctl.cli.data import check_writable, error_of
+from fuzzyctl.cli.data import error_of
+from fuzzyctl.cli.output import note, print_json
 from fuzzyctl.formats.tables import format_table, read_table, write_table
 from fuzzyctl.model import Model
+from fuzzyctl.views.destinations import check_destination
 
 
 def evaluate_table(
@@ -20,7 +21,7 @@ def evaluate_table(
     as_json: bool,
 ) -> None:
     """Where the table has the outputs too, their error goes to standard error."""
-    check_writable(path, source, [".csv"])
+    check_destination(path, [".csv"], read=[source])
     table = read_table(source, model.inputs, decimal)
     inputs = {name: table.numbers(name) for name in model.inputs}
     if dt is None and model.needs_dt and (clock := table.clock([*map(table.find, model.inputs)])):

@@ -7,35 +7,15 @@ import numpy as np
 from typer import Exit, Option
 
 from fuzzyctl import api, learn
-from fuzzyctl.cli import INTERRUPTED
-from fuzzyctl.cli.common import (
-    JsonOption,
-    Names,
-    PlotOption,
-    SeedOption,
-    count_option,
-    file_option,
-    model_formats,
-    note,
-    print_json,
-    print_table,
-    split_names,
-    working,
-    write_figure,
-)
-from fuzzyctl.cli.data import (
-    DecimalOption,
-    TableArgument,
-    check_writable,
-    columns_option,
-    error_of,
-    matrix,
-    open_table,
-)
+from fuzzyctl.cli import INTERRUPTED, options
+from fuzzyctl.cli.data import error_of, matrix, open_table
+from fuzzyctl.cli.options import Names
+from fuzzyctl.cli.output import note, print_json, print_table, working, write_figure
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.tables import Table
 from fuzzyctl.learn.names import signal_name
 from fuzzyctl.simulation.checks import known, whole
+from fuzzyctl.views.destinations import check_destination, model_formats
 
 _BASELINE = "linear"
 _REGRESSORS = {
@@ -55,18 +35,14 @@ _FEWEST_ROWS = 5
 
 
 def command(
-    source: TableArgument,
-    target: Annotated[list[str], columns_option("--target", "What to predict.")],
-    inputs: Annotated[Names, columns_option("--input", "By default, all other numbers.")] = None,
+    source: options.Table,
+    target: Annotated[list[str], options.columns("--target", "What to predict.")],
+    inputs: Annotated[Names, options.columns("--input", "By default, all other numbers.")] = None,
     model: Annotated[
         str | None, Option(metavar="NAMES", help="fuzzy, mlp, rbf, svr or linear; or several.")
     ] = None,
-    rules: Annotated[
-        int | None, count_option("How many rules. By default, validation chooses.")
-    ] = None,
-    terms: Annotated[
-        int | None, count_option("A grid of rules, with N terms on each input.")
-    ] = None,
+    rules: Annotated[int | None, options.count("Rules; or validation chooses.")] = None,
+    terms: Annotated[int | None, options.count("A grid, with N terms an input.")] = None,
     shape: Annotated[str | None, Option(metavar="NAME", help="Of the terms.")] = None,
     method: Annotated[str | None, Option(metavar="NAME", help="How rules are tuned.")] = None,
     start: Annotated[
@@ -79,11 +55,11 @@ def command(
         bool, Option("--classify", help="The target's numbers are classes.")
     ] = False,
     held_out: Annotated[float, Option(metavar="SHARE", help="Of the rows, to test on.")] = 0.2,
-    decimal: DecimalOption = None,
-    seed: SeedOption = 0,
-    path: Annotated[Path | None, file_option("-o", "--output", help="Save the best model.")] = None,
-    plot: PlotOption = None,
-    as_json: JsonOption = False,
+    decimal: options.Decimal = None,
+    seed: options.Seed = 0,
+    path: Annotated[Path | None, options.output("Save the best model.")] = None,
+    plot: options.Plot = None,
+    as_json: options.Json = False,
 ) -> None:
     """Learn a model from a table.
 
@@ -93,11 +69,11 @@ def command(
     classify = classify or not any(map(table.is_numeric, targets))
     first = api.load(start) if start and start not in ("kmeans", "cmeans", "ols", "lp") else start
     columns = columns or _usual_inputs(table, targets, getattr(first, "inputs", ()))
-    options: dict[str, Any] = {"rules": rules, "terms": terms, "shape": shape, "method": method}
-    options |= {"start": first, "frozen": split_names(freeze)}
-    asked, estimators = _estimators(model, classify, options, whole(seed, "--seed", 0) % 2**32)
-    check_writable(path, source, model_formats(has_rules=asked == ["fuzzy"]))
-    check_writable(plot, source)
+    settings: dict[str, Any] = {"rules": rules, "terms": terms, "shape": shape, "method": method}
+    settings |= {"start": first, "frozen": options.split_names(freeze)}
+    asked, estimators = _estimators(model, classify, settings, whole(seed, "--seed", 0) % 2**32)
+    check_destination(path, model_formats(has_rules=asked == ["fuzzy"]), read=[source])
+    check_destination(plot, read=[source])
 
     X, Y = matrix(table, columns), _labels(table, targets) if classify else matrix(table, targets)
     held = _held_rows(len(X), held_out, seed)
@@ -167,20 +143,20 @@ def _labels(table: Table, targets: list[str]) -> np.ndarray:
 
 
 def _estimators(
-    model: str | None, classify: bool, options: dict[str, Any], seed: int
+    model: str | None, classify: bool, settings: dict[str, Any], seed: int
 ) -> tuple[list[str], dict[str, Any]]:
     """The names that were asked for, and an estimator for the baseline and for each."""
     kinds = _CLASSIFIERS if classify else _REGRESSORS
     asked = [name.strip().lower() for name in (model or next(iter(kinds))).split(",")]
     asked = [("svm" if classify else "svr") if name in ("svm", "svr") else name for name in asked]
     known(asked, "--model", "classifier" if classify else "model", kinds)
-    options = {name: value for name, value in options.items() if value is not None}
-    if options and "fuzzy" not in asked:
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if settings and "fuzzy" not in asked:
         raise FuzzyctlError("--rules, --terms, --shape, --method, --start and --freeze need rules")
     estimators = {name: getattr(learn, kinds[name])() for name in [_BASELINE, *asked]}
     for name, estimator in estimators.items():
         seeded = {"random_state": seed} if "random_state" in estimator.get_params() else {}
-        estimator.set_params(**seeded, **(options if name == "fuzzy" else {}))
+        estimator.set_params(**seeded, **(settings if name == "fuzzy" else {}))
     return asked, estimators
 
 

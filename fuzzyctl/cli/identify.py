@@ -6,65 +6,51 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 import fuzzyctl
-from fuzzyctl.cli import INTERRUPTED
-from fuzzyctl.cli.common import (
-    JsonOption,
-    Names,
-    PlotOption,
-    SeedOption,
-    count_option,
-    file_option,
-    note,
-    print_json,
-    print_table,
-    working,
-    write_figure,
-)
-from fuzzyctl.cli.data import (
-    DecimalOption,
-    TableArgument,
-    check_writable,
-    columns_option,
-    open_table,
-)
+from fuzzyctl.cli import INTERRUPTED, options
+from fuzzyctl.cli.data import open_table
+from fuzzyctl.cli.options import Names
+from fuzzyctl.cli.output import note, print_json, print_table, working, write_figure
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.tables import Table
+from fuzzyctl.views.destinations import check_destination
 
 if TYPE_CHECKING:
     from fuzzyctl.learn.identification.plant import IdentifiedPlant
 
 
 def command(
-    source: TableArgument,
-    outputs: Annotated[list[str], columns_option("--output", "What the plant gives.")],
-    inputs: Annotated[Names, columns_option("--input", "What drives it; none to forecast.")] = None,
+    source: options.Table,
+    outputs: Annotated[list[str], options.columns("--output", "What the plant gives.")],
+    inputs: Annotated[
+        Names, options.columns("--input", "What drives it; none to forecast.")
+    ] = None,
     model: Annotated[str, Option(metavar="NAME", help="fuzzy, linear, mlp, rbf or svr.")] = "fuzzy",
-    lags: Annotated[int | None, count_option("Past values of each signal.")] = None,
+    lags: Annotated[int | None, options.count("Past values of each signal.")] = None,
     delay: Annotated[
-        list[int] | None, count_option("Dead time in samples, or each input's.")
+        list[int] | None, options.count("Dead time in samples, or each input's.")
     ] = None,
     size: Annotated[
         int | None, Option("--size", "--rules", metavar="N", help="Rules, neurons or centres.")
     ] = None,
     training: Annotated[str, Option(metavar="HOW", help="Or series-parallel.")] = "parallel",
-    horizon: Annotated[int | None, count_option("The most steps that a run looks ahead.")] = None,
-    forecast: Annotated[int | None, count_option("Print the next N values of a series.")] = None,
-    time: Annotated[Names, columns_option("--time", "The timestamps, if not found.")] = None,
+    horizon: Annotated[int | None, options.count("The most steps that a run looks ahead.")] = None,
+    forecast: Annotated[int | None, options.count("Print the next N values of a series.")] = None,
+    time: Annotated[Names, options.columns("--time", "The timestamps, if not found.")] = None,
     dt: Annotated[
         float | None, Option(metavar="SECONDS", help="The sample time, in place of timestamps.")
     ] = None,
-    decimal: DecimalOption = None,
-    seed: SeedOption = 0,
-    path: Annotated[Path | None, file_option("-o", help="Save the plant, as .json.")] = None,
-    plot: PlotOption = None,
-    as_json: JsonOption = False,
+    decimal: options.Decimal = None,
+    seed: options.Seed = 0,
+    path: Annotated[Path | None, options.file("-o", help="Save the plant, as .json.")] = None,
+    plot: options.Plot = None,
+    as_json: options.Json = False,
 ) -> None:
     """Identify a plant from a log. Validation chooses lags, delay and size, unless given.
 
     For example: fuzzyctl identify log.csv --input valve --output level -o tank.json
     """
-    check_writable(path, source, [".json"])
-    check_writable(plot, source)
+    check_destination(path, [".json"], read=[source])
+    check_destination(plot, read=[source])
     if forecast is not None and (inputs or forecast < 1):
         raise FuzzyctlError("--forecast takes a count from 1 up, and a series with no --input")
     table, (measured, driving, clocks) = open_table(source, decimal, outputs, inputs, time)

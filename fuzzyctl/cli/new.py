@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fuzzyctl import api
-from fuzzyctl.cli.common import note, working
+from fuzzyctl.cli.output import note, working
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.files import write_whole
 

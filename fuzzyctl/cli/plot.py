@@ -5,27 +5,23 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fuzzyctl.cli.common import (
-    ModelArgument,
-    Pairs,
-    ParamOption,
-    file_option,
-    load_model,
-    write_figure,
-)
+from fuzzyctl.cli import options
+from fuzzyctl.cli.loading import load_model
+from fuzzyctl.cli.options import Pairs
+from fuzzyctl.cli.output import write_figure
 from fuzzyctl.formats.values import assignments, number_or_range
 from fuzzyctl.views.destinations import check_destination
 
 
 def command(
-    source: ModelArgument,
+    source: options.Model,
     at: Annotated[
         Pairs,
         Argument(metavar="NAME=VALUE...", help="Hold an input there, or sweep it: NAME=LOW:HIGH."),
     ] = None,
     path: Annotated[
         Path | None,
-        file_option("-o", "--output", help="The picture. By default, MODEL.png."),
+        options.output("The picture. By default, MODEL.png."),
     ] = None,
     kind: Annotated[
         str, Option("--kind", metavar="KIND", help="overview, terms, surface, map or curve.")
@@ -35,7 +31,7 @@ def command(
     of: Annotated[
         str | None, Option("--of", metavar="NAME", help="The output or signal to draw.")
     ] = None,
-    param: ParamOption = None,
+    param: options.Param = None,
     dt: Annotated[
         float, Option(metavar="SECONDS", help="The sample time, for a model with state.")
     ] = 0.01,

@@ -8,23 +8,10 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from fuzzyctl import api
-from fuzzyctl.cli import FINDING
-from fuzzyctl.cli.common import (
-    ControllerArgument,
-    JsonOption,
-    ParamOption,
-    PlantArgument,
-    PlotOption,
-    SeedOption,
-    WireOption,
-    file_option,
-    note,
-    print_json,
-    print_table,
-    working,
-    write_figure,
-)
-from fuzzyctl.cli.scenario import load_loop, scenario_flags
+from fuzzyctl.cli import FINDING, options
+from fuzzyctl.cli.loading import load_loop
+from fuzzyctl.cli.output import note, print_json, print_table, working, write_figure
+from fuzzyctl.cli.scenario import scenario_flags
 from fuzzyctl.formats.values import assignments
 from fuzzyctl.printing import label
 from fuzzyctl.simulation.run import Run
@@ -38,27 +25,27 @@ _UNITS |= dict.fromkeys(["overshoot", "undershoot"], "%")
 
 @scenario_flags
 def command(
-    plant_name: PlantArgument,
-    controller_name: ControllerArgument = None,
+    plant_name: options.Plant,
+    controller_name: options.Controller = None,
     *,
     scenario: Scenario,
-    param: ParamOption = None,
-    wire: WireOption = None,
+    param: options.Param = None,
+    wire: options.Wire = None,
     episodes: Annotated[int | None, Option(metavar="N", help="Run this many at once.")] = None,
     episode: Annotated[int, Option(metavar="N", help="The first episode, to replay one.")] = 0,
-    seed: SeedOption = 0,
+    seed: options.Seed = 0,
     record: Annotated[
         bool, Option("--record", help="Keep every sample of many episodes, for -o and metrics.")
     ] = False,
-    path: Annotated[Path | None, file_option("-o", "--output", help="Save it as CSV.")] = None,
-    plot: PlotOption = None,
+    path: Annotated[Path | None, options.output("Save it as CSV.")] = None,
+    plot: options.Plot = None,
     activity: Annotated[
-        Path | None, file_option("--activity", help="Draw which rules fired along the run.")
+        Path | None, options.file("--activity", help="Draw which rules fired along the run.")
     ] = None,
     animate: Annotated[
-        Path | None, file_option("--animate", help="Animate a pendulum, as .gif.")
+        Path | None, options.file("--animate", help="Animate a pendulum, as .gif.")
     ] = None,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Run a controller against a plant.
 

@@ -10,7 +10,10 @@ from urllib.parse import urljoin
 from typer import Argument, Option
 
 from fuzzyctl import api
-from fuzzyctl.cli.common import Pairs, SeedOption, WireOption, note, pairs_option, with_params
+from fuzzyctl.cli import options
+from fuzzyctl.cli.loading import with_params
+from fuzzyctl.cli.options import Pairs
+from fuzzyctl.cli.output import note
 from fuzzyctl.cli.scenario import scenario_flags
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.values import assignments, number
@@ -28,9 +31,9 @@ def command(
     browse: Annotated[bool, Option("--open", help="Open the page in your browser.")] = False,
     budget: Annotated[float | None, Option(metavar="STEPS", help="The most for a tuning.")] = None,
     scenario: Scenario,
-    param: Annotated[Pairs, pairs_option("--param", "Change a parameter of the plant.")] = None,
-    wire: WireOption = None,
-    seed: SeedOption = 0,
+    param: Annotated[Pairs, options.pairs("--param", "Change a parameter of the plant.")] = None,
+    wire: options.Wire = None,
+    seed: options.Seed = 0,
 ) -> None:
     """Edit a rule file in the browser while its plant responds.
 

@@ -7,39 +7,25 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from fuzzyctl import api
-from fuzzyctl.cli import FINDING, INTERRUPTED
-from fuzzyctl.cli.common import (
-    ControllerArgument,
-    JsonOption,
-    Names,
-    ParamOption,
-    PlantArgument,
-    SeedOption,
-    WireOption,
-    file_option,
-    model_formats,
-    note,
-    print_json,
-    split_names,
-    working,
-)
-from fuzzyctl.cli.scenario import load_loop, scenario_flags
+from fuzzyctl.cli import FINDING, INTERRUPTED, options
+from fuzzyctl.cli.loading import load_loop
+from fuzzyctl.cli.options import Names
+from fuzzyctl.cli.output import note, print_json, working
+from fuzzyctl.cli.scenario import scenario_flags
 from fuzzyctl.formats.values import assignments
 from fuzzyctl.simulation.scenario import Scenario
-from fuzzyctl.views.destinations import check_destination
+from fuzzyctl.views.destinations import check_destination, model_formats
 
 if TYPE_CHECKING:
     from fuzzyctl.control.tuning import Tuning
 
-OutputOption = Annotated[
-    Path | None, file_option("-o", "--output", help="Save it, as .rules, .json or .c.")
-]
+OutputOption = Annotated[Path | None, options.output("Save it, as .rules, .json or .c.")]
 
 
 @scenario_flags
 def command(
-    plant_name: PlantArgument,
-    controller_name: ControllerArgument = None,
+    plant_name: options.Plant,
+    controller_name: options.Controller = None,
     *,
     path: OutputOption = None,
     move: Annotated[
@@ -55,10 +41,10 @@ def command(
     method: Annotated[str, Option(metavar="NAME", help="auto, gradient or evolution.")] = "auto",
     budget: Annotated[float | None, Option(metavar="STEPS", help="The most to simulate.")] = None,
     scenario: Scenario,
-    param: ParamOption = None,
-    wire: WireOption = None,
-    seed: SeedOption = 0,
-    as_json: JsonOption = False,
+    param: options.Param = None,
+    wire: options.Wire = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
 ) -> None:
     """Tune a controller in closed loop. Ctrl-C keeps the best so far.
 
@@ -80,8 +66,8 @@ def command(
             seed=seed,
             budget=budget,
             method=method,
-            move=split_names(move),
-            frozen=split_names(freeze) or (),
+            move=options.split_names(move),
+            frozen=options.split_names(freeze) or (),
             symmetric=symmetric,
             wire=assignments(wire, "--wire", str),
             progress=follower(update),

@@ -16,7 +16,7 @@ from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.studio.page_data import Data, numbers
-from fuzzyctl.views.captions import outcome, usual_signals
+from fuzzyctl.views.captions import outcome, seen_by_rules, usual_signals
 
 _MOST_SAMPLES = 4000  # a longer run is thinned
 
@@ -36,7 +36,7 @@ class Loop:
 def response(run: Run, saved: Run | None, tested: Iterable[str]) -> Data:
     """The signals beside those of the saved file, and the path of the `tested` variables."""
     stride = math.ceil(len(run.time) / _MOST_SAMPLES)
-    seen = run.signals | run.inner | run.read  # the controller's names may hide the plant's
+    seen = seen_by_rules(run)
 
     def thinned(signals: Mapping[str, Any], name: str) -> Any:
         return numbers(signals[name][::stride]) if name in signals else None

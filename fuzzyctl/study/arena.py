@@ -78,7 +78,7 @@ class Arena:
         loop = ClosedLoop(self.plant, controller, self.for_episode(number), wire)
         return run_episodes(loop, None, self.seed, first=number)
 
-    def audition(self, controller: Any, wire: Wire) -> Run:
+    def validation(self, controller: Any, wire: Wire) -> Run:
         """Episodes apart from the test, on which one of several seeds is chosen."""
         loop = ClosedLoop(self.plant, controller, self.for_training, wire)
         return run_episodes(loop, _SELECTION_EPISODES, self.seed, False, _FIRST_SELECTION_EPISODE)

@@ -66,14 +66,8 @@ def _parts(value: Any) -> Any:
             names = dict.fromkeys(_names(value.__code__)) if own else {}
             reached = {n: value.__globals__[n] for n in names if n in value.__globals__}
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
-            return (
-                value.__code__,
-                reached,
-                cells,
-                value.__defaults__,
-                value.__kwdefaults__,
-                vars(value),
-            )
+            defaults = value.__defaults__, value.__kwdefaults__
+            return value.__code__, reached, cells, defaults, vars(value)
         case CodeType():
             return value.co_code, value.co_consts, value.co_names, value.co_varnames
         case ModuleType() if is_library(vars(value)):

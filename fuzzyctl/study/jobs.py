@@ -32,10 +32,9 @@ class Attempt(NamedTuple):
     error: str | None = None
 
     @classmethod
-    def spoilt(cls, error: Any) -> "Attempt":
-        return cls(
-            Training(None), {}, str(error) if isinstance(error, FuzzyctlError) else cause(error)
-        )
+    def crashed(cls, error: Any) -> "Attempt":
+        reason = str(error) if isinstance(error, FuzzyctlError) else cause(error)
+        return cls(Training(None), {}, reason)
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Job:
             measured = measure(arena, self.sweeps, done.controller, entry.wire, entry.trained)
             return Attempt(done, measured)
         except (Exception, SystemExit) as error:  # one crash must not cost the others' results
-            return Attempt.spoilt(error)
+            return Attempt.crashed(error)
 
     def keys(self, world: str | None) -> tuple[str | None, str | None]:
         """Of the training, which other sweeps or test episodes leave valid, and of the rest."""
@@ -118,17 +117,13 @@ def _on_threads(jobs: dict[int, Job]) -> Iterator[Iterator[tuple[int, Attempt]]]
     pool, stopping = ThreadPoolExecutor(thread_count()), Event()
     slow = {index: job for index, job in jobs.items() if not job.compiles}
 
-    def in_turn() -> Iterator[tuple[int, Attempt]]:
-        for index, job in slow.items():
-            yield index, job.run()
-
     try:
         futures = {
             pool.submit(job.run, lambda _: stopping.is_set()): index
             for index, job in jobs.items()
             if index not in slow
         }
-        yield chain(_as_finished(futures), in_turn())
+        yield chain(_as_finished(futures), ((index, job.run()) for index, job in slow.items()))
     finally:
         stopping.set()
         pool.shutdown(wait=False, cancel_futures=True)
@@ -171,5 +166,5 @@ def _as_finished(futures: dict[Future[Attempt], int]) -> Iterator[tuple[int, Att
         try:
             attempt = future.result()
         except Exception as error:  # it could not be sent, or it killed every worker that tried it
-            attempt = Attempt.spoilt(error)
+            attempt = Attempt.crashed(error)
         yield futures[future], attempt

@@ -35,7 +35,7 @@ def measure(
     return {
         "cost": run.cost,
         "lost": 1 - run.lasted / run.duration,
-        "audition": arena.audition(controller, wire).cost if trained else np.zeros(1),
+        "validation": arena.validation(controller, wire).cost if trained else np.zeros(1),
         **{METRIC + name: values for name, values in _metrics(recorded).items()},
         **{SWEEP + sweep.name: _swept(arena, sweep, controller, wire) for sweep in sweeps},
     }

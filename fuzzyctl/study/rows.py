@@ -86,13 +86,12 @@ class Row:
 
     @cached_property
     def reads(self) -> list[str]:
-        return list(
-            dict.fromkeys(self._arena.loop(self.model, self.entry.wire).wired.reads.values())
-        )
+        reads = self._arena.loop(self.model, self.entry.wire).wired.reads
+        return list(dict.fromkeys(reads.values()))
 
     @property
     def worst(self) -> tuple[int, int]:
-        """Of all seeds and episodes, the earliest failure or else the dearest: their indexes."""
+        """Of all seeds and episodes, the earliest failure or else the costliest: their indexes."""
         place = np.lexsort([self.lost.ravel(), self.costs.ravel()])[-1]
         return divmod(int(place), self.costs.shape[1])
 
@@ -119,7 +118,7 @@ class Row:
 
     @cached_property
     def _chosen(self) -> int:
-        costs = np.ma.masked_invalid(self._stacked("audition"))
+        costs = np.ma.masked_invalid(self._stacked("validation"))
         return int(np.lexsort([costs.filled(0).sum(axis=1), -costs.count(axis=1)])[0])
 
     def _stacked(self, key: str) -> np.ndarray:

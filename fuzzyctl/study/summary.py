@@ -31,7 +31,7 @@ def summary(study: Study) -> dict[str, Any]:
         "budget": plan.budget,
         "level": plan.settings.level,
         "negligible": plan.settings.negligible,
-        "controllers": {row.name: _of_row(study, row) for row in ranking.rows} | errors,
+        "controllers": {row.name: plain(_of_row(study, row)) for row in ranking.rows} | errors,
         "differences": plain(ranking.differences),
         "study_file": _study_file(study),
         "versions": versions(),
@@ -47,21 +47,19 @@ def _of_row(study: Study, row: Row) -> dict[str, Any]:
         for heading, values in row.metrics.items()
     }
     trained, episode = row.worst
-    return plain(
-        {
-            "error": None,
-            "cost": ranking.cost[row.name],
-            "failure_rate": ranking.failure_rate[row.name],
-            "metrics": metrics,
-            "reads": row.reads,
-            "parameters": row.parameters,
-            "seeds": len(row.models),
-            "steps": row.steps,
-            "teacher": row.teacher,
-            "worst": {"trained": trained, "episode": episode, "cost": row.costs[row.worst]},
-            "sweeps": {sweep.name: _of_sweep(study, sweep, row) for sweep in study.plan.sweeps},
-        }
-    )
+    return {
+        "error": None,
+        "cost": ranking.cost[row.name],
+        "failure_rate": ranking.failure_rate[row.name],
+        "metrics": metrics,
+        "reads": row.reads,
+        "parameters": row.parameters,
+        "seeds": len(row.models),
+        "steps": row.steps,
+        "teacher": row.teacher,
+        "worst": {"trained": trained, "episode": episode, "cost": row.costs[row.worst]},
+        "sweeps": {sweep.name: _of_sweep(study, sweep, row) for sweep in study.plan.sweeps},
+    }
 
 
 def _of_sweep(study: Study, sweep: Sweep, row: Row) -> dict[str, Any]:

@@ -18,7 +18,7 @@ _MOST_PARAMETERS = 4
 EPISODES = 64
 #: A controller holds where at most this share of episodes fail, and its median cost is at most so
 #: many times the lowest of the test. Cost counts, since a plant can shake without ever failing.
-TOLERATED, DEAREST = 0.05, 4
+FAILURE_SHARE, COST_RATIO = 0.05, 4
 
 
 class Sweep(NamedTuple):
@@ -54,8 +54,8 @@ class Swept(NamedTuple):
 
     def holds(self, lowest: float) -> np.ndarray:
         """At each value, given the lowest median cost of the test."""
-        cheap = self.median_cost <= (DEAREST * lowest if lowest > 0 else np.inf)
-        return cheap & (self.failure_rate <= TOLERATED)
+        cheap = self.median_cost <= (COST_RATIO * lowest if lowest > 0 else np.inf)
+        return cheap & (self.failure_rate <= FAILURE_SHARE)
 
 
 def plan_sweeps(arena: Arena, asked: Mapping[str, Sequence[float]] | None) -> list[Sweep]:
@@ -63,14 +63,11 @@ def plan_sweeps(arena: Arena, asked: Mapping[str, Sequence[float]] | None) -> li
     possible = {sweep.name: sweep for sweep in _possible(arena)}
     asked = _usual(arena) if asked is None else asked
     checks.known(asked, "sweeps", "name", possible)
-    sweeps = [
-        possible[name]._replace(
-            values=tuple(sorted({*checks.series(x, f"the sweep of '{name}'").tolist()}))
-        )
-        for name, x in asked.items()
-    ]
-    for sweep in sweeps:
-        list(sweep.arenas(arena))
+    sweeps = []
+    for name, given in asked.items():
+        values = np.unique(checks.series(given, f"the sweep of '{name}'")).tolist()
+        sweeps.append(possible[name]._replace(values=tuple(values)))
+        list(sweeps[-1].arenas(arena))
     return sweeps
 
 

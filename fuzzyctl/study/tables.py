@@ -104,12 +104,8 @@ def _finished(summary: Summary) -> dict[str, Any]:
 
 
 def _by_key(summary: Summary, group: str, cell: Any) -> Table:
-    return _transposed(
-        {
-            name: {k: cell(x) for k, x in row[group].items()}
-            for name, row in _finished(summary).items()
-        }
-    )
+    rows = {name: row[group] for name, row in _finished(summary).items()}
+    return _transposed({name: {k: cell(x) for k, x in row.items()} for name, row in rows.items()})
 
 
 def _transposed(table: Table) -> Table:

@@ -21,14 +21,8 @@ def verdict(study: Study) -> list[str]:
     ranked = [row.name for row in study.ranking.rows]
     against = [_sentence(study, study.difference(name, ranked[0])) for name in ranked[1:]]
     errors = [f"{row.name} has no results: {row.error}" for row in study.values() if row.error]
-    return [
-        _headline(study),
-        *_on_fuzzy(study),
-        *against,
-        *_on_sweeps(study),
-        *_caveats(study),
-        *errors,
-    ]
+    notes = [*_on_sweeps(study), *_caveats(study), *errors]
+    return [_headline(study), *_on_fuzzy(study), *against, *notes]
 
 
 def percent(share: float, sign: str = "") -> str:

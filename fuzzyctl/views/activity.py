@@ -10,6 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.simulation.run import Run
+from fuzzyctl.views.captions import seen_by_rules
 from fuzzyctl.views.style import FAINT
 
 _MOST_RULES = 30
@@ -31,8 +32,7 @@ def rule_activity(run: Run) -> list[Activity]:
         raise FuzzyctlError("only a fuzzy controller has rules whose activity can be drawn")
     if not run.single:
         raise FuzzyctlError("rule activity is drawn for one episode; choose one, as in runs[0]")
-    # The controller's own names come last, since they may hide the plant's.
-    signals = run.signals | run.inner | run.read
+    signals = seen_by_rules(run)
     table = np.array(list(signals.values()))[:, run.time <= run.lasted]
     batches = np.array_split(table, 1 + table[0].size * len(model.rules) // _MOST_STRENGTHS, axis=1)
 

@@ -1,6 +1,5 @@
 """Animates a pendulum, on a fixed pivot or on a cart."""
 
-import base64
 import io
 import math
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from fuzzyctl.formats.files import write_whole
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.views.captions import outcome
 from fuzzyctl.views.destinations import check_destination
+from fuzzyctl.views.pages import image_address
 from fuzzyctl.views.style import BLUE, FAINT, GREY, INK, ORANGE, styled
 
 _FRAME = 0.04  # seconds, roughly
@@ -40,7 +40,7 @@ class Animation:
         write_whole(path, self.data)
 
     def _repr_html_(self) -> str:
-        return f'<img src="data:image/gif;base64,{base64.b64encode(self.data).decode()}">'
+        return f'<img src="{image_address("gif", self.data)}">'
 
 
 @styled

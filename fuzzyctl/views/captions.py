@@ -1,5 +1,7 @@
 """What figures, notebooks and the studio say of a run, and which of its signals they show."""
 
+import numpy as np
+
 from fuzzyctl.simulation.run import Run
 
 MOST_IN_COLUMN = 6
@@ -12,6 +14,11 @@ def outcome(run: Run) -> str:
     if run.failed:
         return f"{name} failed at {run.lasted:g} s: {run.reason}"
     return name if run.cost is None else f"{name}: cost {run.cost:.4g}"
+
+
+def seen_by_rules(run: Run) -> dict[str, np.ndarray]:
+    """Every signal. The controller's own names come last, since they may hide the plant's."""
+    return run.signals | run.inner | run.read
 
 
 def usual_signals(run: Run) -> list[str]:

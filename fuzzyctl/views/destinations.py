@@ -8,16 +8,24 @@ from pathlib import Path
 from fuzzyctl.errors import FuzzyctlError, hint
 
 FIGURE_FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps")
+RULE_FORMATS = (".rules", ".fis", ".fcl", ".fll")
 STUDY_FORMATS = (".html", ".pdf", ".json", ".csv", ".tex")
 
 
+def model_formats(has_rules: bool) -> list[str]:
+    return [*RULE_FORMATS * has_rules, ".json", ".c"]
+
+
 def check_destination(
-    path: str | os.PathLike[str] | None, formats: Iterable[str] = FIGURE_FORMATS
+    path: str | os.PathLike[str] | None,
+    formats: Iterable[str] = FIGURE_FORMATS,
+    read: Iterable[Path] = (),
 ) -> None:
-    """`formats` are the extensions that it may have. None is no path, and so passes."""
+    """`formats` are the extensions that it may have. It may be none of those being `read`."""
     if path is None:
         return
     path = Path(path)
+    check_not_read(path, read)
     if path.suffix.lower() not in formats:
         reason = f"its extension names no format; {hint(path.suffix, filter(None, formats))}"
     elif not os.path.isdir(path.parent):  # noqa: PTH112 (Path.is_dir raises on too long a name)

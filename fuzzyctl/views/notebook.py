@@ -1,10 +1,8 @@
 """How models, explanations and runs appear in a notebook: HTML that needs no script or file."""
 
-import io
 from collections.abc import Callable
 from typing import Any
 
-import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
 from fuzzyctl.errors import FuzzyctlError
@@ -12,10 +10,11 @@ from fuzzyctl.formats.rules_writer import format_rules
 from fuzzyctl.fuzzy.explain import Explanation
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
+from fuzzyctl.printing import plain
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.views.captions import outcome
 from fuzzyctl.views.pages import TEMPLATES, image_address
-from fuzzyctl.views.style import styled
+from fuzzyctl.views.style import rendered
 
 _MOST_LINES = 200
 _MOST_RULES_DRAWN = 2500  # showing a value must not start a long computation
@@ -42,23 +41,17 @@ def explanation_html(explanation: Explanation) -> str:
 
 
 def run_html(run: Run) -> str:
-    summary = run.summary() if run.single or not run.recorded else None
     picture = run.recorded and run.episodes <= _MOST_EPISODES_DRAWN and _picture(run.plot)
     tables: dict[str, Any] = {}
-    if summary and run.single and run.recorded and not run.failed:
-        tables = {name: summary["metrics"][name] for name in run.tracked}
-    elif summary and not run.single and summary["cost"]:
-        tables = {"cost of the survivors": summary["cost"]}
+    if run.single and run.recorded and not run.failed:
+        tables = plain({name: run.metrics[name] for name in run.tracked})
+    elif not run.single and not run.recorded and (cost := run.summary()["cost"]):
+        tables = {"cost of the survivors": cost}
     return str(_PARTS.run(outcome(run), picture, tables))
 
 
-@styled
 def _picture(plot: Callable[[], Figure]) -> str | None:
-    """The figure is closed, or the notebook would show it a second time."""
     try:
-        figure, data = plot(), io.BytesIO()
+        return image_address("png", rendered(plot(), "png", dpi=_DPI))
     except FuzzyctlError:
         return None
-    figure.savefig(data, format="png", dpi=_DPI)
-    plt.close(figure)
-    return image_address("png", data.getvalue())

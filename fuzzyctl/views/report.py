@@ -1,6 +1,5 @@
 """A study as one HTML page, which needs no other file and runs no script."""
 
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +16,7 @@ from fuzzyctl.views.labels import fit_labels
 from fuzzyctl.views.pages import TEMPLATES, image_address
 from fuzzyctl.views.studies import KINDS, PANEL_INCHES, Panel, looks, panels_of, typical_episode
 from fuzzyctl.views.study_workings import busiest_rules
-from fuzzyctl.views.style import styled
+from fuzzyctl.views.style import rendered, styled
 
 #: Where each row's models were saved.
 Files = Mapping[str, Sequence[Path]]
@@ -52,14 +51,14 @@ def report_html(study: Study, files: Files) -> str:
 @styled
 def _picture(panel: Panel) -> Picture:
     """As an image of its own, the drawing's names and ids cannot touch the page."""
-    figure, data = Figure(figsize=PANEL_INCHES), io.BytesIO()
+    figure = Figure(figsize=PANEL_INCHES)
     panel.draw(figure.add_subplot())
     fit_labels(figure)
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fuzzyctl"}):
-        figure.savefig(
-            data, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        data = rendered(
+            figure, "svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
         )
-    return Picture(panel.title, image_address("svg+xml", data.getvalue()))
+    return Picture(panel.title, image_address("svg+xml", data))
 
 
 def _replay(study: Study, row: Row, files: Files) -> str:

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from fuzzyctl.fuzzy.dependencies import read_by_curves
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.fuzzy.rulebase import Block, Expression, Name, Rule, Variable, clauses, parts
+from fuzzyctl.fuzzy.rulebase import Block, Rule, Variable, clauses
+from fuzzyctl.fuzzy.slots import names_in
 
 
 class Slicer:
@@ -25,7 +26,7 @@ class Slicer:
         self._rivals: dict[Block | None, set[str]] = defaultdict(set)
         for variable in base.variables:
             formulas = [x for t in variable.terms if t.shape != "curve" for x in t.arguments]
-            self._read[variable.name] = _names([*formulas, variable.computed_from])
+            self._read[variable.name].update(names_in([*formulas, variable.computed_from]))
         for rule in base.rules:
             if rule.block and rule.block.activation:
                 self._rivals[rule.block] |= {c.variable for c in rule.conclusions}
@@ -40,10 +41,10 @@ class Slicer:
             for clause in clauses(rule.premise):
                 (self._heeded if clause.concluded else self._tested)[name].add(clause.variable)
                 self._weighed[name].update(self._curves.get((clause.variable, clause.term), ()))
-            self._weighed[name] |= _names([rule.weight])
+            self._weighed[name].update(names_in([rule.weight]))
             self._heeded[name].update(self._rivals.get(rule.block, ()))
             if not isinstance(conclusion.value, str):
-                self._read[name] |= _names([conclusion.value])
+                self._read[name].update(names_in([conclusion.value]))
 
     def axes(self, target: str) -> list[str]:
         """The variables that decide which rules about `target` fire, those of premises first."""
@@ -78,16 +79,9 @@ class Slicer:
     def _without_loose_curves(self, variable: Variable, needed: set[str]) -> Variable:
         """A curve that no remaining rule tests may read a variable that is cut away."""
         cut = self._variables.keys() - needed
-        terms = [
-            t
-            for t in variable.terms
-            if cut.isdisjoint(self._curves.get((variable.name, t.name), ()))
-        ]
+        reads = {t: self._curves.get((variable.name, t.name), ()) for t in variable.terms}
+        terms = [term for term, names in reads.items() if cut.isdisjoint(names)]
         return replace(variable, terms=tuple(terms))
-
-
-def _names(formulas: Iterable[Expression | None]) -> set[str]:
-    return {part.name for f in formulas if f for part in parts(f) if isinstance(part, Name)}
 
 
 def _closure(start: str, neighbours: Callable[[str], Iterable[str]]) -> set[str]:

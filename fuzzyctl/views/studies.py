@@ -211,11 +211,8 @@ def _worst(study: Study) -> Iterator[Panel]:
         for name, color in zip([*shown, *plant.inputs], cycle(COLORS)):
             signal = name.removesuffix("_error") if run.tracked else name
             rest = plant.rest.get(name, 0.0)
-            look = (
-                {"color": GREY, "lw": 0.8}
-                if name in plant.inputs
-                else {"color": color, "zorder": 3}
-            )
+            is_input = name in plant.inputs
+            look = {"color": GREY, "lw": 0.8} if is_input else {"color": color, "zorder": 3}
             _draw_signal(axes, run, (run[name] - rest) / span(signal), label=_short(name), **look)
         axes.legend(ncols=2, fontsize=7.5, handlelength=1, columnspacing=1).set_in_layout(False)
         axes.set_ylabel("share of range")

@@ -9,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import matplotlib.pyplot as plt
 from matplotlib.backends.backend_pdf import PdfPages
 
@@ -66,8 +65,7 @@ def _save_figures(study: Study, kinds: list[str], path: Path) -> None:
     if not kinds:
         raise FuzzyctlError(f"cannot write {path}: no controller has results to draw")
     data = io.BytesIO()
-    # Publishers refuse the Type 3 fonts that are Matplotlib's default.
-    with mpl.rc_context({"pdf.fonttype": 42}), PdfPages(data) as pages:
+    with PdfPages(data) as pages:
         for kind in kinds:
             figure = plot_study(study, kind)
             pages.savefig(figure)

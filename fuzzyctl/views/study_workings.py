@@ -7,10 +7,11 @@ import numpy as np
 
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
-from fuzzyctl.simulation.controllers import drivers_of as drivers
+from fuzzyctl.simulation.controllers import drivers_of
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.study.results import Study
 from fuzzyctl.study.rows import Row
+from fuzzyctl.views.captions import seen_by_rules
 from fuzzyctl.views.responses import Response, responses
 
 _MOST_SAMPLES = 20_000
@@ -40,7 +41,7 @@ def busiest_rules(study: Study, row: Row) -> list[Work]:
         return []
     run, plant = _recorded(study, row), study.plant
     reached = np.isfinite(run[plant.inputs[0]])
-    signals = run.signals | run.inner | run.read
+    signals = seen_by_rules(run)
     strengths = np.nan_to_num(row.model.strengths({n: x[reached] for n, x in signals.items()}))
     effort = sum(
         abs(run[u][reached] - plant.rest[u]) / np.ptp(plant.usual_range(u)) for u in plant.inputs
@@ -74,12 +75,9 @@ def surfaces(study: Study) -> dict[str, Surface]:
             found[name] = Surface([*table.axes, table.output], table.sample(_POINTS, plant.dt))
         elif axes := [x for x in ranked if x in model.inputs][:2]:
             spans = {x: _bulk(met[x]) for x in axes}
-            held = {
-                x: float(np.median(met[x]) if met[x].size else 0)
-                for x in model.inputs
-                if x not in axes
-            }
-            output = drivers(model.outputs, plant.inputs, study[name].entry.wire or {})[0]
+            others = [x for x in model.inputs if x not in axes]
+            held = {x: float(np.median(met[x]) if met[x].size else 0) for x in others}
+            output = drivers_of(model.outputs, plant.inputs, study[name].entry.wire or {})[0]
             *grids, command = Response(model, output, spans, held).sample(_POINTS, plant.dt)
             command = command.clip(*plant.limits[plant.inputs[0]])
             found[name] = Surface([*axes, plant.inputs[0]], [*grids, command])

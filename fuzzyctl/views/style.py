@@ -61,6 +61,7 @@ _LOOK: Any = {
     "figure.titlesize": 11.5,
     "figure.constrained_layout.use": True,
     "savefig.dpi": 150,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
 }
 
 
@@ -123,12 +124,19 @@ def scale_by_decades(axis: Any, values: Any, ratio: float) -> None:
 
 
 @styled
+def rendered(figure: Figure, format: str, **options: Any) -> bytes:
+    """The figure as a file's contents. It is closed, or a notebook would show it as well."""
+    data = io.BytesIO()
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)  # left to `savefig`, this would draw everything twice
+    with mpl.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+    figure.savefig(data, format=format, **options)
+    plt.close(figure)
+    return data.getvalue()
+
+
 def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
     """Write a figure whole, in the format that the extension names, and close it."""
-    data = io.BytesIO()
-    try:
-        check_destination(path)
-        figure.savefig(data, format=Path(path).suffix[1:].lower())
-    finally:
-        plt.close(figure)
-    write_whole(path, data.getvalue())
+    check_destination(path)
+    write_whole(path, rendered(figure, Path(path).suffix[1:].lower()))

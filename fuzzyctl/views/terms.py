@@ -7,8 +7,9 @@ import numpy as np
 
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.inference import Engine
-from fuzzyctl.fuzzy.rulebase import Name, Term, Variable, parts
+from fuzzyctl.fuzzy.rulebase import Term, Variable, parts
 from fuzzyctl.fuzzy.shapes import Polyline
+from fuzzyctl.fuzzy.slots import names_in
 from fuzzyctl.printing import label
 
 _POINTS = 401
@@ -50,9 +51,8 @@ def legend_rows(terms: list[Term]) -> int:
 
 def drawable_terms(engine: Engine, variable: Variable) -> list[Term]:
     def is_constant(term: Term) -> bool:
-        names = {part.name for part in parts(term.arguments[0]) if isinstance(part, Name)}
         remembers = any((variable.name, p) in engine.memories for p in parts(term.arguments[0]))
-        return names <= engine.constants.keys() and not remembers
+        return {*names_in(term.arguments)} <= engine.constants.keys() and not remembers
 
     return [term for term in variable.terms if term.shape or is_constant(term)]
 
