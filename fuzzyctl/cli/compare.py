@@ -27,8 +27,7 @@ def command(
     ] = None,
     *,
     paths: Annotated[
-        list[Path] | None,
-        options.output(".html, .json, .csv, .tex, .pdf, or a folder for all."),
+        list[Path] | None, options.output(".html, .json, .csv, .tex, .pdf, or a folder for all.")
     ] = None,
     tune: Annotated[bool, Option("--tune", help="Enter each file tuned as well.")] = False,
     episodes: Annotated[int | None, options.count("Test episodes: 1000.")] = None,

@@ -19,10 +19,7 @@ def command(
         Pairs,
         Argument(metavar="NAME=VALUE...", help="Hold an input there, or sweep it: NAME=LOW:HIGH."),
     ] = None,
-    path: Annotated[
-        Path | None,
-        options.output("The picture. By default, MODEL.png."),
-    ] = None,
+    path: Annotated[Path | None, options.output("The picture. By default, MODEL.png.")] = None,
     kind: Annotated[
         str, Option("--kind", metavar="KIND", help="overview, terms, surface, map or curve.")
     ] = "overview",

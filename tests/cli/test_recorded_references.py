@@ -36,7 +36,7 @@ def test_a_column_with_no_times_goes_by_sample(cli):
     [
         ("log.csv", "choose from time, wanted, other"),
         ("log.csv:wantd", "did you mean 'wanted'"),
-        ("log.csv:wanted", "row 3: the time is no later"),
+        ("log.csv:wanted", "row 3, column 'time': the time is no later"),
         ("none.csv", "cannot read none.csv"),
     ],
 )

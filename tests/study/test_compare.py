@@ -94,7 +94,7 @@ def test_training_does_not_meet_the_test(lag):
 def test_with_nothing_random_neither_training_nor_selection_meets_the_test(lag, scenario):
     arena = Arena.of(lag, fz.Scenario(**scenario), 0, None, trains=True)
     test = arena.run(None, None)
-    chosen_on = arena.audition(None, None).cost
+    chosen_on = arena.validation(None, None).cost
     assert test.episodes == 1
     assert len(set(chosen_on)) == len(chosen_on) and test.cost[0] not in chosen_on
 
