@@ -67,7 +67,8 @@ def files(name: str, model: fz.Model, folder: Path, rng: np.random.Generator) ->
         ours = best_time(lambda imported=imported: imported.predict(X), len(X))
         yield Row(f"`predict`, {job}", "row", ours, "pyfuzzylite", row, target=200)
     ours = best_time(lambda: fz.load(paths[0]).save(folder / "copy.fll"))
-    yield Row(f"Load and save .fll, {name}", "file", ours, "pyfuzzylite", convert)
+    note = "only ours waits for the disk, so that a crash loses nothing"
+    yield Row(f"Load and save .fll, {name}", "file", ours, "pyfuzzylite", convert, note=note)
     point = X[0].tolist()
     ours = best_time(lambda: imported(*point))
     yield Row(f"Single call, imported, {name}", "call", ours, "pyfuzzylite", call)

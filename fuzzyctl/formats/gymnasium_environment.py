@@ -104,14 +104,13 @@ class PlantEnvironment(gymnasium.Env):
         reals = iter([value for value in rest if not is_buffer(value)])
         buffers = iter([value for value in rest if is_buffer(value)])
         episode = Episode(self._loop, Draws(seed, number), parameters=next(buffers))
-        before = [
-            next(buffers)
-            if is_buffer(x)
-            else next(reals) != 0
-            if kind_of(x) is BOOL
-            else next(reals)
-            for x in leaves(self._template)
-        ]
+
+        def restored(leaf: Any) -> Value:
+            if is_buffer(leaf):
+                return next(buffers)
+            return next(reals) != 0 if kind_of(leaf) is BOOL else next(reals)
+
+        before = [restored(leaf) for leaf in leaves(self._template)]
         with caught() as faults:
             after, sample = episode.step(convert(k, INT), refill(self._template, before))
         if not look:

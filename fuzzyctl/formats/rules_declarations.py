@@ -10,7 +10,14 @@ from typing import Any
 from fuzzyctl.errors import Place, Problems, RuleFileError, hint
 from fuzzyctl.formats.foreign.vocabulary import SHAPES as FOREIGN_SHAPES
 from fuzzyctl.formats.rules_inference import OUTPUT_SETTINGS, read_inference, read_settings
-from fuzzyctl.formats.rules_lexer import CONNECTIVES, KEYWORDS, PROPERTIES, Statement, names_in
+from fuzzyctl.formats.rules_lexer import (
+    CONNECTIVES,
+    KEYWORDS,
+    PROPERTIES,
+    WORD,
+    Statement,
+    names_in,
+)
 from fuzzyctl.formats.rules_names import Names
 from fuzzyctl.formats.rules_parser import PAIR, Parser, Range, parse
 from fuzzyctl.fuzzy.formula_checks import FormulaChecker
@@ -31,8 +38,13 @@ from fuzzyctl.fuzzy.shorthand import even_terms
 
 _ROLES = ("input", "signal", "output")
 _SETS = (*SHAPES, "curve")
+# Most terms are a shape and its numbers, and are read far sooner whole than token by token.
+_PLAIN_NUMBER = re.compile(r"-?[0-9]++(?:\.[0-9]++)?")
+_PLAIN_TERM = re.compile(
+    rf"({WORD}) *= *({'|'.join(set(SHAPES) - {'points'})})"
+    rf"\(({_PLAIN_NUMBER.pattern}(?:, ?{_PLAIN_NUMBER.pattern})*+)\)"
+)
 _MATLAB_SHAPE = re.compile(r"=\s*+(\w+mf)\s*+([(\[][^#\r\n]*)", re.IGNORECASE)
-_HOLD = ("previous", 1)
 #: A property that strayed onto its variable's line, where it would pass for a unit.
 STRAY_PROPERTY = re.compile(r"^from\s|\bdefault\s+\S+$|\bunbounded$", re.IGNORECASE)
 
@@ -100,9 +112,9 @@ class Declarations:
             draft.properties[kind] = parse(Parser.formula, statement.body)
         elif kind == "default":
             default = parse(Parser.formula, statement.body)
-            if isinstance(default, Call) and (default.function, len(default.arguments)) == _HOLD:
-                draft.properties["first"] = _number_or_nan(default.arguments[0])
-                default = Name("previous")
+            match default:
+                case Call("previous", (first,)):
+                    draft.properties["first"], default = _number_or_nan(first), Name("previous")
             is_previous = isinstance(default, Name) and default.name.lower() == "previous"
             draft.properties[kind] = "previous" if is_previous else _number_or_nan(default)
         elif kind == "using":
@@ -175,6 +187,11 @@ def _finished(variable: Variable, draft: _Draft) -> Variable:
 
 
 def _term(statement: Statement) -> Term:
+    source, start, end = statement.place
+    if plain := _PLAIN_TERM.fullmatch(source.text, start, end):
+        numbers = _PLAIN_NUMBER.finditer(source.text, *plain.span(3))
+        given = [Number(float(each[0]), Place(source, *each.span())) for each in numbers]
+        return Term(plain[1], plain[2], tuple(given), statement.place)
     _refuse_matlab_shape(statement.body)
     name, formula = parse(Parser.setting, statement.body)
     match formula:

@@ -132,6 +132,8 @@ class TableReader:
         return [fold(name) for name in names_in(cell.text)] == [fold(self.output)] or not cell.text
 
     def _labels(self, cell: Place) -> Labels:
+        if cell.text.isidentifier():  # as most are
+            return [[Token("NAME", cell.text, cell)]]
         labels, beyond = parse(Parser.heading, cell)
         if beyond:
             raise RuleFileError.at(cell, "only a table's corner has a '\\'; is 'table' missing?")

@@ -33,7 +33,7 @@ def complement(term: Term) -> Term | None:
     return numeric_term(name, term.shape, reverse)
 
 
-def humps(term: Term) -> list[Term]:
+def separate_humps(term: Term) -> list[Term]:
     """Sets that do not overlap, and together make a term."""
     if (line := polyline(term)) is None:
         return [term]

@@ -41,7 +41,9 @@ class RuleBlock(NamedTuple):
     rules: list[str]
 
 
-class Text:
+class Printer:
+    """Spells an export's names, terms and rules. `keywords` can name nothing in the format."""
+
     def __init__(self, export: Export, keywords: Sequence[str] = ()) -> None:
         self.export = export
         variables = [*export.inputs, *export.outputs]
@@ -144,14 +146,16 @@ def section(title: str, lines: Iterable[str]) -> str:
 
 
 def function_block(
-    text: Text, describe: Callable[[Text, Variable], Iterable[str]], rule_blocks: Iterable[str]
+    printer: Printer,
+    describe: Callable[[Printer, Variable], Iterable[str]],
+    rule_blocks: Iterable[str],
 ) -> str:
-    inputs, outputs, names = text.export.inputs, text.export.outputs, text.names
+    inputs, outputs, names = printer.export.inputs, printer.export.outputs, printer.names
     sections = [
         section("VAR_INPUT", [f"{names[v.name]} : REAL" for v in inputs]),
         section("VAR_OUTPUT", [f"{names[v.name]} : REAL" for v in outputs]),
-        *(section(f"FUZZIFY {names[v.name]}", describe(text, v)) for v in inputs),
-        *(section(f"DEFUZZIFY {names[v.name]}", describe(text, v)) for v in outputs),
+        *(section(f"FUZZIFY {names[v.name]}", describe(printer, v)) for v in inputs),
+        *(section(f"DEFUZZIFY {names[v.name]}", describe(printer, v)) for v in outputs),
     ]
     parts = ["FUNCTION_BLOCK controller", *sections, *rule_blocks, "END_FUNCTION_BLOCK"]
-    return text.export.finished(["\n\n".join(parts)])
+    return printer.export.finished(["\n\n".join(parts)])

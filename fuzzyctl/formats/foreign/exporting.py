@@ -13,9 +13,9 @@ from fuzzyctl.formats.foreign.exported_formulas import coefficients, folded
 from fuzzyctl.formats.foreign.exported_sets import (
     as_trapezoid,
     complement,
-    humps,
     level_outside,
     polyline,
+    separate_humps,
 )
 from fuzzyctl.formats.foreign.imported_terms import hull, numeric_term
 from fuzzyctl.formats.foreign.imported_variables import unique
@@ -220,7 +220,7 @@ class Export:
             if opposite is None:
                 advice = "; write the dialect 'matlab'" * (self.dialect == "fis")
                 self.refuse_rule(index, f"fuzzylite would change its strength, not its set{advice}")
-            parts = humps(opposite) if self.dialect == "fis" else [opposite]
+            parts = separate_humps(opposite) if self.dialect == "fis" else [opposite]
             return [Conclusion(name, self._shared(name, part, part)) for part in parts]
         return [Conclusion(name, self._names.get((name, value), value), conclusion.hedges)]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fuzzyctl.formats.foreign.exported_formulas import decimal
-from fuzzyctl.formats.foreign.exported_text import Text, function_block, point_list, section
+from fuzzyctl.formats.foreign.exported_text import Printer, function_block, point_list, section
 from fuzzyctl.formats.foreign.exporting import Export
 from fuzzyctl.formats.foreign.jfuzzy_writer import format_for_jfuzzylogic
 from fuzzyctl.fuzzy.rulebase import (
@@ -33,13 +33,13 @@ def format_fcl(base: RuleBase, dialect: str = "fuzzylite") -> str:
     rules = list(enumerate(export.rules))
     for output in filter(export.merges, export.outputs):
         rules = _joined(export, output, rules)
-    text, blocks = Text(export), []
-    for number, block in enumerate(text.blocks(rules), start=1):
+    printer, blocks = Printer(export), []
+    for number, block in enumerate(printer.blocks(rules), start=1):
         keys = zip(("AND", "OR", "ACT"), block.operators, strict=True)
         lines = [f"{key} : {word}" for key, word in keys]
         lines += [f"RULE {index} : {rule}" for index, rule in enumerate(block.rules, start=1)]
         blocks.append(section(f"RULEBLOCK block{number}", lines))
-    return "// In the dialect of fuzzylite.\n" + function_block(text, _variable, blocks)
+    return "// In the dialect of fuzzylite.\n" + function_block(printer, _variable, blocks)
 
 
 def _joined(
@@ -79,11 +79,11 @@ def _has_or(premise: Premise) -> bool:
     )
 
 
-def _variable(text: Text, variable: Variable) -> Iterator[str]:
-    export = text.export
+def _variable(printer: Printer, variable: Variable) -> Iterator[str]:
+    export = printer.export
     yield "RANGE := ({} .. {})".format(*map(decimal, variable.range or ()))
     for term in variable.terms:
-        yield f"TERM {text.terms[variable.name][term.name]} := {_term(text, variable, term)}"
+        yield f"TERM {printer.terms[variable.name][term.name]} := {_term(printer, variable, term)}"
     if variable.role == "input":
         return
     yield f"METHOD : {export.word('defuzzify', export.method(variable))}"
@@ -99,13 +99,13 @@ def _variable(text: Text, variable: Variable) -> Iterator[str]:
         yield f"LOCK : {' | '.join(locks)}"
 
 
-def _term(text: Text, variable: Variable, term: Term) -> str:
-    inverts = text.export.base.inference_of(variable).implication == "inverse"
+def _term(printer: Printer, variable: Variable, term: Term) -> str:
+    inverts = printer.export.base.inference_of(variable).implication == "inverse"
     inverts &= variable.role != "input"
     if not inverts and (points := point_list(term)):
         return points
     if inverts and term.shape not in ("ramp", "sigmoid"):
-        text.export.refuse_term(variable, term, "fuzzylite 6 does not invert this shape truly")
+        printer.export.refuse_term(variable, term, "fuzzylite 6 does not invert this shape truly")
     if term.shape in ("arc", "semi_ellipse"):
-        text.export.refuse_term(variable, term, f"it has no {term.shape} shape")
-    return text.term(variable, term).removeprefix("Constant ")
+        printer.export.refuse_term(variable, term, f"it has no {term.shape} shape")
+    return printer.term(variable, term).removeprefix("Constant ")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fuzzyctl.formats.foreign.exported_formulas import decimal
-from fuzzyctl.formats.foreign.exported_text import Text
+from fuzzyctl.formats.foreign.exported_text import Printer
 from fuzzyctl.formats.foreign.exporting import Export
 from fuzzyctl.formats.foreign.vocabulary import COMPARISONS
 from fuzzyctl.fuzzy.rulebase import Call, Number, RuleBase, Variable
@@ -13,11 +13,11 @@ _RESOLUTION = 10_000  # fuzzylite samples; this many brings it near to the exact
 
 def format_fll(base: RuleBase) -> str:
     export = Export(base, "fll")
-    text, lines = Text(export), ["Engine: controller"]
+    printer, lines = Printer(export), ["Engine: controller"]
     for variable in [*export.inputs, *export.outputs]:
-        lines.append(f"{variable.role.title()}Variable: {text.names[variable.name]}")
-        lines += [f"  {line}" for line in _variable(text, variable)]
-    for number, block in enumerate(text.blocks(list(enumerate(export.rules))), start=1):
+        lines.append(f"{variable.role.title()}Variable: {printer.names[variable.name]}")
+        lines += [f"  {line}" for line in _variable(printer, variable)]
+    for number, block in enumerate(printer.blocks(list(enumerate(export.rules))), start=1):
         keys = ("conjunction", "disjunction", "implication")
         lines += [f"RuleBlock: block{number}", "  enabled: true"]
         lines += [f"  {key}: {word}" for key, word in zip(keys, block.operators, strict=True)]
@@ -26,8 +26,8 @@ def format_fll(base: RuleBase) -> str:
     return export.finished(lines + ([] if export.rules else ["RuleBlock: empty"]))
 
 
-def _variable(text: Text, variable: Variable) -> Iterator[str]:
-    export, is_input = text.export, variable.role == "input"
+def _variable(printer: Printer, variable: Variable) -> Iterator[str]:
+    export, is_input = printer.export, variable.role == "input"
     locked = not variable.unbounded if is_input else export.locks(variable)
     yield "enabled: true"
     yield f"range: {' '.join(map(decimal, variable.range or ()))}"
@@ -42,7 +42,7 @@ def _variable(text: Text, variable: Variable) -> Iterator[str]:
         yield f"default: {decimal(export.default(variable))}"
         yield f"lock-previous: {str(variable.default == 'previous').lower()}"
     for term in variable.terms:
-        yield f"term: {text.terms[variable.name][term.name]} {text.term(variable, term)}"
+        yield f"term: {printer.terms[variable.name][term.name]} {printer.term(variable, term)}"
 
 
 def _activation(call: Call | None) -> str:

@@ -97,7 +97,7 @@ def renamed(formula: Expression, names: Mapping[str, Expression | str]) -> Expre
 def shaped_term(
     name: str, word: str, numbers: Sequence[float], place: Place, *dialects: Dialect
 ) -> Term:
-    """The term that one of some dialects means. For now, it may be "linear" or of `CURVES`."""
+    """The term that a word of some dialects means. `Draft` later resolves "linear" and `CURVES`."""
     rows = _rows(dialects)
     row = rows.get(word) or {known.lower(): row for known, row in rows.items()}.get(word.lower())
     if row is None:

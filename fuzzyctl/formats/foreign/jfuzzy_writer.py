@@ -6,7 +6,7 @@ from itertools import groupby
 
 from fuzzyctl.formats.foreign.exported_formulas import decimal, infix
 from fuzzyctl.formats.foreign.exported_sets import as_trapezoid, spelt_shape
-from fuzzyctl.formats.foreign.exported_text import Text, function_block, point_list, section
+from fuzzyctl.formats.foreign.exported_text import Printer, function_block, point_list, section
 from fuzzyctl.formats.foreign.exporting import Export
 from fuzzyctl.formats.rules_grids import one_conclusion_each
 from fuzzyctl.fuzzy.operators import DUALS
@@ -30,7 +30,7 @@ _OPERATORS = {
 
 
 def format_for_jfuzzylogic(export: Export) -> str:
-    text = Text(export, _KEYWORDS.split())
+    printer = Printer(export, _KEYWORDS.split())
     rules = [
         (index, part)
         for output in export.outputs  # a block has one ACCU, so each output has its own
@@ -40,9 +40,11 @@ def format_for_jfuzzylogic(export: Export) -> str:
     ]
     blocks: list[str] = []
     for operators, run in groupby(rules, lambda pair: _operators(export, *pair)):
-        lines = [f"RULE {number} : {text.rule(*pair)}" for number, pair in enumerate(run, start=1)]
+        lines = [
+            f"RULE {number} : {printer.rule(*pair)}" for number, pair in enumerate(run, start=1)
+        ]
         blocks.append(section(f"RULEBLOCK block{len(blocks) + 1}", [*operators, *lines]))
-    return function_block(text, _variable, blocks)
+    return function_block(printer, _variable, blocks)
 
 
 def _operators(export: Export, index: int, rule: Rule) -> list[str]:
@@ -62,10 +64,10 @@ def _operators(export: Export, index: int, rule: Rule) -> list[str]:
     return lines
 
 
-def _variable(text: Text, variable: Variable) -> Iterator[str]:
-    export, what = text.export, f"output '{variable.name}'"
+def _variable(printer: Printer, variable: Variable) -> Iterator[str]:
+    export, what = printer.export, f"output '{variable.name}'"
     for term in variable.terms:
-        yield f"TERM {text.terms[variable.name][term.name]} := {_term(text, variable, term)}"
+        yield f"TERM {printer.terms[variable.name][term.name]} := {_term(printer, variable, term)}"
     if variable.role == "input":
         return
     method, default = export.method(variable), export.default(variable)
@@ -81,16 +83,16 @@ def _variable(text: Text, variable: Variable) -> Iterator[str]:
     yield "RANGE := ({} .. {})".format(*map(decimal, variable.range or ()))
 
 
-def _term(text: Text, variable: Variable, term: Term) -> str:
+def _term(printer: Printer, variable: Variable, term: Term) -> str:
     if term.shape is None and isinstance(term.arguments[0], Number):
         return decimal(term.arguments[0].value)
-    if (row := text.export.linear(term)) is not None:
-        inputs = [text.names[each.name] for each in text.export.inputs]
+    if (row := printer.export.linear(term)) is not None:
+        inputs = [printer.names[each.name] for each in printer.export.inputs]
         pairs = zip(row, [*inputs, "1"], strict=True)
         return "FUNCTION " + " + ".join(f"({infix(Number(k), {})} * {x})" for k, x in pairs)
     if points := point_list(term):
         return points
     spelt = spelt_shape(as_trapezoid(term, variable.range or (0, 1)) or term, "fcl")
     if spelt is None or spelt[0] not in _SHAPES or term.height != 1:
-        text.export.refuse_term(variable, term, "jFuzzyLogic has no such shape or formula")
+        printer.export.refuse_term(variable, term, "jFuzzyLogic has no such shape or formula")
     return " ".join([spelt[0], *map(decimal, spelt[1])])
