@@ -12,6 +12,7 @@ from scipy.stats.qmc import Halton
 
 from fuzzyctl.control.effort import WORST, Progress, single_threaded_algebra
 from fuzzyctl.control.imitation import describe, imitate
+from fuzzyctl.control.operating_point import with_ranges
 from fuzzyctl.control.rehearsal import unforeseeable
 from fuzzyctl.control.signals import Ranges, covering, limited, offered
 from fuzzyctl.control.tables import TERM_COUNTS, Table
@@ -130,7 +131,8 @@ def _train(start: Callable[[Task, Pilot], Model], task: Task) -> Tuning:
 
 
 def _pilot(task: Task) -> Pilot:
-    plant, inputs = task.plant, offered(task.conditions[0])
+    conditions = with_ranges(task.conditions[0])
+    plant, inputs = conditions.plant, offered(conditions)
     outputs = {name: plant.usual_range(name) for name in plant.inputs}
     law: Any = fresh_mlp(inputs, outputs, hidden=())
     law = law.with_weights(np.outer([plant.rest[u] for u in outputs], np.eye(len(inputs) + 1)[-1]))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import expm
 from scipy.optimize import least_squares
 
 from fuzzyctl.compiler.derivatives import NotDifferentiable, jacobian
@@ -17,6 +16,7 @@ from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.actuators import Pieces
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.dynamics import Dynamics
+from fuzzyctl.simulation.linear import zero_order_hold
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.simulation.wiring import DT, TIME
@@ -85,14 +85,13 @@ class Linearisation(NamedTuple):
 
     def sampled(self, delay: float = 0.0) -> Sampled:
         """The exact model from sample to sample, if inputs act `delay` samples late."""
-        order, inputs = self.plant.order, len(self.u)
+        order = self.plant.order
         A, B, held = self.A[:order, :order], self.B[:order], self.B[order:]
         late, samples = 0 * B, math.ceil(delay)
         if self.plant.continuous:
-            joint = np.pad(np.hstack([A, B]), [(0, inputs), (0, 0)]) * self.plant.dt
-            whole, rest = expm(joint)[:order], expm(joint * (1 - delay % 1))[:order]
-            A, B, samples = whole[:, :order], rest[:, order:], math.floor(delay)
-            late = whole[:, order:] - B
+            _, early = zero_order_hold(A, B, self.plant.dt * (1 - delay % 1))
+            A, whole = zero_order_hold(A, B, self.plant.dt)
+            B, late, samples = early, whole - early, math.floor(delay)
         elif samples and len(held):  # a delayed input is measured a sample before the state moves
             B, late, samples = late, B, samples - 1
         B, late = np.vstack([B, held]), np.vstack([late, 0 * held])

@@ -1,18 +1,21 @@
 """The linear-quadratic regulator for a plant's own linearisation and cost."""
 
-import sys
 from itertools import product
-from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_discrete_are
 
-from fuzzyctl.control.effort import Effort
 from fuzzyctl.control.linear_controller import LinearController
-from fuzzyctl.control.linearisation import Equations, Linearisation, Sampled, spans
+from fuzzyctl.control.linearisation import Equations
 from fuzzyctl.control.lqr_assembly import Assembly
+from fuzzyctl.control.normalised import Normalised
 from fuzzyctl.control.observer import Observer
-from fuzzyctl.control.operating_point import usual_delay, with_references
+from fuzzyctl.control.operating_point import (
+    usual_delay,
+    warn_of_unscaled_inputs,
+    with_ranges,
+    with_references,
+)
 from fuzzyctl.control.quadratic import Cost
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.errors import FuzzyctlError
@@ -33,71 +36,68 @@ _EPISODES = 8
 def design_lqr(plant: Plant, scenario: Scenario, seed: int) -> LinearController:
     if Scoring(Conditions(plant, scenario)).description is None:
         scenario = with_references(plant, scenario)
-    conditions, equations = Conditions(plant, scenario), Equations(plant)
-    cost = Cost(conditions)
+    conditions = with_ranges(Conditions(plant, scenario))
+    equations, cost = Equations(conditions.plant), Cost(conditions)
     linear = cost.best_equilibrium(equations)
-    sampled = linear.sampled(usual_delay(conditions))
-    _check(linear, sampled, equations.describe(np.append(linear.x, linear.u)))
-    observer = Observer(conditions, linear, sampled)
-    assembly = Assembly(conditions, linear, sampled, observer)
+    warn_of_unscaled_inputs(conditions, linear.u)
+    model = Normalised(linear, usual_delay(conditions), conditions.timeline.steps)
+    _check(model, equations.describe(np.append(linear.x, linear.u)))
+    observer = Observer(conditions, model)
+    assembly = Assembly(conditions, model, observer)
     filters = observer.gains()
     if not filters:
         raise FuzzyctlError(f"found no observer for the states of {plant.name}; measure more")
-    feedbacks = [_feedback(sampled, each) for each in _with_charges(plant, cost.weights(linear))]
+    feedbacks = [_feedback(model, each) for each in _with_charges(model, cost.weights(linear))]
     choices = list(product(feedbacks, filters))
     robust = [choice for choice in choices if assembly.is_stable(*choice, _GAIN_MARGIN)]
     designs = [assembly.controller(*choice) for choice in robust or choices]
     if len(designs) == 1:
         return designs[0]
-    task = Task(plant, [scenario], None, seed, Effort(sys.maxsize, None))
+    task = Task(plant, [scenario], seed)
     episodes = task.fresh(_EPISODES)
     scores = [Trials(task, each).outcomes(episodes).score() for each in designs]
     return designs[[min(scores).beats(score, _AS_GOOD) for score in scores].index(False)]
 
 
-def _check(linear: Linearisation, sampled: Sampled, place: str) -> None:
+def _check(model: Normalised, place: str) -> None:
     """Hautus's tests: the inputs must reach each mode that does not decay, and outputs show it."""
-    plant = linear.plant
-    if sampled.delay > MOST_DELAY:
+    plant = model.plant
+    if model.delay > MOST_DELAY:
         raise FuzzyctlError(f"LQR allows a delay of {MOST_DELAY} samples; use a longer dt")
-    x = spans(plant, plant.states)
-    A = sampled.A * x / x[:, None]
-    B = (sampled.B + sampled.B_late) * spans(plant, plant.inputs) / x[:, None]
-    C = linear.C * x / spans(plant, plant.outputs)[:, None]
-    for pole in np.linalg.eigvals(A):
-        shifted = A - pole * np.eye(len(A))
-        tests: dict[str, Any] = {
-            "no input moves": np.hstack([shifted, B]).T,
-            "no output shows": [*shifted, *C],
+    poles = np.linalg.eigvals(model.A)
+    for pole in poles[abs(poles) > 1 - _NEGLIGIBLE]:
+        shifted = model.A - pole * np.eye(len(poles))
+        tests = {
+            "no input moves": np.hstack([shifted, model.B + model.B_late]).T,
+            "no output shows": np.vstack([shifted, model.C]),
         }
         for lack, matrix in tests.items():
             _, sizes, modes = np.linalg.svd(matrix)
-            if abs(pole) > 1 - _NEGLIGIBLE and sizes[-1] < _NEGLIGIBLE:
+            if sizes[-1] < _NEGLIGIBLE:
                 raise FuzzyctlError(
                     f"LQR cannot stabilise {plant.name} at {place}: {lack} its mode in "
                     f"'{plant.states[abs(modes[-1]).argmax()]}', which does not decay"
                 )
 
 
-def _with_charges(plant: Plant, weights: np.ndarray) -> list[np.ndarray]:
-    """The weights; or if some input is free of charge, choices of them that make it pay."""
-    order, inputs = len(plant.states), len(plant.inputs)
-    scales = spans(plant, [*plant.states, *plant.inputs, *plant.inputs])
-    scaled = weights * np.outer(scales, scales)
-    size = scaled.max()
+def _with_charges(model: Normalised, weights: np.ndarray) -> list[np.ndarray]:
+    """The weights, normalised; or if some input is free of charge, choices that make it pay."""
+    order, inputs = model.B.shape
+    spans = np.concatenate([model.x_spans, model.u_spans, model.u_spans])
+    weights = weights * np.outer(spans, spans)
     # A trace of cost on each state, since Riccati's equation fails on an integrator with none.
-    weights = weights + np.diag((np.arange(len(scales)) < order) * 1e-12 * size / scales**2)
-    if np.linalg.eigvalsh(scaled[-inputs:, -inputs:])[0] > 1e-12 * size:
+    weights = weights / weights.max() + np.diag((np.arange(len(spans)) < order) * 1e-12)
+    if np.linalg.eigvalsh(weights[-inputs:, -inputs:])[0] > 1e-12:
         return [weights]
-    moves = np.hstack([np.zeros((inputs, order)), -np.eye(inputs), np.eye(inputs)]) / scales
-    return [weights + charge * size * moves.T @ moves for charge in _CHARGES]
+    moves = np.hstack([np.zeros((inputs, order)), -np.eye(inputs), np.eye(inputs)])
+    return [weights + charge * moves.T @ moves for charge in _CHARGES]
 
 
-def _feedback(sampled: Sampled, weights: np.ndarray) -> np.ndarray:
+def _feedback(model: Normalised, weights: np.ndarray) -> np.ndarray:
     """The optimal K for u = −K (x, the last u)."""
-    order, inputs = sampled.B.shape
-    A = np.pad(np.hstack([sampled.A, sampled.B_late]), ((0, inputs), (0, 0)))
-    B = np.vstack([sampled.B, np.eye(inputs)])
+    order, inputs = model.B.shape
+    A = np.pad(np.hstack([model.A, model.B_late]), ((0, inputs), (0, 0)))
+    B = np.vstack([model.B, np.eye(inputs)])
     weights, size = (weights + weights.T) / 2, order + inputs
     Q, N, R = weights[:size, :size], weights[:size, size:], weights[size:, size:]
     try:

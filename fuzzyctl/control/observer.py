@@ -1,4 +1,4 @@
-"""Kalman filters for a linearised plant's state, and for constant disturbances to it."""
+"""Kalman filters for a normalised plant's state, and for constant disturbances to it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,11 +6,11 @@ from contextlib import suppress
 import numpy as np
 from scipy.linalg import block_diag, null_space, solve_discrete_are
 
-from fuzzyctl.control.linearisation import Linearisation, Sampled, spans
+from fuzzyctl.control.normalised import Normalised
 from fuzzyctl.simulation.conditions import Conditions
 
-_LEAST_NOISE = 1e-4  # of an output's span
-_UPSETS = np.geomspace(1e-6, 1e-1, 11)  # in a sample, as shares of the spans
+_LEAST_NOISE = 1e-4
+_UPSETS = np.geomspace(1e-6, 1e-1, 11)  # in a sample
 _SETTLED = 0.02  # what may be left of an error in the estimate after a fifth of an episode
 
 
@@ -21,24 +21,21 @@ class Observer:
     estimates settle only once they explain each output, whatever is wrong with the model.
     """
 
-    def __init__(self, conditions: Conditions, linear: Linearisation, sampled: Sampled) -> None:
-        plant, order = conditions.plant, len(linear.x)
-        self._steps = conditions.timeline.steps
-        self._x_spans, y_spans = spans(plant, plant.states), spans(plant, plant.outputs)
-        self._pushes = (sampled.B + sampled.B_late) * spans(plant, plant.inputs)
-        effects = np.zeros((order + len(y_spans), 0))
+    def __init__(self, conditions: Conditions, model: Normalised) -> None:
+        order, self._steps = len(model.A), conditions.timeline.steps
+        self._pushes = model.B + model.B_late
+        effects = np.zeros((order + len(model.C), 0))
         if conditions.references:
-            still = np.vstack([sampled.A - np.eye(order), linear.C]) * self._x_spans
-            effects = _disturbances(still, self._pushes, np.append(self._x_spans, y_spans))
-        self.A = block_diag(sampled.A, np.eye(effects.shape[1]))
+            effects = _disturbances(np.vstack([model.A - np.eye(order), model.C]), self._pushes)
+        self.A = block_diag(model.A, np.eye(effects.shape[1]))
         self.A[:order, order:] = effects[:order]
-        self.C = np.hstack([linear.C, effects[order:]])
+        self.C = np.hstack([model.C, effects[order:]])
         noise, grain = (
-            np.array([sizes.get(name, 0.0) for name in plant.outputs])
+            np.array([sizes.get(name, 0.0) for name in model.plant.outputs]) / model.y_spans
             for sizes in (conditions.noise, conditions.quantisation)
         )
         variances = noise**2 + grain**2 / 12
-        self._noise = np.diag(variances + (_LEAST_NOISE * y_spans) ** 2)
+        self._noise = np.diag(variances + _LEAST_NOISE**2)
         #: Whether the outputs give all of e, with no need for a filter.
         self.exact = not variances.any() and np.linalg.matrix_rank(self.C) == len(self.A)
 
@@ -52,8 +49,8 @@ class Observer:
         return [L for L, decay in zip(gains, decays, strict=True) if decay <= enough]
 
     def _kalman_gains(self) -> Iterator[np.ndarray]:
-        order = len(self._x_spans)
-        on_states = self._pushes @ self._pushes.T + np.diag(0.01 * self._x_spans) ** 2
+        order = len(self._pushes)
+        on_states = self._pushes @ self._pushes.T + 1e-4 * np.eye(order)
         upsets = block_diag(on_states, np.eye(len(self.A) - order))
         for size in _UPSETS:
             with suppress(np.linalg.LinAlgError, ValueError):  # too ill-conditioned to solve
@@ -61,13 +58,12 @@ class Observer:
                 yield np.linalg.solve(self.C @ P @ self.C.T + self._noise, self.C @ P).T
 
 
-def _disturbances(still: np.ndarray, pushes: np.ndarray, scales: np.ndarray) -> np.ndarray:
+def _disturbances(still: np.ndarray, pushes: np.ndarray) -> np.ndarray:
     """Each disturbance's effect on the next x and on y: one on each input that can be told from
     a change of state, and then whatever those leave unexplained."""
-    known = still / scales[:, None]
+    known = still
     for push in np.pad(pushes, ((0, len(still) - len(pushes)), (0, 0))).T:
-        wider = np.column_stack([known, push / scales])
+        wider = np.column_stack([known, push])
         if np.linalg.matrix_rank(wider) == wider.shape[1]:
             known = wider
-    effects = np.hstack([known[:, still.shape[1] :], 0.1 * null_space(known.T)])
-    return effects * scales[:, None]
+    return np.hstack([known[:, still.shape[1] :], 0.1 * null_space(known.T)])

@@ -1,15 +1,19 @@
 """PID gains for a plant: a start from its frequency response, then a search on its cost."""
 
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 from scipy.optimize import differential_evolution, linear_sum_assignment
 
-from fuzzyctl.control.effort import Effort
 from fuzzyctl.control.linearisation import linearise, spans
-from fuzzyctl.control.operating_point import usual_delay, usual_references, with_references
+from fuzzyctl.control.operating_point import (
+    usual_delay,
+    usual_references,
+    warn_of_unscaled_inputs,
+    with_ranges,
+    with_references,
+)
 from fuzzyctl.control.pid import PID
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.errors import FuzzyctlError
@@ -34,12 +38,12 @@ def design_pid(plant: Plant, scenario: Scenario, seed: int, *, sensitivity: floa
     if checks.number(sensitivity, "sensitivity") <= 1:
         raise FuzzyctlError(f"sensitivity must be above 1, not {sensitivity}")
     scenario = with_references(plant, scenario)
-    conditions = Conditions(plant, scenario)
+    conditions = with_ranges(Conditions(plant, scenario))
     _check_loops(conditions)
     frequencies = np.geomspace(2 / conditions.timeline.steps, np.pi, _FREQUENCIES) / plant.dt
     loops, response = _loops(conditions, frequencies)
     pid = PID(0, b=1, loops=loops).for_plant(plant)
-    task = Task(plant, [scenario], None, seed, Effort(sys.maxsize, None))
+    task = Task(plant, [scenario], seed)
     trials = Trials(task, pid)
     count, generations = _EFFORT if trials.loops[0].compiles else _EFFORT_IN_PYTHON
     episodes = task.fresh(count)
@@ -51,7 +55,7 @@ def design_pid(plant: Plant, scenario: Scenario, seed: int, *, sensitivity: floa
         peaks = _sensitivity_peaks(parameters, response, frequencies, plant.dt)
         return mean + abs(mean) * np.clip(peaks - sensitivity, 0, 10)
 
-    starts = _starts(plant, loops, response[::_STRIDE], frequencies[::_STRIDE])
+    starts = _starts(conditions.plant, loops, response[::_STRIDE], frequencies[::_STRIDE])
     start = starts[costs(_settings(starts, _START)).argmin()]
     best, cost = _search(costs, start, generations, task.random)
     if cost >= _FAILED / len(episodes):
@@ -83,6 +87,7 @@ def _loops(conditions: Conditions, frequencies: np.ndarray) -> tuple[dict[str, s
     order, response = np.arange(len(tracked)), np.zeros((len(frequencies), *[len(tracked)] * 2))
     with suppress(FuzzyctlError, np.linalg.LinAlgError):
         linear = linearise(plant, **usual_references(conditions))
+        warn_of_unscaled_inputs(conditions, linear.u)
         rows = [plant.outputs.index(h) for h in tracked]
         response = linear.response(frequencies, usual_delay(conditions))[:, rows]
         relative_gains = (response[0].T * np.linalg.inv(response[0])).real

@@ -1,5 +1,6 @@
 """The episodes that train and validate a controller, for many parameter vectors at once."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -49,10 +50,11 @@ class Task:
         self,
         plant: Plant,
         scenarios: Sequence[Scenario | None],
-        wire: Mapping[str, str] | None,
         seed: int,
-        effort: Effort,
+        effort: Effort | None = None,
+        wire: Mapping[str, str] | None = None,
     ) -> None:
+        effort = effort or Effort(sys.maxsize, None)
         self.plant, self.scenarios, self.wire = plant, scenarios, wire
         self.seed, self.effort = seed, effort
         self.random = np.random.default_rng(seed)

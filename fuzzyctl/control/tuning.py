@@ -113,7 +113,7 @@ def set_task(
     if needs_cost and not all(loop.scoring.description for loop in loops):
         raise FuzzyctlError(f"{plant.name} has no cost to lower; give it a cost, or a reference")
     effort = Effort(min(map(default_budget, loops)) if budget is None else budget, progress)
-    task = Task(plant, scenarios, wire, checks.whole(seed, "seed", 0), effort)
+    task = Task(plant, scenarios, checks.whole(seed, "seed", 0), effort, wire)
     if effort.budget < (least := _FEWEST_VALIDATIONS * task.validation_steps):
         raise FuzzyctlError(
             f"a budget of {effort.budget:,} steps is too small for episodes of "

@@ -1,6 +1,7 @@
 """A scenario checked against a plant, and made ready for the loop."""
 
 import copy
+import math
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.checks import Span, by_name
 from fuzzyctl.simulation.draws import Draws
+from fuzzyctl.simulation.linear import Linear, needed_input
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.profiles import Logged, RandomSteps
 from fuzzyctl.simulation.scenario import Scenario, as_spread
@@ -89,9 +91,21 @@ class Conditions:
         return repr([fixed, list(self.initial), bool(waits) and self.steps])
 
     def span(self, name: str) -> float:
-        """The width of a signal's range, or else of its reference and rest, or else 1."""
-        rest = self.plant.rest.get(name, 0.0)
-        low, high = self.plant.ranges.get(name) or extent(self.references.get(name, 0.0), rest)
+        """The width of a signal's range, or else of its reference and rest, or else 1.
+
+        A linear plant's input with no range gets the power of ten that the references need of it.
+        """
+        plant = self.plant
+        if (
+            name in plant.inputs
+            and name not in plant.ranges
+            and isinstance(plant.equations, Linear)
+        ):
+            moves = {h: self.span(h) for h in self.references}
+            needed = moves and needed_input(plant, name, moves, self.timeline.duration / 2)
+            return 10.0 ** math.floor(math.log10(max(needed or 1.0, 1.0)))
+        rest = plant.rest.get(name, 0.0)
+        low, high = plant.ranges.get(name) or extent(self.references.get(name, 0.0), rest)
         return high - low or 1.0
 
     @property

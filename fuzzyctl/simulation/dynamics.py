@@ -11,8 +11,9 @@ from fuzzyctl.compiler.tracing import UserFunction
 from fuzzyctl.simulation.actuators import Pieces, repeat
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.guards import choose
-from fuzzyctl.simulation.identity import Identity, fingerprint
+from fuzzyctl.simulation.identity import Identity
 from fuzzyctl.simulation.integrator import Solution, integrate
+from fuzzyctl.simulation.linear import Linear
 from fuzzyctl.simulation.plant import Combination, Formula
 from fuzzyctl.simulation.wiring import TIME, Catalog, NamedFunction, numbers_of
 
@@ -53,7 +54,7 @@ class Dynamics:
         data = plant.continuous, plant.dt, plant.states, plant.limits, plant.rest, plant.tracks
         return (
             repr([data, sums, params, list(plant.valid)]),
-            fingerprint(self._user) if self._user else Identity(plant.equations),
+            self._user.fingerprint if self._user else Identity(plant.equations),
             *[named.structure for named in self._computed.values()],
         )
 
@@ -83,19 +84,26 @@ class Dynamics:
         pieces: Pieces,
         params: Vector,
         only_if: Value = True,
-        part: Value = 1.0,
+        part: Value = None,
     ) -> Solution:
         """The state a sample later, or `part` of one. `params` has the varying parameters."""
-        order = self.plant.order
-        if not self.plant.continuous:
+        order, equations = self.plant.order, self.plant.equations
+        solvable = isinstance(equations, Linear) and pieces.total == 1 and part is None
+        if solvable or not self.plant.continuous:
             u = pieces.first()
-            x = self._equations([t, *now.x[:order], *u, *params], only_if)
+            values = [t, *now.x[:order], *u, *params]
+            if isinstance(equations, Linear) and self.plant.continuous:
+                x = equations.solved(self.plant.dt)(*self._arguments(values))
+            else:
+                x = self._equations(values, only_if)
             return self.holding(now._replace(x=x), u)
 
         def cross(i: Value, solution: Solution) -> Solution:
             start, u = pieces.at(i)
             end = where(i + 1 < pieces.total, pieces.at(i + 1)[0], 1.0)
-            length = where(only_if, (minimum(end, part) - start) * self.plant.dt, 0.0)
+            length = where(
+                only_if, (minimum(end, 1.0 if part is None else part) - start) * self.plant.dt, 0.0
+            )
 
             def slope(t: Value, x: Vector) -> Vector:
                 return self._equations([t, *x, *u, *params], length > 0)

@@ -1,6 +1,6 @@
 """Linear plants, from state-space matrices or a transfer function."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,15 @@ import numpy as np
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation.checks import series
 from fuzzyctl.simulation.plant import Combination, Formula, Plant
+
+
+class Linear(Formula):
+    """Equations whose arguments are A and B."""
+
+    def solved(self, seconds: float) -> "Linear":
+        """From a derivative, the exact update over a time in which the inputs are constant."""
+        a, b = self.args
+        return Linear(self.func, *zero_order_hold(a, b, seconds))
 
 
 def state_space(
@@ -40,7 +49,7 @@ def state_space(
             for name, row in zip(outputs, rows.tolist(), strict=True)
         }
     options["params"] = {"gain": 1.0} | options.get("params", {})
-    options["update" if discrete else "derivative"] = Formula(_equations, a.tolist(), b.tolist())
+    options["update" if discrete else "derivative"] = Linear(_equations, a, b)
     return Plant(**options)
 
 
@@ -71,9 +80,38 @@ def transfer_function(numerator: Any, denominator: Any, **options: Any) -> Plant
     return state_space(a, b, **options)
 
 
+def zero_order_hold(a: np.ndarray, b: np.ndarray, seconds: float) -> list[np.ndarray]:
+    """The exact A and B of the step from one instant to another, with the input constant."""
+    from scipy.linalg import expm, matrix_balance
+
+    joint = np.pad(np.hstack([a, b]), [(0, b.shape[1]), (0, 0)]) * seconds
+    balanced, (scales, _) = matrix_balance(joint, permute=False, separate=True)
+    with np.errstate(all="ignore"):  # an overflow shows as a state that diverges
+        step = expm(balanced) * scales[:, None] / scales
+    return np.hsplit(step[: len(a)], [len(a)])
+
+
+def needed_input(plant: Plant, name: str, moves: Mapping[str, float], seconds: float) -> float:
+    """Roughly how far a linear plant's input must go to move some output so far in that time."""
+    assert isinstance(plant.equations, Linear)
+    a, b = plant.equations.args
+    s = (1 + 1j) / seconds  # off both axes, where poles are likely
+    pole = s if plant.continuous else np.exp(s * plant.dt)
+    x = np.linalg.solve(pole * np.eye(len(a)) - a, b[:, plant.inputs.index(name)])
+    effects = dict(zip(plant.states, x, strict=False)) | {name: 1.0}
+    needs = []
+    for output, move in moves.items():
+        weights = plant.readings[output]
+        terms = weights.items() if isinstance(weights, Combination) else ()
+        if gain := abs(plant.params["gain"] * sum(w * effects.get(x, 0.0) for x, w in terms)):
+            needs.append(move / gain)
+    return min(needs, default=0.0)
+
+
 def _equations(a: Any, b: Any, t: float, x: Any, u: Any, params: dict[str, Any]) -> list[Any]:
     gain = params["gain"]
-    return [_dot(row, x) + gain * _dot(weights, u) for row, weights in zip(a, b, strict=True)]
+    rows = zip(a.tolist(), b.tolist(), strict=True)
+    return [_dot(row, x) + gain * _dot(weights, u) for row, weights in rows]
 
 
 def _dot(weights: Sequence[float], values: Any) -> Any:

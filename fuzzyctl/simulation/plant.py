@@ -160,12 +160,14 @@ class Plant:
             checks.number(params[name], f"the parameter '{name}'")
         return self.replace(params={**self.params, **params})
 
+    def has_range(self, name: str) -> bool:
+        """Whether the plant says where a signal is likely to be."""
+        return self._stated_range(name) is not None
+
     def usual_range(self, name: str) -> Span:
         """Where a signal is likely to be, as far as the plant says."""
-        name = next((u for u, state in self.held.items() if state == name), name)
-        for known in (self.ranges.get(name), self.initial.get(name)):
-            if isinstance(known, tuple) and known[0] < known[1]:
-                return known
+        if stated := self._stated_range(name):
+            return stated
         middle = self.rest.get(name, 0.0)
         low, high = self.limits.get(name, (-math.inf, math.inf))
         return max(low, middle - 1), min(high, middle + 1)
@@ -182,6 +184,11 @@ class Plant:
                     f"{low:.4g} to {high:.4g}: there the plant's model is only a guess"
                 )
                 warnings.warn(message, FuzzyctlWarning, stacklevel=3)
+
+    def _stated_range(self, name: str) -> Span | None:
+        name = next((u for u, state in self.held.items() if state == name), name)
+        stated = self.ranges.get(name), self.initial.get(name)
+        return next((x for x in stated if isinstance(x, tuple) and x[0] < x[1]), None)
 
     def _rest(self, given: Mapping[str, float] | None) -> dict[str, float]:
         rest = dict.fromkeys([*self.states, *self.inputs], 0.0)

@@ -14,7 +14,6 @@ from fuzzyctl.compiler.tracing import UserFunction
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.simulation.checks import Span
 from fuzzyctl.simulation.conditions import Conditions
-from fuzzyctl.simulation.identity import fingerprint
 from fuzzyctl.simulation.tracking import SUFFIXES, tracking_names
 
 #: The loop's own names for time, which no signal of a user's can have.
@@ -155,7 +154,7 @@ class NamedFunction:
 
     @property
     def structure(self) -> Hashable:
-        return *self.reads.items(), fingerprint(self.user)
+        return *self.reads.items(), self.user.calls_a_model, self.user.fingerprint
 
     def __call__(self, signals: Mapping[str, Value], only_if: Value = True) -> list[Value]:
         return self.user([signals[name] for name in self.reads.values()], only_if)
