@@ -3,6 +3,7 @@ a linear law that is tuned first, out of the same budget."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,11 +14,13 @@ from scipy.stats.qmc import Halton
 from fuzzyctl.control.effort import WORST, Progress, single_threaded_algebra
 from fuzzyctl.control.imitation import describe, imitate
 from fuzzyctl.control.operating_point import with_ranges
+from fuzzyctl.control.pid_design import PIDProblem
 from fuzzyctl.control.rehearsal import unforeseeable
 from fuzzyctl.control.signals import Ranges, covering, limited, offered
 from fuzzyctl.control.tables import TERM_COUNTS, Table
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.control.tuning import Scenarios, Tuning, as_scenarios, improve, set_task
+from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.learn.least_squares import ridge
 from fuzzyctl.model import Model
 from fuzzyctl.neural.layers import fresh_mlp, layered
@@ -134,9 +137,8 @@ def _pilot(task: Task) -> Pilot:
     conditions = with_ranges(task.conditions[0])
     plant, inputs = conditions.plant, offered(conditions)
     outputs = {name: plant.usual_range(name) for name in plant.inputs}
-    law: Any = fresh_mlp(inputs, outputs, hidden=())
-    law = law.with_weights(np.outer([plant.rest[u] for u in outputs], np.eye(len(inputs) + 1)[-1]))
     with task.effort.keeping((1 - _PILOT_SHARE) * task.effort.left):
+        law, outputs = _first_law(task, inputs, outputs)
         law = improve(task, law, WORST, thorough=False)[1]
     visited = Trials(task, law).visits(task.batch(32))
     covered = covering(inputs, visited)
@@ -146,6 +148,32 @@ def _pilot(task: Task) -> Pilot:
     anywhere = Scaling.of_ranges(covered.values()).undo(task.random.uniform(-1, 1, X.shape))
     X += (anywhere - X) * task.random.random((_ROWS, 1)) ** 40
     return Pilot(covered, outputs, X, law.predict(X).reshape(_ROWS, -1))
+
+
+def _first_law(task: Task, inputs: Ranges, outputs: Ranges) -> tuple[Model, Ranges]:
+    """A PID's first gains if they serve, or else idling; and the range of commands to search.
+
+    On a sensitive plant, a search over the whole range finds only laws that saturate.
+    """
+    rest = np.array([task.plant.rest[u] for u in outputs])
+    weights = np.outer(rest, np.eye(len(inputs) + 1)[-1])
+    idle = fresh_mlp(inputs, outputs, hidden=()).with_weights(weights.copy())
+    with suppress(FuzzyctlError), task.effort.stoppable():
+        problem = PIDProblem(task)
+        loops = zip(weights, problem.loops.values(), problem.first_gains(), strict=True)
+        for row, h, gains in loops:
+            for suffix, gain in zip(("error", "error_integral", "error_rate"), gains, strict=True):
+                row[list(inputs).index(f"{h}_{suffix}")] = gain * inputs[f"{h}_{suffix}"][1]
+        near = {
+            u: (max(low, at - reach), min(high, at + reach))
+            for (u, (low, high)), at, reach in zip(
+                outputs.items(), rest, abs(weights[:, :-1]).max(axis=1), strict=True
+            )
+        }
+        law = fresh_mlp(inputs, near, hidden=()).with_weights(weights)
+        if not (score := task.validate(law)).failure_rate and score < task.validate(idle):
+            return law, near
+    return idle, outputs
 
 
 def _table(rules: int, task: Task, pilot: Pilot) -> Model:

@@ -24,7 +24,9 @@ from fuzzyctl.simulation.scenario import Scenario
 
 _FREQUENCIES, _STRIDE = 256, 16  # at every sixteenth, a start crosses over
 _PHASE_MARGIN = np.radians(60)
-_EFFORT, _EFFORT_IN_PYTHON = (8, 60), (2, 10)  # episodes, and generations
+_SENSITIVITY = 3.0
+_EPISODES, _GENERATIONS = 8, 60
+_EPISODES_IN_PYTHON, _GENERATIONS_IN_PYTHON = 2, 10
 _FAILED = 1e100  # the least cost of a failed episode
 _MEMBERS_FOR_A_LOOP = 32
 # Searched: the logarithms of kp, ki and the derivative time, as multiples of their start; n, b, c.
@@ -33,37 +35,57 @@ _LOWEST, _START, _HIGHEST = np.array(
 )
 
 
-def design_pid(plant: Plant, scenario: Scenario, seed: int, *, sensitivity: float = 3.0) -> PID:
+def design_pid(
+    plant: Plant, scenario: Scenario, seed: int, *, sensitivity: float = _SENSITIVITY
+) -> PID:
     """`sensitivity` bounds the peak of the linearised loop's; 3 leaves a gain margin of 1.5."""
     if checks.number(sensitivity, "sensitivity") <= 1:
         raise FuzzyctlError(f"sensitivity must be above 1, not {sensitivity}")
     scenario = with_references(plant, scenario)
-    conditions = with_ranges(Conditions(plant, scenario))
-    _check_loops(conditions)
-    frequencies = np.geomspace(2 / conditions.timeline.steps, np.pi, _FREQUENCIES) / plant.dt
-    loops, response = _loops(conditions, frequencies)
-    pid = PID(0, b=1, loops=loops).for_plant(plant)
     task = Task(plant, [scenario], seed)
-    trials = Trials(task, pid)
-    count, generations = _EFFORT if trials.loops[0].compiles else _EFFORT_IN_PYTHON
-    episodes = task.fresh(count)
-
-    def costs(parameters: np.ndarray) -> np.ndarray:
-        """A search would take the gains to the brink of instability, so it pays for that."""
-        cost, failed, lost = trials.outcomes(episodes, parameters)
-        mean = np.where(failed, _FAILED * (1 + lost), cost).mean(axis=1)
-        peaks = _sensitivity_peaks(parameters, response, frequencies, plant.dt)
-        return mean + abs(mean) * np.clip(peaks - sensitivity, 0, 10)
-
-    starts = _starts(conditions.plant, loops, response[::_STRIDE], frequencies[::_STRIDE])
-    start = starts[costs(_settings(starts, _START)).argmin()]
-    best, cost = _search(costs, start, generations, task.random)
-    if cost >= _FAILED / len(episodes):
+    problem = PIDProblem(task, sensitivity)
+    generations = _GENERATIONS if problem.compiles else _GENERATIONS_IN_PYTHON
+    best, cost = _search(problem.costs, problem.first_gains(), generations, task.random)
+    if cost >= _FAILED / len(problem.episodes):
         raise FuzzyctlError(
             f"found no PID that keeps {plant.name} from failing; "
             "'lqr' can feed back more than the tracked output"
         )
-    return pid.with_parameters(best)
+    return problem.pid.with_parameters(best)
+
+
+class PIDProblem:
+    """The loops of a PID for a task, and what any settings of them cost."""
+
+    def __init__(self, task: Task, sensitivity: float = _SENSITIVITY) -> None:
+        conditions = with_ranges(task.conditions[0])
+        _check_loops(conditions)
+        self._plant, self._sensitivity = conditions.plant, sensitivity
+        lowest = 2 / conditions.timeline.steps
+        self._frequencies = np.geomspace(lowest, np.pi, _FREQUENCIES) / task.plant.dt
+        self.loops, self._response = _loops(conditions, self._frequencies)
+        self.pid = PID(0, b=1, loops=self.loops).for_plant(task.plant)
+        self._trials = Trials(task, self.pid)
+        self.compiles = self._trials.loops[0].compiles
+        self.episodes = task.fresh(_EPISODES if self.compiles else _EPISODES_IN_PYTHON)
+
+    def costs(self, parameters: np.ndarray) -> np.ndarray:
+        """A search would take the gains to the brink of instability, so it pays for that."""
+        cost, failed, lost = self._trials.outcomes(self.episodes, parameters)
+        mean = np.where(failed, _FAILED * (1 + lost), cost).mean(axis=1)
+        peaks = _sensitivity_peaks(parameters, self._response, self._frequencies, self._plant.dt)
+        return mean + abs(mean) * np.clip(peaks - self._sensitivity, 0, 10)
+
+    def first_gains(self) -> np.ndarray:
+        """Each loop's kp, ki and kd. Lags of either sign compete, in case the response misleads."""
+        plant, loops = self._plant, self.loops
+        own = self._response[::_STRIDE].diagonal(axis1=1, axis2=2)
+        lag = (
+            np.ones_like(own) * (1 - 2j) * spans(plant, [*loops.values()]) / spans(plant, [*loops])
+        )
+        guesses = [own, lag, -lag, lag / 20, -lag / 20]
+        starts = np.concatenate([_shaped(x, self._frequencies[::_STRIDE]) for x in guesses])
+        return starts[self.costs(_settings(starts, _START)).argmin()]
 
 
 def _check_loops(conditions: Conditions) -> None:
@@ -93,16 +115,6 @@ def _loops(conditions: Conditions, frequencies: np.ndarray) -> tuple[dict[str, s
         relative_gains = (response[0].T * np.linalg.inv(response[0])).real
         order = linear_sum_assignment(abs(relative_gains - 1))[1]
     return {u: tracked[i] for u, i in zip(plant.inputs, order, strict=True)}, response[:, order]
-
-
-def _starts(
-    plant: Plant, loops: dict[str, str], response: np.ndarray, frequencies: np.ndarray
-) -> np.ndarray:
-    """Gains for the response, and for lags of either sign in case it misleads."""
-    own = response.diagonal(axis1=1, axis2=2)
-    lag = np.ones_like(own) * (1 - 2j) * spans(plant, [*loops.values()]) / spans(plant, [*loops])
-    guesses = [own, lag, -lag, lag / 20, -lag / 20]
-    return np.concatenate([_shaped(guess, frequencies) for guess in guesses])
 
 
 def _sensitivity_peaks(

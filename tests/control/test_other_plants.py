@@ -1,0 +1,55 @@
+"""Designs for plants that are not bundled, in units that are far from 1."""
+
+import numpy as np
+import pytest
+
+import fuzzyctl as fz
+
+
+def resonance(output_unit=1.0, input_unit=1.0, time_unit=1.0):
+    bottom = [time_unit**2, 0.3 * time_unit, 1]
+    limits = {"u": (-3 * input_unit, 3 * input_unit)}
+    return fz.transfer_function(output_unit / input_unit, bottom, dt=0.1 * time_unit, inputs=limits)
+
+
+@pytest.mark.parametrize("method", ["lqr", "pid"])
+@pytest.mark.parametrize("units", [(1e-9, 100, 1e-4), (1e6, 1e-5, 1e3)])
+def test_units_make_no_difference(method, units):
+    usual = fz.simulate(resonance(), method, reference=1).cost
+    scaled = fz.simulate(resonance(*units), method, reference=units[0]).cost
+    assert scaled == pytest.approx(usual, rel=0.01)
+
+
+def test_a_stiff_motor_in_companion_form_gets_an_lqr():
+    a = [[-1.4545e6, -8.6143e7, 0], [1, 0, 0], [0, 1, 0]]
+    motor = fz.state_space(a, [1, 0, 0], [0, 0, 3.086e9], dt=1e-3, duration=0.2)
+    assert fz.simulate(motor, "lqr", reference=1)["y"][-1] == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize("method", ["lqr", "pid"])
+def test_a_weak_input_with_no_limits_is_worth_moving(method):
+    car = fz.transfer_function(1, [1000, 50], dt=0.5)
+    assert fz.simulate(car, method, reference=30)["y"][30:] == pytest.approx(30, rel=0.01)
+
+
+def test_a_weak_input_of_a_nonlinear_plant_is_warned_of():
+    car = fz.Plant(
+        derivative=lambda t, x, u, p: (u - x**2) / 1000, states=["v"], inputs=["force"], dt=0.5
+    )
+    with pytest.warns(fz.FuzzyctlWarning, match="takes force = 900"):
+        fz.design(car, "lqr", reference=30)
+
+
+def test_a_network_does_as_well_as_a_pid_on_a_sensitive_column():
+    lags = np.array([16.7, 21, 10.9, 14.4])
+    column = fz.state_space(
+        np.diag(-1 / lags),
+        np.tile(np.eye(2), (2, 1)) / lags[:, None],
+        [[12.8, -18.9, 0, 0], [0, 0, 6.6, -19.4]],
+        dt=1,
+        dead_time=1,
+        inputs={"reflux": (-1, 1), "steam": (-1, 1)},
+        scenario=fz.Scenario(reference={"y1": 1, "y2": 0.5}, duration=100),
+    )
+    network = fz.design(column, "mlp", budget=3e5)
+    assert fz.simulate(column, network).cost < 1.2 * fz.simulate(column, "pid").cost
