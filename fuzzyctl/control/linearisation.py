@@ -166,10 +166,15 @@ class Equations:
         misses, slopes = self.misses(start, targets)
         if not np.isfinite(slopes).all() or not abs(misses).max() > 1e-14:
             return start
+        # Each equation counts alike, since a state with no stated range may be of any size.
+        sizes = abs(slopes * self.scales).max(axis=1)
+        sizes[sizes < 1e-14] = 1.0
         return least_squares(
-            lambda point: self.misses(point, targets)[0],
+            lambda point: self.misses(point, targets)[0] / sizes,
             start,
-            lambda point: np.nan_to_num(self.misses(point, targets)[1], posinf=0, neginf=0),
+            lambda x: np.nan_to_num(
+                self.misses(x, targets)[1] / sizes[:, None], posinf=0, neginf=0
+            ),
             bounds=self.bounds.T,
             method="dogbox",
             x_scale=self.scales,
