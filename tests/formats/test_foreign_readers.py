@@ -294,3 +294,28 @@ def test_a_cut_or_mangled_file_loads_or_gets_a_located_error(load, text):
 )
 def test_fuzzylites_operators(load, formula, expected):
     assert load(FLL, "Linear 4 9", f"Function {formula}")(1.0) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("text", SUFFIXES, ids=SUFFIXES.values())
+@pytest.mark.parametrize(
+    "retype",
+    [
+        str.upper,
+        str.lower,
+        lambda text: text.replace("\n", " \r"),
+        lambda text: text.replace(" ", "\t"),
+        lambda text: text.replace(" ", "\u00a0"),
+        lambda text: re.sub(r"\bx\b", "de\u0301bit", text).replace("low", "धीमा"),
+    ],
+)
+def test_a_file_as_people_type_it(load, text, retype):
+    assert at(load(text, text, retype(text)), 0.25) == pytest.approx(USUAL)
+
+
+@pytest.mark.parametrize("text", SUFFIXES, ids=SUFFIXES.values())
+def test_rules_are_counted_against_the_limit(load, text, monkeypatch):
+    monkeypatch.setattr("fuzzyctl.formats.foreign.importing.MOST_RULES", 3)
+    assert len(load(text).rules) == 3
+    monkeypatch.setattr("fuzzyctl.formats.foreign.importing.MOST_RULES", 2)
+    with pytest.raises(fz.FuzzyctlError, match="more rules than the limit"):
+        load(text)

@@ -33,7 +33,7 @@ _HEADER = re.compile(r"\[\s*(system|rules|(?:input|output)\s*\d+)\s*\]", re.IGNO
 _QUOTED = r"""'.*'|".*\""""  # MATLAB leaves an apostrophe within a name as it is
 # fuzzylite 6 forgets the quotation mark after `binarymf`.
 _TERM = re.compile(rf"""({_QUOTED})\s*:\s*['"]\s*(\w+)['"\s]*,\s*\[([^\]]*+)\]\s*(,\s*\[.*)?;?""")
-_RULE = re.compile(r"([-+\d.,\s]*+)\(([^()]*+)\)\s*:\s*([12])(?:\.0*)?;?", re.ASCII)
+_RULE = re.compile(r"([-+0-9.,\s]*+)\(([^()]*+)\)\s*:\s*([12])(?:\.0*)?;?")
 _TYPES = ("mamdani", "sugeno", "tsukamoto", "larsen", "hybrid", "takagi-sugeno")
 _METHODS = {
     "conjunction": "AndMethod",
