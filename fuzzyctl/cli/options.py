@@ -27,7 +27,8 @@ def columns(flag: str, help: str) -> Any:
     return Option(flag, metavar="COLUMN", help=f"{help} Repeat it, or use commas, for several.")
 
 
-Pairs = Names = list[str] | None
+Names = list[str] | None
+Pairs = Names
 Model = Annotated[
     str, Argument(metavar="MODEL", help="A rule file or saved model, or a bundled name.")
 ]

@@ -10,6 +10,7 @@ import numpy as np
 
 from fuzzyctl.control.tuning import default_budget
 from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.study.arena import Arena
@@ -23,6 +24,7 @@ from fuzzyctl.study.store import Store
 from fuzzyctl.study.sweeps import Sweep, plan_sweeps
 
 _SHARE_OF_A_BUDGET = 0.5  # of a lone design's, since a study has many trainings
+_VALUES_AN_EPISODE = 8  # its cost and its length, and the copies that ranking makes
 
 
 class UnknownController(FuzzyctlError, KeyError):
@@ -55,6 +57,10 @@ class Plan:
             entry.check(f"the controller '{name}'")
         trains = any(entry.trained for entry in entries.values())
         arena = Arena.of(plant, scenario, settings.seed, settings.episodes, trains)
+        jobs = sum(settings.seeds if entry.trained else 1 for entry in entries.values())
+        checks.fits_in_memory(
+            _VALUES_AN_EPISODE * jobs * arena.episodes, "this study", "use fewer seeds or episodes"
+        )
         budget = settings.budget or default_budget(arena.loop(None, None), _SHARE_OF_A_BUDGET)
         return cls(arena, entries, plan_sweeps(arena, settings.sweeps), settings, budget, origin)
 

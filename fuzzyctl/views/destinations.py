@@ -32,7 +32,7 @@ def check_destination(
         reason = f"there is no folder {path.parent}"
     elif os.path.isdir(path):  # noqa: PTH112
         reason = "it is a folder"
-    elif not os.access(path if os.path.lexists(path) else path.parent, os.W_OK):
+    elif not os.access(path if os.path.exists(path) else path.parent, os.W_OK):  # noqa: PTH110
         reason = "permission denied"
     else:
         return
