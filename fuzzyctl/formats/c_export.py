@@ -4,6 +4,7 @@ import re
 import textwrap
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -46,8 +47,11 @@ def save_c(
     if not re.fullmatch(r"\w[\w .+()-]*", path.stem) or path.stem.lower() == "math":
         raise FuzzyctlError(f"C cannot include a header named after {path.name!r}; rename the file")
     header = path.with_suffix(".h")
-    if header.is_file() and _ORIGIN.encode() not in read_bytes(header):
-        raise FuzzyctlError(f"{header} was not written by fuzzyctl; move it, or use another name")
+    with suppress(OSError):  # writing will say what is wrong with the path
+        if header.is_file() and _ORIGIN.encode() not in read_bytes(header):
+            raise FuzzyctlError(
+                f"{header} was not written by fuzzyctl; move it, or rename the file"
+            )
     step = Step(with_tracking(model, dt, tracks), dt)
     step, error = step.in_floats() if precision == "float" else (step, None)
     units = {v.name: v.unit for v in model.base.variables} if isinstance(model, FuzzyModel) else {}

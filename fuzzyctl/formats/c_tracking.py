@@ -23,9 +23,11 @@ def with_tracking(model: Model, dt: float | None, tracks: Collection[str] | None
     named = list(dict.fromkeys(match[1] for match in matches if match[1]))
     if isinstance(tracks, str):
         tracks = [tracks]
-    sole = next(iter(tracks)) if tracks and len(tracks) == 1 else _UNNAMED
+    if not isinstance(tracks, Collection | None):
+        raise FuzzyctlError(f"tracks must be a list of names, not {tracks!r:.60}")
+    sole = str(*tracks) if tracks and len(tracks) == 1 else _UNNAMED
     errors = {match[0]: (match[1] or sole, match[2].lower()) for match in matches}
-    for name in set(tracks or ()) - {h for h, _ in errors.values()}:
+    for name in set(map(str, tracks or ())) - {h for h, _ in errors.values()}:
         raise FuzzyctlError(f"the model reads no error of '{name}'; {hint(name, named)}")
     if tracks is not None:
         errors = {name: error for name, error in errors.items() if error[0] in tracks}

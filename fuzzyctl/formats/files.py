@@ -45,7 +45,7 @@ def read_foreign_text(path: str | os.PathLike[str], limited: bool = True) -> str
     text, _ = guess_decode(read_bytes(path, limited))
     if text.count("\0", 0, 100) > 3:  # as in UTF-16, or a workbook
         raise FuzzyctlError(f"{path} is not UTF-8 text; save it as UTF-8")
-    return text.removeprefix("\ufeff")
+    return text.removeprefix("\ufeff").rstrip("\x1a")  # the end mark of DOS
 
 
 def write_whole(

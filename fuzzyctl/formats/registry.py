@@ -52,6 +52,8 @@ def load_model(path: str | PathLike[str], block: str | None = None) -> Model:
 
 
 def save_model(model: Model, path: str | PathLike[str], **options: Any) -> None:
+    if not isinstance(path, str | PathLike):
+        raise FuzzyctlError(f"expected the path of a file, not {path!r:.60}")
     path = Path(path)
     suffix = path.suffix.lower()
     for name in options.keys() - (valid := _OPTIONS.get(suffix, ())):

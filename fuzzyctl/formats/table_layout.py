@@ -102,7 +102,25 @@ def _layout(
         return None
     most = max(merit(i)[0] for i in candidates)
     at = next(i for i in candidates if merit(i)[0] == most) if most else max(candidates, key=merit)
-    return Layout(separator, rows[at], at + 1 + _are_units(rows[at + 1]))
+    header = (
+        _rejoined(rows[at], (row for i, row in data.items() if i > at))
+        if separator == " "
+        else rows[at]
+    )
+    return Layout(separator, header, at + 1 + _are_units(rows[at + 1]))
+
+
+def _rejoined(words: list[str], rows: Iterable[list[str]]) -> list[str]:
+    """The names in a header such as `# t (s) y`, whose spaces do not all separate columns."""
+    names: list[str] = []
+    for word in filter(None, words):
+        if names and word[0] in "([":
+            names[-1] += f" {word}"
+        elif names or word.strip("#%"):
+            names.append(word)
+    if len(names) > max(sum(map(bool, row)) for row in rows):
+        raise ValueError("its header has more names than a row has cells; quote a name with spaces")
+    return names
 
 
 def _are_units(row: Sequence[str]) -> bool:

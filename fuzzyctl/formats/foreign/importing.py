@@ -38,7 +38,7 @@ ANY, BARE = "any", "true"
 
 def read_source(path: str | os.PathLike[str], rule: re.Pattern[str]) -> Source:
     """`rule` finds a part of each rule, so that too many are refused before any is parsed."""
-    source = Source(str(path), read_foreign_text(path).rstrip("\x1a"))  # the end mark of DOS
+    source = Source(str(path), read_foreign_text(path))
     if len(source.text) > MOST_RULES:
         for extra in islice(rule.finditer(source.text), MOST_RULES, None):
             raise too_many_rules(Place(source, *extra.span(1)))

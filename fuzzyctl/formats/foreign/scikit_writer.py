@@ -24,6 +24,7 @@ from fuzzyctl.fuzzy.rulebase import (
 from fuzzyctl.fuzzy.shapes import Polyline
 
 _OWN = {"minimum": np.fmin, "maximum": np.fmax}
+_MOST_POINTS = 10_000_000
 _NARROW = 1e-7  # of a range: the width of a singleton, and that of a vertical edge
 
 
@@ -32,8 +33,10 @@ def to_scikit_fuzzy(engine: Engine, points: int) -> Any:
         from skfuzzy import control
     except ImportError:
         raise FuzzyctlError("this needs scikit-fuzzy: pip install 'fuzzyctl[skfuzzy]'") from None
-    if not isinstance(points, int) or points < 2:
-        raise FuzzyctlError(f"points must be a whole number of 2 or more, not {points!r}")
+    if not isinstance(points, int) or not 2 <= points <= _MOST_POINTS:
+        raise FuzzyctlError(
+            f"points must be a whole number from 2 to {_MOST_POINTS:,}, not {points!r}"
+        )
     return _Converter(engine, control, points).system()
 
 
