@@ -19,7 +19,7 @@ from fuzzyctl.neural.network import Network
 
 #: The most steps of each method, and how many may pass with no progress.
 _STEPS = {
-    "lm": (200, 15),
+    "lm": (200, 8),
     "bfgs": (3000, 100),
     "cg": (3000, 100),
     "batch": (10_000, 500),
