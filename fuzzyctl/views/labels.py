@@ -15,7 +15,7 @@ _MOST_LINES = 3
 
 def fit_labels(figure: Figure) -> None:
     for axes in figure.axes:
-        width, height = axes.bbox.size * 72 / figure.dpi  # points; the layout will only add to them
+        width, height = (x * 72 / figure.dpi for x in axes.bbox.size)  # in points
         if axes.name == "3d":
             for axis in (axes.xaxis, axes.yaxis, axes.zaxis):  # type: ignore[attr-defined]
                 _wrap_label(axis, 0.6 * width)

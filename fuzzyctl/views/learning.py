@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.views.labels import wrapped
 from fuzzyctl.views.style import BLUE, FAINT, GREY, INK, ORANGE, panels, scale_by_decades, styled
 from fuzzyctl.views.terms import draw_terms, drawable
 
@@ -31,7 +32,9 @@ def plot_fit(
     predicted = estimator.predict(X).reshape(Y.shape)
     held = np.zeros(len(Y), dtype=bool) if held is None else held
     variables = [v.name for v in drawable(model.engine)][:_MOST_VARIABLES] if start else []
-    figure, grid = panels(2 * (len(model.outputs) + 1 + len(variables)), 2, size=(4.8, 2.5))
+    figure, grid = panels(
+        2 * (len(model.outputs) + 1 + len(variables)), 2, size=(4.8, 2.5 if start else 3)
+    )
     rows = zip(grid[::2], grid[1::2], strict=True)
     for name, y, guess in zip(model.outputs, Y.T, predicted.T, strict=True):
         draw = _draw_confusion if hasattr(estimator, "classes_") else _draw_fit
@@ -102,8 +105,10 @@ def _draw_confusion(left: Any, right: Any, name: str, y: Any, guess: Any, held: 
         axes.imshow(counts, cmap="Blues", aspect="auto", vmin=0, vmax=2 * counts.max() + 1)
         for (row, column), count in np.ndenumerate(counts):
             axes.text(column, row, count, ha="center", va="center")
-        axes.set_xticks(range(len(classes)), classes)
-        axes.set_yticks(range(len(classes)), classes)
+        names = [wrapped(str(x), 18) for x in classes]
+        slant = {"rotation": 30, "ha": "right"} if len("  ".join(names)) > 36 else {}
+        axes.set_xticks(range(len(classes)), names, **slant)
+        axes.set_yticks(range(len(classes)), names)
         axes.set(title=part.capitalize(), xlabel="predicted", ylabel=name)
         axes.grid(False)
 
@@ -114,6 +119,7 @@ def _draw_curve(axes: Any, history: list[Any]) -> None:
         if np.isfinite(values).any():
             axes.plot(values, ".-", color=color, linewidth=1, markersize=3, label=label)
     axes.set(title="Learning curve", xlabel="step", ylabel="RMSE", xmargin=0.03)
+    axes.locator_params("x", integer=True)
     if axes.lines:
         axes.legend()
         scale_by_decades(axes.yaxis, errors, 100)

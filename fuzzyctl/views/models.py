@@ -111,7 +111,7 @@ def _draw_response(
         axes.plot(*response.sample(_CURVE_POINTS, dt), linewidth=2)
     elif kind == "map" or (kind == "overview" and (is_wordy or _has_cliffs(response, dt))):
         axes = figure.add_subplot(cell)
-        draw_map(axes, labels[2], *response.sample(_MAP_POINTS, dt))
+        draw_map(axes, labels[2], response.sample(_MAP_POINTS, dt))
     else:
         axes = figure.add_subplot(cell, projection="3d", zlabel=labels[2])
         _draw_surface(axes, *response.sample(_SURFACE_POINTS, dt))

@@ -77,6 +77,8 @@ def responses(
         free = [name for name in dict.fromkeys([*swept, *candidates]) if name not in held]
         chosen = free[:dimensions]
         part = slicer.between({*chosen, *held} - {target}, target) if slicer else model
+        # Rules that schedule a gain test one variable, and their conclusions read the others.
+        chosen = [*chosen, *(n for n in part.inputs if n not in {*chosen, *held})][:dimensions]
         if chosen and {*swept} <= {*part.inputs} and target not in chosen:
             ranges = {n: spans.get(n) or model.ranges.get(n, UNKNOWN_RANGE) for n in chosen}
             others = {n: held.get(n, usual_value(model, n)) for n in part.inputs if n not in chosen}

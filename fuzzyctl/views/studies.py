@@ -195,7 +195,7 @@ def _surfaces(study: Study) -> Iterator[Panel]:
         alike = [each.grids[-1] for each in found.values() if each.names[-1] == surface.names[-1]]
         scale = Normalize()
         scale.autoscale(np.ma.masked_invalid(np.concatenate(alike, axis=None)))
-        draw_map(axes, labels[2], *surface.grids, scale=scale)
+        draw_map(axes, labels[2], surface.grids, scale)
 
     for name, surface in found.items():
         yield Panel(name, partial(draw, surface))

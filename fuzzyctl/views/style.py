@@ -9,7 +9,7 @@ def plot_thing(thing):
 
 import io
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from os import PathLike
 from pathlib import Path
@@ -101,8 +101,9 @@ def panels(
     return figure, list(grid.flat[:count])
 
 
-def draw_map(axes: Any, name: str, x: Any, y: Any, z: Any, scale: Any = None) -> None:
+def draw_map(axes: Any, name: str, grids: Sequence[Any], scale: Any = None) -> None:
     """A surface from above, on an even grid, with contours. `scale` is that of the colours."""
+    x, y, z = grids
     extent = x.min(), x.max(), y.min(), y.max()
     image = axes.imshow(
         z, norm=scale, extent=extent, origin="lower", aspect="auto", interpolation="none"
