@@ -104,9 +104,8 @@ def _plan_of_file(path: Path, scenario: Scenario, numbers: Mapping[str, Any]) ->
         return str(path.parent / name) if isinstance(name, str) and Path(name).suffix else name
 
     file, text = read_study(path)
-    settings = Settings.checked(
-        file.model_dump(include={*Settings.model_fields}) | dict(numbers), "compare"
-    )
+    own = file.model_dump(include={*Settings.model_fields})
+    settings = Settings.checked(own | dict(numbers), "compare")
     controllers: Any = file.controllers and {
         name: dict(each) | {"use": found(each.use)} for name, each in file.controllers.items()
     }
@@ -115,9 +114,8 @@ def _plan_of_file(path: Path, scenario: Scenario, numbers: Mapping[str, Any]) ->
         plan = _plan(found(file.plant), file.params, controllers, whole, settings)
     except FuzzyctlError as error:
         raise FuzzyctlError(f"{path}: {error}") from None
-    return (
-        plan if numbers or scenario.given else replace(plan, origin=replace(plan.origin, text=text))
-    )
+    is_changed = numbers or scenario.given
+    return plan if is_changed else replace(plan, origin=replace(plan.origin, text=text))
 
 
 def _usual(plant: Plant, scenario: Scenario) -> dict[str, Any]:

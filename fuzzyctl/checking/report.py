@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 Monotonic = str | Sequence[str] | Mapping[str, str]
 
 
-class Report(Sequence[Finding]):
+class Report(list[Finding]):
     """The findings, which are none for a sound and complete rule base.
 
     A claim that could not be decided is a finding of the kind "undecided". The exception is
@@ -41,8 +41,8 @@ class Report(Sequence[Finding]):
         self.loop, self._surface = loop, surface
         self.proved = [a for a in answers if a.verdict == "proved"]
         self.undecided = [a for a in answers if a.verdict == "undecided"]
-        self._findings = [a for a in answers if a.verdict == "refuted"]
-        self._findings += [replace(a, kind="undecided") for a in self.undecided if a.kind != "jump"]
+        self.extend(a for a in answers if a.verdict == "refuted")
+        self.extend(replace(a, kind="undecided") for a in self.undecided if a.kind != "jump")
 
     @cached_property
     def ranges(self) -> dict[str, Reach]:
@@ -55,21 +55,12 @@ class Report(Sequence[Finding]):
         return [*self._surface.assumptions()] if self._surface else []
 
     def summary(self) -> dict[str, Any]:
-        lists = {"findings": self._findings, "proved": self.proved, "undecided": self.undecided}
+        lists = {"findings": self, "proved": self.proved, "undecided": self.undecided}
         return {key: [answer.summary() for answer in each] for key, each in lists.items()} | {
             "ranges": plain(self.ranges),
             "assumptions": self.assumptions,
             "loop": self.loop and self.loop.summary(),
         }
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._findings[index]
-
-    def __len__(self) -> int:
-        return len(self._findings)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and list(self) == list(other)
 
     def __str__(self) -> str:
         lines = [*map(str, self), *(str(a) for a in self.undecided if a.kind == "jump")]
@@ -102,9 +93,7 @@ def check_model(
     model = without_memory(model) if isinstance(model, FuzzyModel) else model
     if not isinstance(model, Model) or model.has_state or not model.inputs:
         if monotonic or mirror or not loop:
-            raise FuzzyctlError(
-                "this controller has no fixed surface to check; check it with a plant"
-            )
+            raise FuzzyctlError("this controller has no fixed surface; check it with a plant")
         return Report([], None, loop)
     spans = checks.by_name(ranges, "ranges", "input", model.inputs, checks.span)
     surface, ways = Surface(model, spans, seconds), _directions(monotonic, model)

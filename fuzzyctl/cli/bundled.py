@@ -1,5 +1,6 @@
 """`fuzzyctl list`: the plants and rule files that come with the package."""
 
+from pathlib import Path
 from typing import Any
 
 from fuzzyctl import api
@@ -14,8 +15,8 @@ def command(as_json: options.Json = False) -> None:
     Their names work wherever a path does.
     """
     groups = {
-        "plants": {name: _plant(name) for name in api.bundled_plants()},
-        "rules": {name: _rules(name) for name in api.bundled_rules()},
+        "plants": {name: _plant(name, path) for name, path in api.bundled_plants().items()},
+        "rules": {name: _rules(name, path) for name, path in api.bundled_rules().items()},
     }
     if as_json:
         print_json(groups)
@@ -29,20 +30,15 @@ def command(as_json: options.Json = False) -> None:
     print_table(rows[1:])
 
 
-def _plant(name: str) -> dict[str, Any]:
+def _plant(name: str, path: Path) -> dict[str, Any]:
     plant = api.load_plant(name)
     facts = ("description", "inputs", "outputs", "states", "tracks", "dt", "params", "units")
-    return {fact: getattr(plant, fact) for fact in facts} | {
-        "path": str(api.bundled_plants()[name])
-    }
+    return {fact: getattr(plant, fact) for fact in facts} | {"path": str(path)}
 
 
-def _rules(name: str) -> dict[str, Any]:
-    model, path = api.load(name), api.bundled_rules()[name]
+def _rules(name: str, path: Path) -> dict[str, Any]:
+    """The description is the first sentence of the file's opening comment."""
+    model = api.load(name)
     description = read_text(path).partition("\n")[0].lstrip("# ").partition(". ")[0].rstrip(".")
-    return {
-        "description": description,
-        "inputs": model.inputs,
-        "outputs": model.outputs,
-        "path": str(path),
-    }
+    signals = {"inputs": model.inputs, "outputs": model.outputs}
+    return {"description": description, **signals, "path": str(path)}

@@ -55,11 +55,10 @@ def command(
     asked = options.split_names(monotonic) or []
     ways = assignments([x if "=" in x else f"{x}=either" for x in asked], "--monotonic", str.lower)
     with working(f"Checking {source}"):
-        plant, model = (
-            load_loop(plant_name, source, param)
-            if plant_name
-            else (None, load_model(source, param))
-        )
+        if plant_name:
+            plant, model = load_loop(plant_name, source, param)
+        else:
+            plant, model = None, load_model(source, param)
         report = api.check(
             model,
             plant,

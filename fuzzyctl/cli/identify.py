@@ -93,10 +93,10 @@ def _print(plant: "IdentifiedPlant", forecast: int | None, as_json: bool) -> Non
     if as_json:
         chosen = {"model": shape.family.name, "size": shape.size, "lags": plant.lags}
         chosen |= {"delay": plant.delays, "dt": plant.dt, "horizon": report.horizon}
-        future = (
-            {} if ahead is None else {"forecast": dict(zip(plant.outputs, ahead.T, strict=True))}
-        )
-        print_json(chosen | {"errors": rows} | future)
+        chosen |= {"errors": rows}
+        if ahead is not None:
+            chosen["forecast"] = dict(zip(plant.outputs, ahead.T, strict=True))
+        print_json(chosen)
         return
     header = ["output", "RMSE", shape.family.name, "linear baseline"]
     print_table([header, *[list(row.values()) for row in rows]])

@@ -39,7 +39,7 @@ class Stages:
     ) -> Iterator[Data]:
         """`axes` has those chosen for each output. What is no axis is held as `at` says."""
         for stage in self._stages:
-            names = list(dict.fromkeys([*stage.axes, *stage.model.inputs]))
+            names = list(stage.axes)
             asked = [name for name in axes.get(stage.output, ()) if name in names]
             chosen = list(dict.fromkeys([*asked, *names]))[:2]
             swept = replace(stage, axes={n: self.ranges[n] for n in chosen}, held=self._point(at))

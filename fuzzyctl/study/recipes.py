@@ -37,9 +37,8 @@ def study_text(
     for name, entry in entries.items():
         extras = {"tune": entry.tune, "wire": entry.wire, "options": entry.options}
         table = {key: _words(value) for key, value in extras.items() if value}
-        controllers[name] = (
-            {"use": _words(entry.source), **table} if table else _words(entry.source)
-        )
+        use = _words(entry.source)
+        controllers[name] = {"use": use, **table} if table else use
     tables = {"params": origin.params, "scenario": scenario.given, "controllers": controllers}
     tables = {key: _words(table) for key, table in tables.items() if table}
     numbers = settings.model_dump(exclude_none=True)

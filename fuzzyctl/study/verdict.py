@@ -43,9 +43,8 @@ def _listed(names: Sequence[str]) -> str:
 
 def _close_to_the_lead(study: Study) -> list[str]:
     best, cost = study.ranking.best, study.ranking.cost
-    return [
-        x for x in best if cost[x].mean - cost[best[0]].mean <= _LOOSE * abs(cost[best[0]].mean)
-    ]
+    lead = cost[best[0]].mean
+    return [name for name in best if cost[name].mean - lead <= _LOOSE * abs(lead)]
 
 
 def _headline(study: Study) -> str:
@@ -104,9 +103,8 @@ def _more(study: Study, difference: Difference) -> str:
     mean, low, high = relative or difference.cost
     size = f"{show(abs(mean))} {'less' if mean < 0 else 'more'} than" if mean else "the same as"
     sure = np.isfinite(low) and show(low) != show(high) and mean
-    return f"{size} {difference.second}" + (
-        f" ({show(low, '+')} to {show(high, '+')})" if sure else ""
-    )
+    interval = f" ({show(low, '+')} to {show(high, '+')})" if sure else ""
+    return f"{size} {difference.second}{interval}"
 
 
 def _on_sweeps(study: Study) -> Iterator[str]:

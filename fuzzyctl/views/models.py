@@ -81,8 +81,9 @@ def _arrange(groups: Sequence[Group]) -> Figure:
         heights.append(shapes[-1][0] * height)
     figure = plt.figure(figsize=(sum(widths), max(heights)))
     sides = figure.subfigures(1, len(groups), width_ratios=widths, squeeze=False).flat
-    for side, shape, group in zip(sides, shapes, groups, strict=True):
-        grid = side.add_gridspec(*shape)
+    for side, (rows, columns), group in zip(sides, shapes, groups, strict=True):
+        # Spare rows keep a few panels from being stretched to the height of the other group.
+        grid = side.add_gridspec(max(rows, round(max(heights) / group.height / 1.5)), columns)
         for position, panel in enumerate(group.panels):
             panel(side, grid[position])
     return figure
