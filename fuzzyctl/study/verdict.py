@@ -43,7 +43,7 @@ def _listed(names: Sequence[str]) -> str:
 
 def _close_to_the_lead(study: Study) -> list[str]:
     best, cost = study.ranking.best, study.ranking.cost
-    lead = cost[best[0]].mean
+    lead = cost[best[0]].mean if best else 0.0
     return [name for name in best if cost[name].mean - lead <= _LOOSE * abs(lead)]
 
 
