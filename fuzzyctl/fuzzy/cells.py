@@ -12,7 +12,18 @@ import numpy as np
 
 from fuzzyctl.compiler.buffers import load_row
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.ops import clip, divide, log, maximum, multiply_add, sqrt, where
+from fuzzyctl.compiler.ops import (
+    clip,
+    divide,
+    exp,
+    log,
+    maximum,
+    minimum,
+    multiply_add,
+    sqrt,
+    where,
+)
+from fuzzyctl.compiler.single import margin
 from fuzzyctl.fuzzy import clipping
 from fuzzyctl.fuzzy.shapes import Curve, FuzzySet, Polyline
 from fuzzyctl.fuzzy.tracing import last_where
@@ -40,19 +51,31 @@ class Segment(NamedTuple):
 
     def at(self, u: Value) -> Value:
         change = self.end - self.start
-        if isinstance(self.bend, float) and self.bend == 0:
+        if self._is_straight:
             return multiply_add(u, change, self.start)
         bulge = change * self.bend
         return multiply_add(u, multiply_add(u, -bulge, change + bulge), self.start)
 
-    def reaches(self, level: Value) -> Value:
-        """Where it is at a level, or else the end that is nearer to it."""
-        share = clip((level - self.start) * self.per_change, 0.0, 1.0)
-        if isinstance(self.bend, float) and self.bend == 0:
+    def share(self, level: Value) -> Value:
+        """How far a level is from its start toward its end."""
+        return (level - self.start) * self.per_change
+
+    def share_after(self, u: Value) -> Value:
+        """Its share at a place. If it is bent, a little more, to allow for rounding."""
+        return u if self._is_straight else u + self.bend * u * (1 - u) + margin(1e-12, 1e-5)
+
+    def reaches(self, share: Value) -> Value:
+        """Where it has made a share of its change, or else the end that is nearer to that."""
+        share = clip(share, 0.0, 1.0)
+        if self._is_straight:
             return share
         half = (1 + self.bend) / 2
         root = sqrt(maximum(half * half - self.bend * share, 1e-300))
         return where(share < 1, divide(share, half + root), 1.0)
+
+    @property
+    def _is_straight(self) -> bool:
+        return isinstance(self.bend, float) and self.bend == 0
 
 
 class Cells:
@@ -103,7 +126,11 @@ class Cells:
 
         cell = last_where(is_before, first, last, int(np.diff(self.stretches).max()))
         (left, width), segment = self.place(cell), self.segment(cell, term)
-        return multiply_add(where(segment.end == level, 1.0, segment.reaches(level)), width, left)
+        u = where(segment.end == level, 1.0, segment.reaches(segment.share(level)))
+        return multiply_add(u, width, left)
+
+    def degree(self, level: Value) -> Value:
+        return exp(minimum(level, 0.0)) if self.logarithmic else level
 
     def level(self, degree: Value) -> Value:
         """A degree as the tables would hold it."""

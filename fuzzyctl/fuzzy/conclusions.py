@@ -4,6 +4,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.ops import maximum
 from fuzzyctl.fuzzy.formulas import MEMORIES, evaluate
@@ -13,7 +15,7 @@ from fuzzyctl.fuzzy.shapes import FuzzySet
 from fuzzyctl.fuzzy.tallies import (
     MOST_POINTS_WRITTEN_OUT,
     Average,
-    FiredRules,
+    HeightLists,
     Heights,
     MergedAverage,
     PointHeights,
@@ -67,7 +69,7 @@ class Conclusions:
         self.has_formulas = any(
             isinstance(item, Expression) or callable(item) for item in self.items
         )
-        self._shared = len(self.items) < len(stated)
+        self._rule_counts = np.bincount([self.number[conclusion] for conclusion in stated]).tolist()
 
     def _point(self, expression: Expression) -> Any:
         return evaluate(expression, self.constants) if self._is_fixed(expression) else expression
@@ -103,13 +105,13 @@ class Conclusions:
     def tally(self) -> Tally:
         implication, method = self.inference.implication, self.inference.defuzzify
         aggregate = self.inference.aggregate
-        adds = aggregate == "sum" or (aggregate == "maximum" and not self._shared)
+        adds = aggregate == "sum" or (aggregate == "maximum" and max(self._rule_counts) == 1)
         if self.are_sets and method != "weighted_sum":
             if (implication, aggregate, method) == ("product", "sum", "centroid"):
                 return Average(normalised=True)
             if aggregate == "maximum" or (implication, aggregate) == ("product", "sum"):
                 return SetHeights(self.sets, AGGREGATES[aggregate])
-            return FiredRules(self.sets)
+            return HeightLists(self.sets, self._rule_counts)
         bounded = aggregate not in ("sum", "maximum")
         if method in ("centroid", "weighted_sum") and implication != "inverse":
             average, count = Average(normalised=method == "centroid"), len(self.items)

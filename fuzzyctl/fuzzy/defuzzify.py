@@ -8,14 +8,12 @@ far-off span costs no digits.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
 from fuzzyctl.compiler.buffers import Buffer, load
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import when
 from fuzzyctl.compiler.ops import maximum, multiply_add
 from fuzzyctl.fuzzy import clipping, flanks, gaussians
 from fuzzyctl.fuzzy.cells import Cells, Tolerance, whole_moments
@@ -32,7 +30,7 @@ from fuzzyctl.fuzzy.tracing import buffer_of
 
 _AT_EDGES = Tolerance(sideways=2e-5)  # of a clipped top
 _AT_SUMMITS = Tolerance(area=3e-8, sideways=2e-5)  # where slopes cancel, or only tips are left
-_MOST_BRANCHES = 16
+_MOST_WRITTEN_OUT = 16
 _MOST_MARCHED_LAYERS = 3  # polylines that overlap no more than this are quicker to march across
 
 
@@ -60,18 +58,23 @@ class OutputSets:
             return self._centroid(*self._moments_of_terms(heights))
         if self.inference.defuzzify == "bisector" and (union := self._gaussians(heights)):
             return self._crisp(*union.bisector())
-        return self._defuzzify(Fired(None, buffer_of(heights), len(heights)))
+        return self._defuzzify(Fired(buffer_of(heights)))
 
-    def from_rules(self, terms: Buffer, heights: Buffer, count: Value) -> tuple[Value, Value]:
-        """The crisp value, given the term and height of each of `count` rules.
+    def from_lists(
+        self, heights: Buffer, starts: np.ndarray, counts: Buffer
+    ) -> tuple[Value, Value]:
+        """The crisp value, given a list of heights for each set, laid out as in `Fired`.
 
         Under the maximum, rules merge by term, and `from_terms` serves instead.
         """
-        fired = Fired(terms, heights, count)
+        fired = Fired(heights, starts, counts)
         adds_up = self._uses("minimum", "sum") and self.inference.defuzzify == "centroid"
-        if adds_up and len(self.sets) <= _MOST_BRANCHES:
-            return self._centroid(*fired.each(self._add_moments, (0.0, 0.0)))
-        return self._defuzzify(fired)
+        if not adds_up or len(self.sets) > _MOST_WRITTEN_OUT:
+            return self._defuzzify(fired)
+        totals = 0.0, 0.0
+        for term, single in enumerate(self._singles):
+            totals = fired.of_term(term, single._add_moments, totals)
+        return self._centroid(*totals)
 
     def _defuzzify(self, fired: Fired) -> tuple[Value, Value]:
         defuzzifier = self.inference.defuzzify
@@ -108,16 +111,11 @@ class OutputSets:
             return self._outline.moments(heights)
         if union := self._gaussians(heights):
             return union.moments()
-        return self._integrator(Fired(None, buffer_of(heights), len(heights))).moments()
+        return self._integrator(Fired(buffer_of(heights))).moments()
 
-    def _add_moments(self, term: Value, height: Value, totals: Any) -> tuple[Value, Value]:
-        def moments_of(single: OutputSets, _: Any) -> tuple[Value, Value]:
-            return single._moments_of_terms([height])
-
-        own = 0.0, 0.0
-        for number, single in enumerate(self._singles):
-            own = when(term == number, partial(moments_of, single), own)
-        return totals[0] + own[0], totals[1] + own[1]
+    def _add_moments(self, height: Value, totals: tuple[Value, Value]) -> tuple[Value, Value]:
+        area, moment = self._moments_of_terms([height])
+        return totals[0] + area, totals[1] + moment
 
     def _centroid(self, area: Value, moment: Value) -> tuple[Value, Value]:
         return self._crisp(moment / maximum(area, 1e-305), area)

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
+from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import exp, minimum, where
 from fuzzyctl.fuzzy.cells import LOG_ZERO, Cells, Segment
-from fuzzyctl.fuzzy.operators import AGGREGATES, T_NORMS
+from fuzzyctl.fuzzy.operators import AGGREGATES, T_NORMS, Norm
 from fuzzyctl.fuzzy.rulebase import Inference
 from fuzzyctl.fuzzy.tracing import repeat
 
@@ -52,95 +53,110 @@ def _is_capped(inference: Inference) -> bool:
 
 
 class Fired(NamedTuple):
-    """The first `length` rules of two buffers, or with no `terms`, a height for each set."""
+    """A height for each set. Or, where rules do not merge, a list of heights for each set: so many
+    as `counts` says, from its place in `starts`."""
 
-    terms: Buffer | None
     heights: Buffer
-    length: Value
+    starts: np.ndarray | None = None
+    counts: Buffer | None = None
+
+    @property
+    def terms(self) -> int:
+        return size(self.heights) if self.starts is None else len(self.starts)
+
+    def of_term(self, term: Value, body: Callable[[Value, Any], Any], initial: Any) -> Any:
+        """Fold `body(height, carry)` over the heights of one set."""
+        return self._slots(term, lambda at, carry: body(load(self.heights, at), carry), initial)
 
     def each(self, body: Callable[[Value, Value, Any], Any], initial: Any) -> Any:
-        """Fold `body(term, height, carry)` over them."""
+        """Fold `body(term, height, carry)` over all heights."""
+        return repeat(
+            lambda t, carry: self.of_term(t, partial(body, t), carry), self.terms, initial
+        )
 
-        def step(index: Value, carry: Any) -> Any:
-            term = index if self.terms is None else load(self.terms, index)
-            return body(term, load(self.heights, index), carry)
+    def mapped(self, function: Callable[[Value, Value], Value]) -> Self:
+        """With `function(term, height)` in place of each height."""
 
-        return repeat(step, self.length, initial)
+        def put(term: Value, at: Value, into: Buffer) -> Buffer:
+            return store(into, at, function(term, load(self.heights, at)))
 
+        def put_all(term: Value, into: Buffer) -> Buffer:
+            return self._slots(term, partial(put, term), into)
 
-class Layer(NamedTuple):
-    term: Value
-    height: Value
-    segment: Segment
+        return self._replace(heights=fold(put_all, self.terms, zeros(size(self.heights))))
+
+    def _slots(self, term: Value, body: Callable[[Value, Any], Any], initial: Any) -> Any:
+        if self.starts is None:
+            return body(term, initial)
+        start = load(self.starts, term)
+        return fold(lambda i, carry: body(start + i, carry), load(self.counts, term), initial)
 
 
 class Layers:
+    """The sets that are alive in a cell are its layers."""
+
     def __init__(self, cells: Cells, inference: Inference, fired: Fired) -> None:
         self.cells, self.inference, self.fired = cells, inference, fired
-        #: The most layers that one cell has.
-        self.depth = cells.depth if fired.terms is None else fired.length
+        #: The most heights that one cell has.
+        self.depth = cells.depth if fired.starts is None else size(fired.heights)
         # Logarithms keep their order, so only the greatest need be turned into a degree.
-        self.in_logs = (
+        self._in_logs = (
             cells.logarithmic
             and inference.aggregate == "maximum"
             and inference.implication in ("minimum", "product")
         )
-        self._heights = fired.heights
-        if self.in_logs:
-            self._heights = fold(
-                lambda i, logs: store(logs, i, cells.level(load(fired.heights, i))),
-                cells.terms,
-                zeros(cells.terms),
-            )
-        self.floor = LOG_ZERO if self.in_logs else 0.0
+        self._heights = fired.mapped(lambda _, h: cells.level(h)) if self._in_logs else fired
 
-    def over(self, cell: Value, body: Callable[[Layer, Any], Any], initial: Any) -> Any:
-        """Fold `body(layer, carry)` over the layers of a cell."""
+    def over(self, cell: Value, body: Callable[[Value, Segment, Any], Any], initial: Any) -> Any:
+        """Fold `body(term, segment, carry)` over the layers of a cell."""
 
         def step(slot: Value, carry: Any) -> Any:
-            if self.fired.terms is None:
-                term = slot = load(self.cells.alive, cell * self.depth + slot)
-            else:
-                term = load(self.fired.terms, slot)
-            return body(
-                Layer(term, load(self._heights, slot), self.cells.segment(cell, term)), carry
-            )
+            term = load(self.cells.alive, cell * self.cells.depth + slot)
+            return body(term, self.cells.segment(cell, term), carry)
 
-        return repeat(step, self.depth, initial)
-
-    def implied(self, layer: Layer, u: Value) -> Value:
-        """A layer's degree, or `in_logs`, its logarithm."""
-        value = layer.segment.at(u)
-        if self.in_logs:
-            is_clipped = self.inference.implication == "minimum"
-            return minimum(value, layer.height) if is_clipped else value + layer.height
-        return imply(self.inference, layer.term, layer.height, self.degree(value))
-
-    def degree(self, level: Value) -> Value:
-        return exp(minimum(level, 0.0)) if self.cells.logarithmic else level
-
-    def kink(self, layer: Layer) -> Value:
-        """Where the implication puts a corner in a layer, or else an end of the cell."""
-        return for_set(self.inference, layer.term, lambda own: self._kink(own, layer))
-
-    def _kink(self, inference: Inference, layer: Layer) -> Value:
-        if inference.implication == "minimum":
-            level = layer.height if self.in_logs else self.cells.level(layer.height)
-        elif inference.implication == "lukasiewicz":
-            level = self.cells.level(1 - layer.height)
-        elif _is_capped(inference):
-            level = self.cells.level(1 / where(layer.height > 1, layer.height, 1.0))
-        else:
-            return 1.0
-        return layer.segment.reaches(level)
+        return repeat(step, self.cells.depth, initial)
 
     def aggregate(self, cell: Value, places: Sequence[Value], by: str = "") -> list[Value]:
         """The aggregate's degrees at some places in a cell, by its own norm or by another."""
         combine = AGGREGATES[by or self.inference.aggregate]
+        floor = LOG_ZERO if self._in_logs else 0.0
+        totals = self.over(cell, partial(self.stack, combine, places), [floor] * len(places))
+        return [exp(total) for total in totals] if self._in_logs else totals
 
-        def add(layer: Layer, totals: list[Value]) -> list[Value]:
-            pairs = zip(totals, places, strict=True)
-            return [combine(total, self.implied(layer, u)) for total, u in pairs]
+    def stack(
+        self, combine: Norm, places: Sequence[Value], term: Value, segment: Segment, totals: Any
+    ) -> list[Value]:
+        """Combine each place's total with what rules leave of a layer there, or its logarithm."""
+        levels = [segment.at(u) for u in places]
+        degrees = levels if self._in_logs else list(map(self.cells.degree, levels))
 
-        totals = self.over(cell, add, [self.floor] * len(places))
-        return [exp(total) for total in totals] if self.in_logs else totals
+        def implied(height: Value, degree: Value) -> Value:
+            if self._in_logs and self.inference.implication == "product":
+                return degree + height
+            return imply(self.inference, term, height, degree)
+
+        def add(height: Value, totals: list[Value]) -> list[Value]:
+            pairs = zip(totals, degrees, strict=True)
+            return [combine(total, implied(height, degree)) for total, degree in pairs]
+
+        return self._heights.of_term(term, add, totals)
+
+    def corners(self, faintest: Value) -> Fired | None:
+        """The level at which each rule above some height puts a corner in its set, if any does."""
+        if not isinstance(self.inference, Mixed) and _corner(self.inference, 0.0) < 0:
+            return None
+
+        def level(term: Value, height: Value) -> Value:
+            degree = for_set(self.inference, term, lambda own: _corner(own, height))
+            return self.cells.level(where(height > faintest, degree, -1.0))
+
+        return self.fired.mapped(level)
+
+
+def _corner(inference: Inference, height: Value) -> Value:
+    """The degree at which an implication has a corner, or else -1."""
+    if inference.implication == "minimum":
+        return height
+    if inference.implication == "lukasiewicz":
+        return 1 - height
+    return 1 / where(height > 1, height, 1.0) if _is_capped(inference) else -1.0

@@ -24,11 +24,15 @@ from fuzzyctl.compiler.ops import (
     where,
 )
 from fuzzyctl.compiler.single import margin
-from fuzzyctl.fuzzy.layers import Layer, Layers, imply
+from fuzzyctl.fuzzy.cells import Segment
+from fuzzyctl.fuzzy.layers import Layers, imply
 from fuzzyctl.fuzzy.tracing import either, trapezoid_share
 
 _LINEAR_IMPLICATIONS = ("minimum", "product", "lukasiewicz", "drastic")
 _LINEAR_AGGREGATES = ("maximum", "sum", "lukasiewicz", "drastic")
+_SMOOTH_AGGREGATES = ("sum", "probabilistic_sum", "einstein")
+# Of a step, as a share of the whole area. With no kink in a step, the estimate is far too high.
+_ERROR, _SMOOTH_ERROR, _FINE_ERROR = 3e-6, 3e-5, 1e-10
 # Margins, in double and in float.
 _ROUNDING = 1e-14, 1e-6
 _SHORTEST_HALVED = 1e-9, 1e-5
@@ -80,9 +84,10 @@ def _dot(weights: Sequence[float], values: Sequence[Value]) -> Value:
 
 
 class March:
-    """`tolerance` bounds the error of a step, as a share of the whole area."""
+    """Steps that rise above `fine_above` are held to a far smaller error, for finding maxima."""
 
-    def __init__(self, layers: Layers, tolerance: float = 3e-6) -> None:
+    def __init__(self, layers: Layers, fine_above: Value = math.inf) -> None:
+        self.fine_above = fine_above
         self.layers, self.cells, inference = layers, layers.cells, layers.inference
         self.is_exact = (
             not self.cells.logarithmic
@@ -91,7 +96,12 @@ class March:
         )
         self.rule = _GAUSS if self.is_exact else _LOBATTO
         self._blind = max(self.rule.blind, margin(0.0, 1e-4))
-        self._allowance = tolerance * layers.fired.each(self._larger_area, 0.0)
+        area = layers.fired.each(self._larger_area, 0.0)
+        is_smooth = inference.aggregate in _SMOOTH_AGGREGATES
+        self._allowances = area * (_SMOOTH_ERROR if is_smooth else _ERROR), area * _FINE_ERROR
+        # The corners of faint rules cannot matter, and there may be very many.
+        faintest = area * where(fine_above < math.inf, _FINE_ERROR, _SMOOTH_ERROR)
+        self._corners = layers.corners(0.0 if self.is_exact else faintest)
 
     def moments(self) -> tuple[Value, Value]:
         levers = [node * weight for node, weight in zip(*self.rule[:2], strict=True)]
@@ -130,7 +140,7 @@ class March:
         return piece.width * _dot(self.rule.weights, piece.degrees)
 
     def _larger_area(self, term: Value, height: Value, area: Value) -> Value:
-        peak = self.layers.degree(load(self.cells.peaks, term))
+        peak = self.cells.degree(load(self.cells.peaks, term))
         top = imply(self.layers.inference, term, height, peak)
         breadth = load(self.cells.breadths, term)
         if self.layers.inference.implication == "lukasiewicz":  # it leaves only the tip
@@ -149,7 +159,9 @@ class March:
             degrees = self.layers.aggregate(cell, places)
             if not self.is_exact:
                 error = (end - start) * width * self._roughness(cell, places, degrees)
-                end, reach = self._judge(start, end, reach, error)
+                usual, fine = self._allowances
+                allowance = where(reduce(maximum, degrees) > self.fine_above, fine, usual)
+                end, reach = _judge(start, end, reach, error, allowance)
             place = multiply_add(start, width, left), (end - start) * width
             return end, reach, visit(Piece(cell, start, end, *place, degrees), visited)
 
@@ -163,19 +175,8 @@ class March:
         roughness = sum(abs(_dot(rule, view)) for rule in _NULL_RULES for view in views)
         return roughness - margin(1e-9, 1e-6) * degrees[2]  # rounding is no reason to halve a step
 
-    def _judge(self, start: Value, end: Value, reach: Value, error: Value) -> tuple[Value, Value]:
-        """How far a step gets, and how far the next may reach."""
-        length = end - start
-        fails = (error > self._allowance) & (length > margin(*_SHORTEST_HALVED))
-        longer = where(32 * error <= self._allowance, maximum(reach, 2 * length), reach)
-        return where(fails, start, end), where(fails, length / 2, longer)
-
     def _next_kink(self, cell: Value, start: Value, end: Value) -> Value:
-        def nearer(layer: Layer, end: Value) -> Value:
-            kink = self.layers.kink(layer)
-            return minimum(where(kink > start, kink, 1.0), end)
-
-        end = self.layers.over(cell, nearer, end)
+        end = self._next_corner(cell, start, end)
         places = _places(start, end, (self.rule.nodes[0], self.rule.nodes[-1]))
         if self.layers.inference.aggregate == "maximum":
             share = self._overtaking(cell, places)
@@ -187,20 +188,36 @@ class March:
         crossing = multiply_add(share + self._blind, end - start, start)
         return minimum(maximum(crossing, start + margin(*_ROUNDING)), end)
 
+    def _next_corner(self, cell: Value, start: Value, end: Value) -> Value:
+        """The first place after `start` where the implication bends a layer, or else `end`."""
+        if (corners := self._corners) is None:
+            return end
+
+        def in_layer(term: Value, segment: Segment, end: Value) -> Value:
+            def nearer(level: Value, nearest: Value) -> Value:
+                share = segment.share(level)
+                return minimum(where(share > segment.share_after(start), share, 1.0), nearest)
+
+            corner = segment.reaches(corners.of_term(term, nearer, 1.0))
+            return minimum(where(corner > start, corner, 1.0), end)
+
+        return self.layers.over(cell, in_layer, end)
+
     def _overtaking(self, cell: Value, places: list[Value]) -> Value:
         """The share of a step after which its highest layer is overtaken."""
 
-        def chord(layer: Layer) -> Line:
-            return self._chord([self.layers.implied(layer, u) for u in places])
+        def chord(term: Value, segment: Segment) -> Line:
+            return self._chord(self.layers.stack(lambda _, own: own, places, term, segment, places))
 
-        def higher(layer: Layer, lead: Line) -> Line:
-            line = chord(layer)
+        def higher(term: Value, segment: Segment, lead: Line) -> Line:
+            line = chord(term, segment)
             return either(line.value > lead.value, line, lead)
 
+        def sooner(term: Value, segment: Segment, share: Value) -> Value:
+            return minimum(_catching_up(chord(term, segment), lead), share)
+
         lead = self.layers.over(cell, higher, Line(-math.inf, 0.0))
-        return self.layers.over(
-            cell, lambda layer, share: minimum(_catching_up(chord(layer), lead), share), 1.0
-        )
+        return self.layers.over(cell, sooner, 1.0)
 
     def _chord(self, values: list[Value]) -> Line:
         first, last = self.rule.nodes[0], self.rule.nodes[-1]
@@ -239,6 +256,16 @@ class March:
             excess = share * polynomial(share, integral) - area
             share = _share(share - divide(excess, maximum(polynomial(share, powers), 1e-3)))
         return share
+
+
+def _judge(
+    start: Value, end: Value, reach: Value, error: Value, allowance: Value
+) -> tuple[Value, Value]:
+    """How far a step gets, and how far the next may reach."""
+    length = end - start
+    fails = (error > allowance) & (length > margin(*_SHORTEST_HALVED))
+    longer = where(32 * error <= allowance, maximum(reach, 2 * length), reach)
+    return where(fails, start, end), where(fails, length / 2, longer)
 
 
 def _places(start: Value, end: Value, nodes: Sequence[float]) -> list[Value]:

@@ -8,11 +8,13 @@ from fuzzyctl.compiler.buffers import Buffer, load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import clip, divide, maximum, minimum, negate, where
-from fuzzyctl.fuzzy.layers import Layer, Layers, for_set, imply
+from fuzzyctl.fuzzy.cells import Segment
+from fuzzyctl.fuzzy.layers import Layers, for_set, imply
 from fuzzyctl.fuzzy.marching import March, Piece
 from fuzzyctl.fuzzy.tracing import buffer_of, either
 
 _TIE = 1 - 1e-12  # a degree this near to the top differs from it by rounding alone
+_NEAR_THE_TOP = 0.98  # a step that holds the top has a node as high as this
 _SAME_PLACE = 1e-7
 _NO_LENGTH = 1e-13
 
@@ -77,9 +79,9 @@ def maxima_of_union(layers: Layers, zero: float) -> Maxima:
         first, last = load(cells.stretches, stretch), load(cells.stretches, stretch + 1) - 1
         left, right = cells.place(first)[0], sum(cells.place(last))
 
-        def widen(layer: Layer, carry: tuple[Value, Value]) -> tuple[Value, Value]:
-            term, level = layer.term, load(levels, layer.term)
-            at_start, at_end = layer.segment.start >= level, cells.segment(last, term).end >= level
+        def widen(term: Value, segment: Segment, carry: tuple[Value, Value]) -> tuple[Value, Value]:
+            level = load(levels, term)
+            at_start, at_end = segment.start >= level, cells.segment(last, term).end >= level
             place = when(at_start ^ at_end, lambda _: cells.passes(first, last, term, level), right)
             until, since = where(at_start, place, -1.0), where(at_end, place, 1.0)
             return maximum(until, carry[0]), minimum(where(at_start, 1.0, since), carry[1])
@@ -96,7 +98,7 @@ def _tallest(layers: Layers) -> tuple[Value, Buffer]:
     """The greatest degree, and for each set the level from which it is at that degree, if ever."""
     cells, tops, levels = layers.cells, [], []
     for term, peak in enumerate(cells.peaks.tolist()):
-        height, highest = load(layers.fired.heights, term), layers.degree(peak)
+        height, highest = load(layers.fired.heights, term), cells.degree(peak)
         clips = for_set(layers.inference, term, lambda own: float(own.implication == "minimum"))
         is_clipped = clips > 0 and height < highest * _TIE
         tops.append(imply(layers.inference, term, height, highest))
@@ -107,7 +109,10 @@ def _tallest(layers: Layers) -> tuple[Value, Buffer]:
 
 
 def maxima_by_marching(layers: Layers, zero: float) -> Maxima:
-    march = March(layers, tolerance=1e-10)
+    march = March(layers)
+    if not march.is_exact:
+        top = march.across(lambda piece, top: reduce(maximum, piece.degrees, top), 0.0)
+        march = March(layers, fine_above=_NEAR_THE_TOP * top)
 
     def summit(piece: Piece, tally: Maxima) -> Maxima:
         u = _highest(layers, piece)

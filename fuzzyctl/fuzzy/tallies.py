@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import load, load_row, store, zeros
+from fuzzyctl.compiler.buffers import Buffer, load, load_row, size, store, zeros
 from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, where
@@ -104,9 +104,7 @@ class Heights(Tally):
         return fold(lambda term, greatest: maximum(load(carry, term), greatest), self.count, 0.0)
 
     def clear(self, carry: Any) -> Any:
-        if isinstance(carry, list):
-            return [0.0] * self.count
-        return fold(lambda term, heights: store(heights, term, 0.0), self.count, carry)
+        return [0.0] * self.count if isinstance(carry, list) else _cleared(carry)
 
 
 class MergedAverage(Tally):
@@ -174,26 +172,34 @@ class PointHeights(Heights):
         return defuzzify_points(self.method, Points(read, self.count, are_fixed, loops))
 
 
-class FiredRules(Tally):
-    """The term and height of each rule that fires, where rules on one term do not merge."""
+class HeightLists(Tally):
+    """For each set, the heights of the rules that fire, where these do not merge."""
 
-    def __init__(self, sets: "OutputSets") -> None:
-        self.sets = sets
+    def __init__(self, sets: "OutputSets", rules: Sequence[int]) -> None:
+        """`rules` tells how many conclude each set."""
+        self.sets, self.rules = sets, rules
 
     def start(self, visits: int, loops: bool) -> Any:
-        return zeros(visits + 1), zeros(visits + 1), 0.0, 0.0
+        # A rule that does not fire is written too, after the end of its list.
+        self._ends = np.cumsum([0.0, *np.minimum(self.rules, visits) + 1])
+        return zeros(int(self._ends[-1])), zeros(len(self.rules)), 0.0
 
     def add(self, form: Any, compute: Compute, carry: Any, strength: Value, row: Any) -> Any:
-        terms, heights, count, greatest = carry
-        height = strength * row[0]
-        terms, heights = store(terms, count, row[1]), store(heights, count, height)
-        return terms, heights, count + where(height > 0, 1.0, 0.0), maximum(greatest, height)
+        (heights, counts, greatest), height, term = carry, strength * row[0], row[1]
+        count = load(counts, term)
+        heights = store(heights, load(self._ends, term) + count, height)
+        counts = store(counts, term, count + where(height > 0, 1.0, 0.0))
+        return heights, counts, maximum(greatest, height)
 
     def strength(self, carry: Any) -> Value:
-        return carry[3]
+        return carry[2]
 
     def clear(self, carry: Any) -> Any:
-        return *carry[:2], 0.0, 0.0
+        return carry[0], _cleared(carry[1]), 0.0
 
     def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
-        return self.sets.from_rules(*carry[:3])
+        return self.sets.from_lists(carry[0], self._ends[:-1], carry[1])
+
+
+def _cleared(buffer: Buffer) -> Buffer:
+    return fold(lambda at, into: store(into, at, 0.0), size(buffer), buffer)

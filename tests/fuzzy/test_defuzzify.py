@@ -10,11 +10,13 @@ from numpy.testing import assert_allclose
 from scipy.integrate import quad
 
 from fuzzyctl.compiler.derivatives import gradient
+from fuzzyctl.compiler.ops import where
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.fuzzy.defuzzify import OutputSets
 from fuzzyctl.fuzzy.operators import AGGREGATES, T_NORMS
 from fuzzyctl.fuzzy.rulebase import Inference
 from fuzzyctl.fuzzy.shapes import SHAPES, Bell, Gaussian, Sigmoid, SigmoidDifference
+from fuzzyctl.fuzzy.tallies import HeightLists
 
 triangle, trapezoid, ramp, points = map(SHAPES.get, ("triangle", "trapezoid", "ramp", "points"))
 
@@ -47,6 +49,15 @@ def crisp(fired, inference=None, span=SPAN, samples=None):
 def compiled(function, rows):
     columns = np.array(rows, dtype=float).T.copy()
     return Program(lambda *row: function(row), len(columns)).run(len(rows), columns)
+
+
+def from_rules(output, terms, heights, count):
+    """Only the first `count` rules fire."""
+    tally = HeightLists(output, [len(terms)] * len(output.sets))
+    carry = tally.start(len(terms), loops=False)
+    for index, (term, height) in enumerate(zip(terms.tolist(), heights.tolist(), strict=True)):
+        carry = tally.add(None, None, carry, where(index < count, height, 0.0), (1.0, term))
+    return tally.finish(carry, None)
 
 
 def tolerance(sets, inference, span=SPAN):
@@ -143,7 +154,7 @@ def test_only_the_counted_rules_fire_and_terms_may_repeat(aggregate, defuzzify):
         range(6),
     )
     output = OutputSets(sets, SPAN, inference)
-    values, fires = compiled(lambda row: output.from_rules(terms, heights, *row), np.c_[counts])
+    values, fires = compiled(lambda row: from_rules(output, terms, heights, *row), np.c_[counts])
     fired = [(sets[int(term)], height) for term, height in zip(terms, heights, strict=True)]
     expected = [brute_force.defuzzify(fired[:count], SPAN, inference) for count in counts]
     assert_allclose(np.where(fires, values, np.nan), expected, 0, tolerance(sets, inference))
@@ -201,7 +212,7 @@ def test_clipped_curves_add_up_rule_by_rule():
     sets, inference = FAMILIES["mixed"], using("minimum", "sum")
     terms, heights = np.array([1, 3, 1, 2.0]), np.array([0.3, 0.6, 0.5, 1e-3])
     output = OutputSets(sets, SPAN, inference)
-    value, _ = compiled(lambda row: output.from_rules(terms, heights, *row), [[4]])
+    value, _ = compiled(lambda row: from_rules(output, terms, heights, *row), [[4]])
     fired = [(sets[int(term)], height) for term, height in zip(terms, heights, strict=True)]
     assert value == pytest.approx(brute_force.defuzzify(fired, SPAN, inference), abs=1e-4)
 
