@@ -5,7 +5,8 @@ degrees as parabolas: these are exact for Gaussians, and keep their digits far o
 Places are measured in spans from the middle, and within a cell by `u`, from 0 to 1.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,14 +25,11 @@ from fuzzyctl.compiler.ops import (
     where,
 )
 from fuzzyctl.compiler.single import margin
-from fuzzyctl.fuzzy import clipping
+from fuzzyctl.fuzzy.outlines import LOG_NEGLIGIBLE, LOG_ZERO, PROBES, breadth_of, degrees_across, halved, log_degrees, turns_of
 from fuzzyctl.fuzzy.shapes import Curve, FuzzySet, Polyline
 from fuzzyctl.fuzzy.tracing import last_where
 
-LOG_ZERO = -2000.0  # finite, so that differences of it are numbers
-LOG_NEGLIGIBLE = -380.0  # beside 1e-150, the weakest strength
 _STEEPEST = 500.0  # a greater change in a cell would cost its top some digits
-_PROBES = np.linspace(0, 1, 5)[:, None]
 
 
 class Tolerance(NamedTuple):
@@ -85,9 +83,10 @@ class Cells:
         low, high = span
         self.terms = len(sets)
         self.logarithmic = any(isinstance(shape, Curve) for shape in sets)
-        breaks = np.unique([*span, *[x for shape in sets for x in turns(shape, low, high)]])
+        breaks = turns_of(sets, span)
         breadths = np.array([breadth_of(shape, span) for shape in sets])
-        knots = _refine(sets, breaks, breadths, tolerance) if self.logarithmic else breaks
+        misfits = partial(_misfits, sets, breadths, tolerance)
+        knots = halved(breaks, misfits) if self.logarithmic else breaks
         fit = _parabolas if self.logarithmic else _lines
         start, end, bend = np.stack([fit(s, knots[:-1], knots[1:])[:3] for s in sets], axis=-1)
         change, tops = end - start, np.maximum(start, end)
@@ -137,81 +136,8 @@ class Cells:
         return maximum(log(maximum(degree, 0.0)), LOG_ZERO) if self.logarithmic else degree
 
 
-def whole_moments(shape: FuzzySet, span: tuple[float, float]) -> tuple[float, float]:
-    """The area and moment of a set within the span, in spans from its middle."""
-    if isinstance(shape, Polyline) and not shape.is_long:
-        return clipping.filled(clipping.bands_of(shape, span), 1.0)
-    low, high = span
-    knots = np.array([low, *shape.knots(low, high), high])
-    nodes, weights = np.polynomial.legendre.leggauss(8)
-    halves = np.diff(knots)[:, None] / 2
-    x = knots[:-1, None] + halves * (1 + nodes)
-    with np.errstate(all="ignore"):
-        masses = shape.degree(x) * halves * weights / (high - low)
-    return float(masses.sum()), float((masses * ((x - low) / (high - low) - 0.5)).sum())
-
-
-@np.errstate(all="ignore")
-def turns(shape: FuzzySet, low: float, high: float) -> list[float]:
-    """The corners of a polyline, or the peaks and troughs of a curve."""
-    if isinstance(shape, Polyline):
-        return shape.knots(low, high)
-    marks = np.unique(shape.landmarks())
-    heights = np.maximum(shape.log_degree(marks), LOG_ZERO)
-    trends = np.sign(np.diff(heights))
-    found = []
-    for i in np.flatnonzero(trends[:-1] != trends[1:]):
-        upward, (left, best, right) = trends[i] - trends[i + 1], marks[i : i + 3]
-        for _ in range(6):  # zoom in, and stay on the landmark unless another place is better
-            near, step = np.append(best, np.linspace(left, right, 33)), (right - left) / 32
-            best = near[np.argmax(upward * shape.log_degree(near))]
-            left, right = max(left, best - step), min(right, best + step)
-        found.append(best)
-    return [x for x in found if low < x < high]
-
-
-def breadth_of(shape: FuzzySet, span: tuple[float, float]) -> float:
-    """A set's area over its greatest degree, in spans."""
-    knots = np.unique([*span, *turns(shape, *span)])
-    area = whole_moments(shape, span)[0]
-    return area / np.exp(log_degrees(shape, knots[:-1], knots[1:]).max()) if area else 1.0
-
-
-@np.errstate(all="ignore")
-def log_degrees(
-    shape: FuzzySet, left: np.ndarray, right: np.ndarray, shares: np.ndarray = _PROBES
-) -> np.ndarray:
-    """A row for each share of the way across some intervals, which hold no corners."""
-    x = np.where(shares < 1, left + (right - left) * shares, right)
-    return shape.log_degree(x) if isinstance(shape, Curve) else np.log(_on_edge(shape, left, x))
-
-
-@np.errstate(all="ignore")
-def degrees_across(
-    shape: FuzzySet, left: np.ndarray, right: np.ndarray, shares: np.ndarray = _PROBES
-) -> np.ndarray:
-    """The same, as degrees. Those too faint to matter are zero."""
-    if isinstance(shape, Polyline):
-        return _on_edge(shape, left, np.where(shares < 1, left + (right - left) * shares, right))
-    logs = log_degrees(shape, left, right, shares)
-    return np.where(logs.max(axis=0) > LOG_NEGLIGIBLE, np.exp(logs), 0.0)
-
-
-@np.errstate(all="ignore")
-def _on_edge(shape: Polyline, left: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Degrees on the edge that runs on from `left`, exact at both of its ends."""
-    corners, degrees = np.transpose(shape.corners)
-    following = np.searchsorted(corners, left, side="right")
-    a, b = np.maximum(following - 1, 0), np.minimum(following, len(corners) - 1)
-    along = np.where(a < b, (x - corners[a]) / (corners[b] - corners[a]), 0)
-    remaining = np.where(a < b, (corners[b] - x) / (corners[b] - corners[a]), 1)
-    rise = degrees[b] - degrees[a]
-    return np.where(along < 0.5, degrees[a] + rise * along, degrees[b] - rise * remaining)
-
-
 def _lines(shape: FuzzySet, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    assert isinstance(shape, Polyline)
-    return np.array([_on_edge(shape, left, left), _on_edge(shape, left, right), 0 * left])
+    return np.array([*degrees_across(shape, left, right, PROBES[::4]), 0 * left])
 
 
 @np.errstate(all="ignore")
@@ -222,23 +148,15 @@ def _parabolas(shape: FuzzySet, left: np.ndarray, right: np.ndarray) -> np.ndarr
     steep = abs(logs[-1] - logs[0]) > _STEEPEST
     start, end = np.where(steep, logs[2], logs[[0, -1]])
     bend = np.where(start == end, 0, np.clip(4 * (logs[2] - start) / (end - start) - 2, -1, 1))
-    error = abs(Segment(start, end, None, bend).at(_PROBES) - logs).max(axis=0)
+    error = abs(Segment(start, end, None, bend).at(PROBES) - logs).max(axis=0)
     return np.array([start, end, bend, np.minimum(error, 1)])
 
 
-def _refine(
-    sets: Sequence[FuzzySet], knots: np.ndarray, breadths: np.ndarray, tolerance: Tolerance
-) -> np.ndarray:
-    """Halve cells until every set fits its parabolas."""
-    found, left, right, span = [knots], knots[:-1], knots[1:], knots[-1] - knots[0]
-    while len(left):
-        width, middle = (right - left) / span, (left + right) / 2
-        misfit = np.zeros(len(left), dtype=bool)
-        for shape, breadth in zip(sets, breadths, strict=True):
-            start, end, _, error = _parabolas(shape, left, right)
-            misfit |= error * np.minimum(width / breadth, np.maximum(width, 0.1)) > tolerance.area
-            misfit |= error * width / tolerance.sideways > np.maximum(abs(end - start), 1e-13)
-        misfit &= (width > 1e-15) & (left < middle) & (middle < right)
-        found.append(middle[misfit])
-        left, right = np.append(left[misfit], found[-1]), np.append(found[-1], right[misfit])
-    return np.sort(np.concatenate(found))
+def _misfits(
+    sets: Sequence[FuzzySet], breadths: np.ndarray, tolerance: Tolerance, *cells: np.ndarray
+) -> Iterator[np.ndarray]:
+    left, right, width = cells
+    for shape, breadth in zip(sets, breadths, strict=True):
+        start, end, _, error = _parabolas(shape, left, right)
+        yield error * np.minimum(width / breadth, np.maximum(width, 0.1)) > tolerance.area
+        yield error * width / tolerance.sideways > np.maximum(abs(end - start), 1e-13)

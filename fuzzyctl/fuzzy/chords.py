@@ -5,23 +5,22 @@ crossings, and its true area in each. Checkpoints are so placed that no set can 
 twice between two of them, whatever the heights. Places are in spans from the middle.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from fuzzyctl.fuzzy.cells import degrees_across, turns, whole_moments
+from fuzzyctl.fuzzy.outlines import PROBES, Misfits, breadth_of, degrees_across, halved, turns_of
 from fuzzyctl.fuzzy.shapes import Curve, FuzzySet
 
-_MOST_SETS = 24  # each step looks at every set, so past this, marching is the cheaper way
-_MOST_CHORDS = 100_000
+_MOST_SETS = 40  # each step looks at every set, so past this, marching is the cheaper way
+_MOST_CHORDS = 200_000  # cells times sets
 _MOST_SAG = 4e-4  # of a set's peak. It bounds the error of derivatives
 _MOST_MISPLACED = 4e-5  # sag times width, as a share of the area; the error is a fifteenth of it
 _FAINTEST_SCALED = 1e-8  # of its peak: no height can make a scaled set's tail matter below this
 _ROUNDING = 1e-12
 _FEWEST_CHECKPOINTS = 16
-_PROBES = np.linspace(0, 1, 5)[:, None]
 
 
 class Chords(NamedTuple):
@@ -118,11 +117,14 @@ def _changes(values: np.ndarray) -> np.ndarray:
 @np.errstate(all="ignore")
 def chords_of(sets: Sequence[FuzzySet], span: tuple[float, float], clipped: bool) -> Chords | None:
     """The chords of sets that will be clipped or else scaled, or None if they are too many."""
-    knots = _knots(sets, span, clipped) if len(sets) <= _MOST_SETS else None
-    if knots is None:
+    if len(sets) > _MOST_SETS:
+        return None
+    knots = turns_of(sets, span)
+    knots = halved(knots, _misfit_test(sets, knots, clipped), most=_MOST_CHORDS // len(sets))
+    if len(knots) * len(sets) > _MOST_CHORDS:
         return None
     (low, high), left, right = span, knots[:-1], knots[1:]
-    start, end = np.stack([degrees_across(s, left, right, _PROBES[::4]) for s in sets], axis=-1)
+    start, end = np.stack([degrees_across(s, left, right, PROBES[::4]) for s in sets], axis=-1)
     nodes, weights = np.polynomial.legendre.leggauss(4)
     fullness = np.ones_like(start)
     for term, shape in enumerate(sets):
@@ -135,38 +137,33 @@ def chords_of(sets: Sequence[FuzzySet], span: tuple[float, float], clipped: bool
     return _cut_at_crossings(chords) if clipped else chords
 
 
-def _knots(sets: Sequence[FuzzySet], span: tuple[float, float], clipped: bool) -> np.ndarray | None:
-    """The sets' turns, and between them, cells halved until every curve is near its chords."""
-    knots = np.unique([*span, *[x for shape in sets for x in turns(shape, *span)]])
-    found, left, right = [knots], knots[:-1], knots[1:]
+def _misfit_test(sets: Sequence[FuzzySet], turns: np.ndarray, clipped: bool) -> Misfits:
+    span = turns[0], turns[-1]
     curves = [
-        (shape, degrees_across(shape, left, right).max(), whole_moments(shape, span)[0])
+        (shape, degrees_across(shape, turns[:-1], turns[1:]).max(), breadth_of(shape, span))
         for shape in sets
         if isinstance(shape, Curve)
     ]
-    while len(left):
-        if sum(map(len, found)) * len(sets) > _MOST_CHORDS:
-            return None
-        width, middle = (right - left) / (span[1] - span[0]), (left + right) / 2
-        misfit = np.zeros(len(left), dtype=bool)
-        for shape, peak, area in curves:
+
+    def misfits(left: np.ndarray, right: np.ndarray, width: np.ndarray) -> Iterator[np.ndarray]:
+        for shape, peak, breadth in curves:
             shares = degrees_across(shape, left, right) / peak
-            sag = abs(shares - (shares[0] + _PROBES * (shares[-1] - shares[0]))).max(axis=0)
-            level, breadths = shares.max(axis=0), width * peak / area
+            sag = abs(shares - (shares[0] + PROBES * (shares[-1] - shares[0]))).max(axis=0)
+            level, misplaced = shares.max(axis=0), sag * width / breadth
             # Clipped at a low level, a set has less area, but is broader.
             left_over = level * np.sqrt(1 - np.log(level)) if clipped else level + _FAINTEST_SCALED
-            misfit |= sag * breadths > _MOST_MISPLACED * left_over
-            misfit |= (sag > _MOST_SAG) & (sag * breadths > 1e-9)
-        misfit &= (width > 1e-15) & (left < middle) & (middle < right)
-        found.append(middle[misfit])
-        left, right = np.append(left[misfit], found[-1]), np.append(found[-1], right[misfit])
-    return np.sort(np.concatenate(found))
+            yield misplaced > _MOST_MISPLACED * left_over
+            yield (sag > _MOST_SAG) & (misplaced > 1e-9)
+
+    return misfits
 
 
-def _cut_at_crossings(chords: Chords) -> Chords:
+def _cut_at_crossings(chords: Chords) -> Chords | None:
     left, width, start, end, fullness = chords
     shares = _gaps(start) / (_gaps(start) - _gaps(end))
     crosses = (shares > _ROUNDING) & (shares < 1 - _ROUNDING)
+    if (len(left) + crosses.sum()) * start.shape[1] > _MOST_CHORDS:
+        return None
     cell = np.append(np.arange(len(left)), np.nonzero(crosses)[0])
     since = np.append(np.zeros(len(left)), shares[crosses])
     order = np.lexsort([since, cell])

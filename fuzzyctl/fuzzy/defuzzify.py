@@ -16,10 +16,12 @@ from fuzzyctl.compiler.buffers import Buffer, load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import maximum, multiply_add
 from fuzzyctl.fuzzy import clipping, flanks, gaussians
-from fuzzyctl.fuzzy.cells import Cells, Tolerance, whole_moments
+from fuzzyctl.fuzzy.cells import Cells, Tolerance
+from fuzzyctl.fuzzy.outlines import whole_moments
+from fuzzyctl.fuzzy.implication import Mixed
 from fuzzyctl.fuzzy.chords import Chords, chords_of
 from fuzzyctl.fuzzy.envelope import Envelope
-from fuzzyctl.fuzzy.layers import Fired, Layers, Mixed
+from fuzzyctl.fuzzy.layers import Fired, Layers
 from fuzzyctl.fuzzy.marching import March
 from fuzzyctl.fuzzy.maxima import maxima_by_marching, maxima_of_union
 from fuzzyctl.fuzzy.rulebase import Inference

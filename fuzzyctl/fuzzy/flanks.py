@@ -15,7 +15,7 @@ from fuzzyctl.compiler.buffers import load, load_row
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import log, maximum, minimum, multiply_add, polynomial, sqrt
-from fuzzyctl.fuzzy.cells import LOG_NEGLIGIBLE, LOG_ZERO, breadth_of, log_degrees, turns
+from fuzzyctl.fuzzy.outlines import LOG_NEGLIGIBLE, LOG_ZERO, breadth_of, log_degrees, turns_of
 from fuzzyctl.fuzzy.shapes import FuzzySet
 from fuzzyctl.fuzzy.tracing import buffer_of, repeat
 
@@ -129,7 +129,7 @@ def _flanks(term: int, shape: FuzzySet, span: tuple[float, float]) -> Iterator[F
     def upright(place: float, start: float, end: float) -> Flank:
         return Flank(term, np.sign(end - start), np.sort([start, end]), np.full(2, place))
 
-    for left, right in pairwise(np.unique([low, *turns(shape, low, high), high])):
+    for left, right in pairwise(turns_of([shape], span)):
         knots = (np.array([left, *shape.knots(left, right), right]) - left) / (right - left)
         shares = np.union1d(np.linspace(knots[:-1], knots[1:], 128), _TOWARD_BOTH_ENDS)
         logs = log_degrees(shape, np.array([left]), np.array([right]), shares[:, None])[:, 0]

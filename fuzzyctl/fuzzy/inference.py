@@ -13,7 +13,7 @@ from fuzzyctl.errors import NoRuleFires
 from fuzzyctl.fuzzy.conclusions import Conclusions, slot
 from fuzzyctl.fuzzy.dependencies import Influences, evaluation_order, read_by_curves
 from fuzzyctl.fuzzy.formulas import CONSTANTS, evaluate
-from fuzzyctl.fuzzy.layers import Mixed
+from fuzzyctl.fuzzy.implication import Mixed
 from fuzzyctl.fuzzy.memory import Memory, Recall, first_memories
 from fuzzyctl.fuzzy.premises import Degrees
 from fuzzyctl.fuzzy.rulebase import (

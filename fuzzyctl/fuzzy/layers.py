@@ -11,45 +11,12 @@ from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import exp, minimum, where
-from fuzzyctl.fuzzy.cells import LOG_ZERO, Cells, Segment
+from fuzzyctl.fuzzy.cells import Cells, Segment
+from fuzzyctl.fuzzy.outlines import LOG_ZERO
+from fuzzyctl.fuzzy.implication import Mixed, corner, for_set, imply
 from fuzzyctl.fuzzy.operators import AGGREGATES, T_NORMS, Norm
 from fuzzyctl.fuzzy.rulebase import Inference
 from fuzzyctl.fuzzy.tracing import repeat
-
-
-@dataclass(frozen=True, slots=True)
-class Mixed(Inference):
-    """That of an output whose blocks differ in their implication, which each set then has."""
-
-    implications: tuple[str, ...] = ()
-
-
-def for_set(inference: Inference, term: Value, job: Callable[[Inference], Value]) -> Value:
-    """The result of a job under the implication of one set."""
-    if not isinstance(inference, Mixed):
-        return job(inference)
-    result: Value = 0.0
-    for name in dict.fromkeys(inference.implications):
-        has_it = load(np.array([float(own == name) for own in inference.implications]), term) > 0
-        result = where(has_it, job(replace(inference, implication=name)), result)
-    return result
-
-
-def imply(inference: Inference, term: Value, height: Value, degree: Value) -> Value:
-    """What a rule leaves of a set's degree."""
-    return for_set(inference, term, lambda own: _imply(own, height, degree))
-
-
-def _imply(inference: Inference, height: Value, degree: Value) -> Value:
-    """Most norms are defined only up to 1."""
-    if inference.implication not in ("minimum", "product"):
-        height = minimum(height, 1.0)
-    implied = T_NORMS[inference.implication](height, degree)
-    return minimum(implied, 1.0) if _is_capped(inference) else implied
-
-
-def _is_capped(inference: Inference) -> bool:
-    return inference.implication == "product" and inference.aggregate not in ("sum", "maximum")
 
 
 class Fired(NamedTuple):
@@ -143,20 +110,13 @@ class Layers:
 
     def corners(self, faintest: Value) -> Fired | None:
         """The level at which each rule above some height puts a corner in its set, if any does."""
-        if not isinstance(self.inference, Mixed) and _corner(self.inference, 0.0) < 0:
+        if not isinstance(self.inference, Mixed) and corner(self.inference, 0.0) < 0:
             return None
 
         def level(term: Value, height: Value) -> Value:
-            degree = for_set(self.inference, term, lambda own: _corner(own, height))
+            degree = for_set(self.inference, term, lambda own: corner(own, height))
             return self.cells.level(where(height > faintest, degree, -1.0))
 
         return self.fired.mapped(level)
 
 
-def _corner(inference: Inference, height: Value) -> Value:
-    """The degree at which an implication has a corner, or else -1."""
-    if inference.implication == "minimum":
-        return height
-    if inference.implication == "lukasiewicz":
-        return 1 - height
-    return 1 / where(height > 1, height, 1.0) if _is_capped(inference) else -1.0

@@ -25,14 +25,13 @@ from fuzzyctl.compiler.ops import (
 )
 from fuzzyctl.compiler.single import margin
 from fuzzyctl.fuzzy.cells import Segment
-from fuzzyctl.fuzzy.layers import Layers, imply
+from fuzzyctl.fuzzy.layers import Layers
+from fuzzyctl.fuzzy.implication import imply
 from fuzzyctl.fuzzy.tracing import either, trapezoid_share
 
 _LINEAR_IMPLICATIONS = ("minimum", "product", "lukasiewicz", "drastic")
 _LINEAR_AGGREGATES = ("maximum", "sum", "lukasiewicz", "drastic")
-_SMOOTH_AGGREGATES = ("sum", "probabilistic_sum", "einstein")
-# Of a step, as a share of the whole area. With no kink in a step, the estimate is far too high.
-_ERROR, _SMOOTH_ERROR, _FINE_ERROR = 3e-6, 3e-5, 1e-10
+_ERROR, _FINE_ERROR = 3e-6, 1e-10  # of a step, as a share of the whole area
 # Margins, in double and in float.
 _ROUNDING = 1e-14, 1e-6
 _SHORTEST_HALVED = 1e-9, 1e-5
@@ -97,10 +96,9 @@ class March:
         self.rule = _GAUSS if self.is_exact else _LOBATTO
         self._blind = max(self.rule.blind, margin(0.0, 1e-4))
         area = layers.fired.each(self._larger_area, 0.0)
-        is_smooth = inference.aggregate in _SMOOTH_AGGREGATES
-        self._allowances = area * (_SMOOTH_ERROR if is_smooth else _ERROR), area * _FINE_ERROR
+        self._allowances = area * _ERROR, area * _FINE_ERROR
         # The corners of faint rules cannot matter, and there may be very many.
-        faintest = area * where(fine_above < math.inf, _FINE_ERROR, _SMOOTH_ERROR)
+        faintest = area * where(fine_above < math.inf, _FINE_ERROR, _ERROR)
         self._corners = layers.corners(0.0 if self.is_exact else faintest)
 
     def moments(self) -> tuple[Value, Value]:

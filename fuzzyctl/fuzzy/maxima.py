@@ -9,7 +9,8 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import clip, divide, maximum, minimum, negate, where
 from fuzzyctl.fuzzy.cells import Segment
-from fuzzyctl.fuzzy.layers import Layers, for_set, imply
+from fuzzyctl.fuzzy.layers import Layers
+from fuzzyctl.fuzzy.implication import for_set, imply
 from fuzzyctl.fuzzy.marching import March, Piece
 from fuzzyctl.fuzzy.tracing import buffer_of, either
 

@@ -10,7 +10,8 @@ from fuzzyctl.compiler.buffers import load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import where
-from fuzzyctl.fuzzy.layers import Fired, imply
+from fuzzyctl.fuzzy.layers import Fired
+from fuzzyctl.fuzzy.implication import imply
 from fuzzyctl.fuzzy.maxima import Maxima
 from fuzzyctl.fuzzy.operators import AGGREGATES
 from fuzzyctl.fuzzy.rulebase import Inference
