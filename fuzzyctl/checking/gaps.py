@@ -54,7 +54,7 @@ class Coverage:
     def _sure_cubes(self) -> Iterator[Cube]:
         engine = self.model.engine
         for index, rule in self.rules.items():
-            conclusions = engine.verdicts[self.name].conclusions
+            conclusions = engine.output_rules[self.name].conclusions
             stated = [engine.stated(index, c) for c in rule.conclusions if c.variable == self.name]
             has_area = any(conclusions.masses[conclusions.number[s]][0] > 0 for s in stated)
             keeps_area = conclusions.inference.implication in _GENTLE_IMPLICATIONS

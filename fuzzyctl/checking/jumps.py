@@ -10,9 +10,8 @@ from fuzzyctl.checking.supports import ABRUPT_NORMS
 from fuzzyctl.checking.surface import Span, Surface
 from fuzzyctl.fuzzy.formulas import COMPARISONS
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.fuzzy.rulebase import Call, Expression, Number, parts
+from fuzzyctl.fuzzy.rulebase import Call, Expression, Number, names_in, parts
 from fuzzyctl.fuzzy.shapes import FuzzySet, Polyline
-from fuzzyctl.fuzzy.slots import names_in
 
 _JUMPING = {*COMPARISONS, "sign", "floor", "ceil", "round", "mod", "tan", "atan2"}
 _LEAST_JUMP = 1e-5  # of a degree, or of an output's spread

@@ -11,10 +11,10 @@ from fuzzyctl.checking.jumps import is_continuous
 from fuzzyctl.checking.reach import averaged_points
 from fuzzyctl.checking.surface import Surface
 from fuzzyctl.compiler.derivatives import NotDifferentiable, gradient
+from fuzzyctl.fuzzy.accumulators import Average
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.rulebase import And, Is, Premise
 from fuzzyctl.fuzzy.shapes import Polyline
-from fuzzyctl.fuzzy.tallies import Average
 
 DIRECTIONS = {"rising": 1, "falling": -1, "either": 0}
 
@@ -90,7 +90,7 @@ def _is_table(model: FuzzyModel, name: str) -> bool:
     rules = [model.rules[index] for index, _ in model.base.about.get(name, ())]
     return (
         bool(points and not engine.special and low <= min(points) and max(points) <= high)
-        and isinstance(engine.verdicts[name].conclusions.tally, Average)
+        and isinstance(engine.output_rules[name].conclusions.accumulator, Average)
         and engine.inferences[name].conjunction == "product"
         and all(is_multilinear(rule.premise) for rule in rules)
     )

@@ -8,8 +8,8 @@ import numpy as np
 
 from fuzzyctl.checking.findings import Point
 from fuzzyctl.checking.surface import Span, Surface
+from fuzzyctl.fuzzy.accumulators import Average
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.fuzzy.tallies import Average
 from fuzzyctl.model import Model
 
 _TOLERANCE = 1e-3  # of the output's spread
@@ -44,10 +44,10 @@ def reach(surface: Surface, name: str) -> Reach:
 
 def averaged_points(model: FuzzyModel, name: str) -> list[float]:
     """The fixed points of which a variable is a mean, if it is one."""
-    if name not in model.engine.verdicts:
+    if name not in model.engine.output_rules:
         return []
-    found = model.engine.verdicts[name].conclusions
-    is_mean = isinstance(found.tally, Average) or not found.are_sets
+    found = model.engine.output_rules[name].conclusions
+    is_mean = isinstance(found.accumulator, Average) or not found.are_sets
     if not is_mean or found.has_formulas or found.inference.defuzzify == "weighted_sum":
         return []
     return [moment / area for area, moment in found.masses if area > 0]

@@ -15,9 +15,8 @@ from fuzzyctl.checking.rules import canonical
 from fuzzyctl.checking.surface import Surface
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.fuzzy.rulebase import Conclusion, Expression, Is, Name, Number, Variable
+from fuzzyctl.fuzzy.rulebase import Conclusion, Expression, Is, Name, Number, Variable, names_in
 from fuzzyctl.fuzzy.shapes import Polyline
-from fuzzyctl.fuzzy.slots import names_in
 
 _ODD_FUNCTIONS = ("+", "-", "negative", "sign", "sin", "tan", "asin", "atan", "sinh", "tanh")
 _FAIR_METHODS = ("centroid", "bisector", "mean_of_maxima")

@@ -15,9 +15,9 @@ from fuzzyctl.fuzzy.model import FuzzyModel
 
 def undefined(surface: Surface, model: FuzzyModel) -> Iterator[Finding]:
     """These are sought among samples, so finding none proves nothing."""
-    variables, verdicts = model.base.variables, model.engine.verdicts.values()
+    variables, outputs = model.base.variables, model.engine.output_rules.values()
     computes = any(variable.computed_from for variable in variables)
-    if not computes and not any(verdict.conclusions.has_formulas for verdict in verdicts):
+    if not computes and not any(rules.conclusions.has_formulas for rules in outputs):
         return
     faults: list[Fault] = []
 

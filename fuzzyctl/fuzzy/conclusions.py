@@ -1,4 +1,4 @@
-"""What the rules conclude about one variable, as rows of numbers for a tally."""
+"""What the rules conclude about one variable, as rows of numbers for an accumulator."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
@@ -8,24 +8,24 @@ import numpy as np
 
 from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.ops import maximum
-from fuzzyctl.fuzzy.formulas import MEMORIES, evaluate
-from fuzzyctl.fuzzy.operators import AGGREGATES
-from fuzzyctl.fuzzy.rulebase import Call, Expression, Inference, Name, Number, Variable
-from fuzzyctl.fuzzy.shapes import FuzzySet
-from fuzzyctl.fuzzy.tallies import (
+from fuzzyctl.fuzzy.accumulators import (
     MOST_POINTS_WRITTEN_OUT,
+    Accumulator,
     Average,
     HeightLists,
     Heights,
     MergedAverage,
     PointHeights,
     SetHeights,
-    Tally,
 )
+from fuzzyctl.fuzzy.formulas import MEMORIES, evaluate
+from fuzzyctl.fuzzy.operators import AGGREGATES
+from fuzzyctl.fuzzy.rulebase import Call, Expression, Inference, Name, Number, Variable
+from fuzzyctl.fuzzy.shapes import FuzzySet
 from fuzzyctl.fuzzy.terms import MovingPolyline, is_moving
 
 if TYPE_CHECKING:
-    from fuzzyctl.fuzzy.defuzzify import OutputSets
+    from fuzzyctl.fuzzy.defuzzify.output_sets import OutputSets
 
 # Sets that are being trained have no known corners, and so are integrated by sampling.
 _SAMPLES_WHILE_TRAINING = 201
@@ -37,7 +37,7 @@ def slot(position: int) -> str:
 
 
 class Conclusions:
-    """The distinct conclusions about a variable, numbered, and the tally that suits them."""
+    """The distinct conclusions about a variable, numbered, and the accumulator that suits them."""
 
     def __init__(
         self,
@@ -82,7 +82,9 @@ class Conclusions:
 
     @cached_property
     def sets(self) -> "OutputSets":
-        from fuzzyctl.fuzzy.defuzzify import OutputSets  # large, and singletons do without it
+        from fuzzyctl.fuzzy.defuzzify.output_sets import (
+            OutputSets,  # large, and singletons do without it
+        )
 
         assert self.variable.range is not None
         moving = any(map(is_moving, self.items))
@@ -102,7 +104,7 @@ class Conclusions:
         ]
 
     @cached_property
-    def tally(self) -> Tally:
+    def accumulator(self) -> Accumulator:
         implication, method = self.inference.implication, self.inference.defuzzify
         aggregate = self.inference.aggregate
         adds = aggregate == "sum" or (aggregate == "maximum" and max(self._rule_counts) == 1)
@@ -127,11 +129,10 @@ class Conclusions:
     ) -> tuple[Hashable, tuple[Value, ...]]:
         """A rule's form and row. Formulas that differ only in their numbers have one form."""
         number = self.number[conclusion]
-        if isinstance(self.tally, Average):
+        if isinstance(self.accumulator, Average):
             return self._averaged(number, weight)
-        form, row = (
-            self._averaged(number, 1.0) if isinstance(self.tally, MergedAverage) else (None, ())
-        )
+        is_merged = isinstance(self.accumulator, MergedAverage)
+        form, row = self._averaged(number, 1.0) if is_merged else (None, ())
         return form, (weight, float(number), *row)
 
     def _averaged(self, number: int, weight: Value) -> tuple[Hashable, tuple[Value, ...]]:

@@ -15,7 +15,7 @@ from fuzzyctl.fuzzy.rulebase import (
     Variable,
     clauses,
     distinct_clauses,
-    parts,
+    names_in,
 )
 
 
@@ -42,8 +42,7 @@ def model_inputs(base: RuleBase) -> tuple[str, ...]:
     names = []
     for variable in base.variables:
         if variable.computed_from is not None:
-            read = [part.name for part in parts(variable.computed_from) if isinstance(part, Name)]
-            names += [name for name in read if name not in known]
+            names += [name for name in names_in([variable.computed_from]) if name not in known]
         elif variable.role == "input":
             names.append(variable.name)
     return tuple(dict.fromkeys(names))

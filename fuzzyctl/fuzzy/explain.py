@@ -78,7 +78,7 @@ def rule_strengths(
 
 
 def _tested(engine: Engine) -> list[str]:
-    names = [name for verdict in engine.verdicts.values() for name in verdict.tested]
+    names = [name for rules in engine.output_rules.values() for name in rules.tested]
     premises = [engine.base.rules[index].premise for index in sorted(engine.special)]
     return names + [c.variable for premise in premises for c in clauses(premise) if not c.concluded]
 
@@ -105,7 +105,7 @@ def fired_rules(engine: Engine, values: Mapping[str, float]) -> tuple[FiredRule,
             height, logarithm = strengths[index], logarithms[index]
             if index in engine.special:
                 height, logarithm = (each.of_conclusion(index, conclusion) for each in special)
-            numbers = engine.verdicts[conclusion.variable].conclusions.number
+            numbers = engine.output_rules[conclusion.variable].conclusions.number
             item = numbers[engine.stated(index, conclusion)]
             claims[conclusion.variable].append((index, item, height, logarithm))
     shares: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
@@ -122,7 +122,7 @@ def fired_rules(engine: Engine, values: Mapping[str, float]) -> tuple[FiredRule,
 
 
 def _shares(engine: Engine, name: str, items: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    conclusions = engine.verdicts[name].conclusions
+    conclusions = engine.output_rules[name].conclusions
     masses = heights.copy()
     if conclusions.are_sets:
         pairs = zip(items.tolist(), heights.tolist(), strict=True)

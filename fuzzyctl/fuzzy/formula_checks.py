@@ -7,7 +7,7 @@ from functools import cache
 
 from fuzzyctl.errors import Problems
 from fuzzyctl.fuzzy.formulas import CONSTANTS, FUNCTIONS, MEMORIES, evaluate
-from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Term, parts
+from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Term, names_in, parts
 from fuzzyctl.fuzzy.shapes import SHAPES, FuzzySet
 
 
@@ -42,13 +42,13 @@ class FormulaChecker:
                 self.problems.add(part.place, f"{what} cannot use {part.function}()")
 
     def reads_variables(self, expression: Expression) -> bool:
-        return any(isinstance(p, Name) and p.name in self.variables for p in parts(expression))
+        return any(name in self.variables for name in names_in([expression]))
 
     def constant(self, expression: Expression, what: str) -> float | None:
         """The value of a formula of numbers and parameters, or None if it is at fault."""
         if not isinstance(expression, Number):
-            verdicts = [self._part_is_fixed(part, what) for part in parts(expression)]
-            if not all(verdicts):
+            are_sound = [self._part_is_fixed(part, what) for part in parts(expression)]
+            if not all(are_sound):
                 return None
         value = float(evaluate(expression, self.values))
         if math.isfinite(value):

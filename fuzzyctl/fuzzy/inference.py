@@ -15,22 +15,21 @@ from fuzzyctl.fuzzy.dependencies import Influences, evaluation_order, read_by_cu
 from fuzzyctl.fuzzy.formulas import CONSTANTS, evaluate
 from fuzzyctl.fuzzy.implication import Mixed
 from fuzzyctl.fuzzy.memory import Memory, Recall, first_memories
+from fuzzyctl.fuzzy.output_rules import OutputRules
 from fuzzyctl.fuzzy.premises import Degrees
 from fuzzyctl.fuzzy.rulebase import (
     Conclusion,
     Expression,
     Is,
-    Name,
     Rule,
     RuleBase,
     Variable,
     clauses,
     distinct_clauses,
-    parts,
+    names_in,
 )
 from fuzzyctl.fuzzy.strengths import Strengths, hedges_strength, point_height
 from fuzzyctl.fuzzy.terms import Modified, fuzzy_set, inverse, is_curved, modified
-from fuzzyctl.fuzzy.verdicts import Verdict
 
 
 class Engine:
@@ -65,7 +64,8 @@ class Engine:
             for term in base.terms[name]
             if point_height(base, Conclusion(name, term)) not in (None, 1)
         }
-        #: The rules whose strengths, weights included, come from `Strengths`.
+        #: The rules that need more than the degrees of their inputs, such as a block's activation.
+        #: Their strengths, weights included, come from `Strengths`.
         self.special = {index for index, rule in enumerate(base.rules) if self._is_special(rule)}
         self.weights = [
             1.0
@@ -77,7 +77,7 @@ class Engine:
             name: {Is("", f"{i} {c}"): (i, c) for i, c in found if i in self.special}
             for name, found in about.items()
         }
-        self.verdicts = {name: self._verdict(name, found) for name, found in about.items()}
+        self.output_rules = {name: self._output_rules(name, found) for name, found in about.items()}
 
     def _is_special(self, rule: Rule) -> bool:
         base, block = self.base, rule.block
@@ -95,11 +95,10 @@ class Engine:
             return True
         if self._special_clauses and not self._special_clauses.isdisjoint(clauses(rule.premise)):
             return True
-        read = parts(rule.weight) if rule.weight else ()
-        return any(isinstance(part, Name) and part.name not in self.constants for part in read)
+        return bool(rule.weight) and any(x not in self.constants for x in names_in([rule.weight]))
 
     def stated(self, index: int, conclusion: Conclusion) -> str | Expression:
-        """What a rule concludes, as its verdict knows it. No declared name has a line break."""
+        """What a rule concludes, as `Conclusions` knows it. No declared name has a line break."""
         inference = self.inferences[conclusion.variable]
         if inference.implication == "inverse" and inference.aggregate == "sum":
             return f"{conclusion.value}\n{index}"  # each rule has a place of its own
@@ -120,7 +119,7 @@ class Engine:
         base = self.base
         return base.inference_of(base.variable[name], base.rules[index].block).implication
 
-    def _verdict(self, name: str, found: list[tuple[int, Conclusion]]) -> Verdict:
+    def _output_rules(self, name: str, found: list[tuple[int, Conclusion]]) -> OutputRules:
         variable, inference = self.base.variable[name], self.inferences[name]
         terms = self.base.terms[name]
         sets: dict[Any, Any] = dict(self.sets[name])
@@ -146,7 +145,7 @@ class Engine:
         given_curves = bool(self._given[name]) and self._special_curves
         is_all = len(self.base.about) == 1 and not self.special
         tested = self.base.tested if is_all else distinct_clauses(rule[0] for rule in rules)
-        return Verdict(rules, tested, conclusions, self.sets, self.spans, given_curves)
+        return OutputRules(rules, tested, conclusions, self.sets, self.spans, given_curves)
 
     @cached_property
     def _special_curves(self) -> bool:
@@ -185,24 +184,24 @@ class Engine:
         return clip(value, *span) if span and variable.role != "input" else value
 
     def _conclude(self, variable: Variable, values: dict[str, Value], memory: Memory) -> Value:
-        name, verdict = variable.name, self.verdicts.get(variable.name)
+        name, rules = variable.name, self.output_rules.get(variable.name)
         fired: Value = False
 
-        def reach(recall: Recall) -> Value:
+        def infer(recall: Recall) -> Value:
             def compute(formula: Expression, numbers: Sequence[Value]) -> Value:
                 lifted = {slot(position): number for position, number in enumerate(numbers)}
                 return evaluate(formula, ChainMap(lifted, values), recall)
 
             nonlocal fired
-            if verdict is None:
+            if rules is None:
                 return 0.0
             self._check_strengths(name, values)
-            point, given = self.point(values, verdict.tested), partial(self._of_given, name, values)
-            value, fired = verdict.reach(point, compute, given)
+            point, given = self.point(values, rules.tested), partial(self._of_given, name, values)
+            value, fired = rules.evaluate(point, compute, given)
             return value
 
-        value = memory.feed(variable, reach)
-        if verdict and verdict.conclusions.has_formulas:
+        value = memory.feed(variable, infer)
+        if rules and rules.conclusions.has_formulas:
             require(is_finite(value) | negate(fired), _not_finite(variable))
         value, default = self._limited(variable, value), variable.default
         if default is None:
@@ -220,7 +219,8 @@ class Engine:
 
     def _check_strengths(self, name: str, values: Mapping[str, Value]) -> None:
         special = [index for index, _ in self._given[name].values()]
-        read = [*self.verdicts[name].tested, *(self._influences.names(special) if special else ())]
+        read = [*self.output_rules[name].tested]
+        read += self._influences.names(special) if special else []
         for variable in filter(None, map(self.base.variable.get, dict.fromkeys(read))):
             if variable.default is not None:
                 require(is_finite(values[variable.name]), _not_finite(variable))

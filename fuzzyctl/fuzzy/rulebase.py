@@ -245,6 +245,12 @@ def distinct_clauses(premises: Iterable[Premise]) -> list[Is]:
     return list(dict.fromkeys(by_identity.values()))
 
 
+def names_in(expressions: Iterable[Expression | None]) -> list[str]:
+    """The distinct names that some expressions read, from left to right."""
+    found = (part for x in expressions if x is not None for part in parts(x))
+    return list(dict.fromkeys(part.name for part in found if isinstance(part, Name)))
+
+
 def parts(expression: Expression) -> Iterator[Expression]:
     """An expression and all that it contains, from left to right."""
     yield expression

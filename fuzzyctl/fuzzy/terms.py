@@ -9,7 +9,16 @@ from fuzzyctl.compiler.ops import clip, log, maximum, minimum, sqrt
 from fuzzyctl.fuzzy.curves import across
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.operators import hedged, log_hedged, seldom
-from fuzzyctl.fuzzy.rulebase import Call, Expression, Hedge, Name, Number, Term, Variable, parts
+from fuzzyctl.fuzzy.rulebase import (
+    Call,
+    Expression,
+    Hedge,
+    Number,
+    Term,
+    Variable,
+    names_in,
+    parts,
+)
 from fuzzyctl.fuzzy.shapes import SHAPES, Curve, FuzzySet, Polyline, edge_slope
 
 _NARROWEST_EDGE = 1e-100
@@ -123,8 +132,8 @@ def fuzzy_set(
         return modified(_named_shape(term, usual, values), height=term.height)
     assert owner is not None
     formula = Call("*", (Number(term.height), *term.arguments))
-    read = {part.name for part in parts(formula) if isinstance(part, Name)}
-    return FormulaCurve(formula, owner, {name: x for name, x in values.items() if name in read})
+    read = names_in([formula])
+    return FormulaCurve(formula, owner, {name: values[name] for name in read if name in values})
 
 
 def _named_shape(term: Term, usual: Mapping[str, float], values: Mapping[str, Value]) -> FuzzySet:

@@ -200,8 +200,8 @@ class _Validator:
             if weight is not None and weight < 0:
                 place = rule.weight.place or rule.place
                 self.problems.add(place, f"a weight must not be negative, but this is {weight:g}")
-        verdicts = [self._check_conclusion(rule, conclusion) for conclusion in rule.conclusions]
-        return all(verdicts)
+        are_sound = [self._check_conclusion(rule, conclusion) for conclusion in rule.conclusions]
+        return all(are_sound)
 
     def _check_clause(self, rule: Rule, clause: Is, term: Term) -> None:
         if clause.concluded:

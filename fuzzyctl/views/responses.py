@@ -105,6 +105,6 @@ def _targets(
     """What to draw, each with the names that could be its axes."""
     tested: dict[str, list[str]] = {}
     if slicer and not (named and named <= set(model.inputs)):
-        tested = {target: slicer.axes(target) for target in slicer.model.engine.verdicts}
+        tested = {target: slicer.axes(target) for target in slicer.model.engine.output_rules}
     targets = [output] if output else list(tested or model.outputs)
     return {target: tested.get(target) or model.inputs for target in targets}

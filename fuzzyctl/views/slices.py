@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from fuzzyctl.fuzzy.dependencies import read_by_curves
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.fuzzy.rulebase import Block, Rule, Variable, clauses
-from fuzzyctl.fuzzy.slots import names_in
+from fuzzyctl.fuzzy.rulebase import Block, Rule, Variable, clauses, names_in
 
 
 class Slicer:

@@ -7,9 +7,8 @@ import numpy as np
 
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.inference import Engine
-from fuzzyctl.fuzzy.rulebase import Term, Variable, parts
+from fuzzyctl.fuzzy.rulebase import Term, Variable, names_in, parts
 from fuzzyctl.fuzzy.shapes import Polyline
-from fuzzyctl.fuzzy.slots import names_in
 from fuzzyctl.printing import label
 
 _POINTS = 401

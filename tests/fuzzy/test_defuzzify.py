@@ -12,11 +12,11 @@ from scipy.integrate import quad
 from fuzzyctl.compiler.derivatives import gradient
 from fuzzyctl.compiler.ops import where
 from fuzzyctl.compiler.program import Program
-from fuzzyctl.fuzzy.defuzzify import OutputSets
+from fuzzyctl.fuzzy.accumulators import HeightLists
+from fuzzyctl.fuzzy.defuzzify.output_sets import OutputSets
 from fuzzyctl.fuzzy.operators import AGGREGATES, T_NORMS
 from fuzzyctl.fuzzy.rulebase import Inference
 from fuzzyctl.fuzzy.shapes import SHAPES, Bell, Gaussian, Sigmoid, SigmoidDifference
-from fuzzyctl.fuzzy.tallies import HeightLists
 
 triangle, trapezoid, ramp, points = map(SHAPES.get, ("triangle", "trapezoid", "ramp", "points"))
 
@@ -53,11 +53,11 @@ def compiled(function, rows):
 
 def from_rules(output, terms, heights, count):
     """Only the first `count` rules fire."""
-    tally = HeightLists(output, [len(terms)] * len(output.sets))
-    carry = tally.start(len(terms), loops=False)
+    accumulator = HeightLists(output, [len(terms)] * len(output.sets))
+    carry = accumulator.start(len(terms), loops=False)
     for index, (term, height) in enumerate(zip(terms.tolist(), heights.tolist(), strict=True)):
-        carry = tally.add(None, None, carry, where(index < count, height, 0.0), (1.0, term))
-    return tally.finish(carry, None)
+        carry = accumulator.add(None, None, carry, where(index < count, height, 0.0), (1.0, term))
+    return accumulator.finish(carry, None)
 
 
 def tolerance(sets, inference, span=SPAN):

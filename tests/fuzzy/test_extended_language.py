@@ -9,7 +9,7 @@ import fuzzyctl as fz
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.formats.rules_reader import parse_rules
 from fuzzyctl.formats.rules_writer import format_rules
-from fuzzyctl.fuzzy.tracing import buffer_of
+from fuzzyctl.fuzzy.loops import buffer_of
 
 Y = (np.arange(400_000) + 0.5) / 40_000  # the midpoints of [0, 10]
 

@@ -60,9 +60,9 @@ class _Converter:
         name, what = variable.name, f"{variable.role} '{variable.name}'"
         if variable.computed_from is not None or variable.role == "signal":
             _refuse(what, "it has no signals and no 'from'")
-        if name not in self.engine.verdicts:
+        if name not in self.engine.output_rules:
             return self.control.Antecedent(self._universe(variable), name)
-        conclusions = self.engine.verdicts[name].conclusions
+        conclusions = self.engine.output_rules[name].conclusions
         inference = conclusions.inference
         norms = inference.implication, inference.aggregate
         method = {ours: theirs for theirs, ours in METHODS.items()}.get(inference.defuzzify)
@@ -114,7 +114,7 @@ class _Converter:
         return theirs[label]
 
     def _rule(self, index: int, rule: Rule) -> Any:
-        tests_outputs = any(c.variable in self.engine.verdicts for c in clauses(rule.premise))
+        tests_outputs = any(c.variable in self.engine.output_rules for c in clauses(rule.premise))
         if index in self.engine.special or tests_outputs:
             _refuse(f"rule {index + 1} ({rule})", "its strength must follow from its inputs alone")
         inference = self.base.inference_of(rule.block)
@@ -130,7 +130,7 @@ class _Converter:
         name, weight = conclusion.variable, float(self.engine.weights[index])
         if name not in self.masses:
             return self._term(name, str(conclusion.value), conclusion.hedges) % weight
-        number = self.engine.verdicts[name].conclusions.number[
+        number = self.engine.output_rules[name].conclusions.number[
             self.engine.stated(index, conclusion)
         ]
         place, mass = self.masses[name][number]

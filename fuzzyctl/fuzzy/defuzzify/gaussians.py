@@ -28,8 +28,8 @@ from fuzzyctl.compiler.ops import (
     where,
 )
 from fuzzyctl.compiler.single import margin
+from fuzzyctl.fuzzy.loops import buffer_of, either, repeat
 from fuzzyctl.fuzzy.shapes import FuzzySet, Gaussian
-from fuzzyctl.fuzzy.tracing import buffer_of, either, repeat
 
 _HALF_AREA = math.sqrt(math.pi / 2)
 _SIGMAS = (1e-7, 100.0)  # in spans; beyond these, the formulas lose digits

@@ -15,9 +15,15 @@ from fuzzyctl.compiler.buffers import load, load_row
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import log, maximum, minimum, multiply_add, polynomial, sqrt
-from fuzzyctl.fuzzy.outlines import LOG_NEGLIGIBLE, LOG_ZERO, breadth_of, log_degrees, turns_of
+from fuzzyctl.fuzzy.defuzzify.measuring import (
+    LOG_NEGLIGIBLE,
+    LOG_ZERO,
+    breadth_of,
+    log_degrees,
+    turns_of,
+)
+from fuzzyctl.fuzzy.loops import buffer_of, repeat
 from fuzzyctl.fuzzy.shapes import FuzzySet
-from fuzzyctl.fuzzy.tracing import buffer_of, repeat
 
 _POWERS = 10
 _ROW = 7 + 2 * _POWERS

@@ -15,20 +15,20 @@ import numpy as np
 from fuzzyctl.compiler.buffers import Buffer, load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import maximum, multiply_add
-from fuzzyctl.fuzzy import clipping, flanks, gaussians
-from fuzzyctl.fuzzy.cells import Cells, Tolerance
-from fuzzyctl.fuzzy.outlines import whole_moments
+from fuzzyctl.fuzzy.defuzzify import clipping, flanks, gaussians
+from fuzzyctl.fuzzy.defuzzify.cells import Cells, Tolerance
+from fuzzyctl.fuzzy.defuzzify.chords import Chords, chords_of
+from fuzzyctl.fuzzy.defuzzify.envelope import Envelope
+from fuzzyctl.fuzzy.defuzzify.layers import Fired, Layers
+from fuzzyctl.fuzzy.defuzzify.marching import March
+from fuzzyctl.fuzzy.defuzzify.maxima import maxima_by_marching, maxima_of_union
+from fuzzyctl.fuzzy.defuzzify.measuring import whole_moments
+from fuzzyctl.fuzzy.defuzzify.sampling import Samples
 from fuzzyctl.fuzzy.implication import Mixed
-from fuzzyctl.fuzzy.chords import Chords, chords_of
-from fuzzyctl.fuzzy.envelope import Envelope
-from fuzzyctl.fuzzy.layers import Fired, Layers
-from fuzzyctl.fuzzy.marching import March
-from fuzzyctl.fuzzy.maxima import maxima_by_marching, maxima_of_union
+from fuzzyctl.fuzzy.loops import buffer_of
 from fuzzyctl.fuzzy.rulebase import Inference
-from fuzzyctl.fuzzy.sampling import Samples
 from fuzzyctl.fuzzy.shapes import FuzzySet, Polyline
 from fuzzyctl.fuzzy.terms import is_curved
-from fuzzyctl.fuzzy.tracing import buffer_of
 
 _AT_EDGES = Tolerance(sideways=2e-5)  # of a clipped top
 _AT_SUMMITS = Tolerance(area=3e-8, sideways=2e-5)  # where slopes cancel, or only tips are left

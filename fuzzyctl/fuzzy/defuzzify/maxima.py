@@ -8,11 +8,11 @@ from fuzzyctl.compiler.buffers import Buffer, load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import clip, divide, maximum, minimum, negate, where
-from fuzzyctl.fuzzy.cells import Segment
-from fuzzyctl.fuzzy.layers import Layers
+from fuzzyctl.fuzzy.defuzzify.cells import Segment
+from fuzzyctl.fuzzy.defuzzify.layers import Layers
+from fuzzyctl.fuzzy.defuzzify.marching import March, Piece
 from fuzzyctl.fuzzy.implication import for_set, imply
-from fuzzyctl.fuzzy.marching import March, Piece
-from fuzzyctl.fuzzy.tracing import buffer_of, either
+from fuzzyctl.fuzzy.loops import buffer_of, either
 
 _TIE = 1 - 1e-12  # a degree this near to the top differs from it by rounding alone
 _NEAR_THE_TOP = 0.98  # a step that holds the top has a node as high as this

@@ -15,7 +15,7 @@ from fuzzyctl.fuzzy.rulebase import Expression
 from fuzzyctl.fuzzy.singletons import Points, defuzzify_points, weigh
 
 if TYPE_CHECKING:
-    from fuzzyctl.fuzzy.defuzzify import OutputSets
+    from fuzzyctl.fuzzy.defuzzify.output_sets import OutputSets
 
 #: The value of a conclusion's formula, given the numbers that were lifted out of it.
 Compute = Callable[[Expression, Sequence[Value]], Value]
@@ -24,7 +24,7 @@ _TERMS_IN_REGISTERS = 16
 MOST_POINTS_WRITTEN_OUT = 64
 
 
-class Tally:
+class Accumulator:
     """A row starts with the rule's weight. Rules with one `form` have rows of one meaning."""
 
     def start(self, visits: int, loops: bool) -> Any:
@@ -47,7 +47,7 @@ class Tally:
         raise NotImplementedError
 
 
-class Average(Tally):
+class Average(Accumulator):
     """Two sums. A row is a mass and a moment, or a weight and the numbers of a formula."""
 
     def __init__(self, normalised: bool) -> None:
@@ -74,7 +74,7 @@ class Average(Tally):
         return divide(moment, mass) if self.normalised else moment, mass > 0
 
 
-class Heights(Tally):
+class Heights(Accumulator):
     """A height for each conclusion. A row is a weight and the number of a conclusion."""
 
     def __init__(self, count: int, aggregate: Norm, bounded: bool) -> None:
@@ -107,7 +107,7 @@ class Heights(Tally):
         return [0.0] * self.count if isinstance(carry, list) else _cleared(carry)
 
 
-class MergedAverage(Tally):
+class MergedAverage(Accumulator):
     """An `Average` of very many conclusions, to which each rule adds what its own gains in height.
 
     A row is a weight and the number of a conclusion, and then the `Average`'s row for it.
@@ -172,7 +172,7 @@ class PointHeights(Heights):
         return defuzzify_points(self.method, Points(read, self.count, are_fixed, loops))
 
 
-class HeightLists(Tally):
+class HeightLists(Accumulator):
     """For each set, the heights of the rules that fire, where these do not merge."""
 
     def __init__(self, sets: "OutputSets", rules: Sequence[int]) -> None:

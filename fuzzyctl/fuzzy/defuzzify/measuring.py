@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
 
 import numpy as np
 
-from fuzzyctl.fuzzy import clipping
+from fuzzyctl.fuzzy.defuzzify import clipping
 from fuzzyctl.fuzzy.shapes import Curve, FuzzySet, Polyline
 
 LOG_ZERO = -2000.0  # finite, so that differences of it are numbers
@@ -28,7 +27,7 @@ def halved(knots: np.ndarray, misfits: Misfits, most: float = math.inf) -> np.nd
     found, left, right, span = [knots], knots[:-1], knots[1:], knots[-1] - knots[0]
     while len(left) and sum(map(len, found)) <= most:
         width, middle = (right - left) / span, (left + right) / 2
-        splits = reduce(np.logical_or, misfits(left, right, width), np.False_)
+        splits = np.any(list(misfits(left, right, width)), axis=0)
         splits = splits & (width > 1e-15) & (left < middle) & (middle < right)
         found.append(middle[splits])
         left, right = np.append(left[splits], found[-1]), np.append(found[-1], right[splits])
@@ -105,5 +104,3 @@ def _on_edge(shape: Polyline, left: np.ndarray, x: np.ndarray) -> np.ndarray:
     remaining = np.where(a < b, (corners[b] - x) / (corners[b] - corners[a]), 1)
     rise = degrees[b] - degrees[a]
     return np.where(along < 0.5, degrees[a] + rise * along, degrees[b] - rise * remaining)
-
-

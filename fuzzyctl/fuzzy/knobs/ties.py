@@ -13,8 +13,8 @@ from fuzzyctl.fuzzy.dependencies import model_inputs
 from fuzzyctl.fuzzy.explain import rule_strengths
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.inference import Engine
-from fuzzyctl.fuzzy.rulebase import Expression, Is, Not, Premise, Rule, Term, clauses
-from fuzzyctl.fuzzy.slots import Template, arguments_of, names_in
+from fuzzyctl.fuzzy.knobs.slots import Template, arguments_of
+from fuzzyctl.fuzzy.rulebase import Expression, Is, Not, Premise, Rule, Term, clauses, names_in
 
 _MOST_FLIPS_TRIED = 64
 _PROBES = 5
@@ -62,7 +62,7 @@ def keep_symmetry_and_rest(template: Template, ties: Ties) -> None:
         rest = engine.step(engine.initial_state(), inputs, 1.0)[1]
     except FuzzyctlError:
         rest = {}
-    for name in engine.verdicts:
+    for name in engine.output_rules:
         block = _Block(template, engine, name)
         flips, sign = block.find_mirror() or ({}, 1)
         if flips:
@@ -86,7 +86,7 @@ class _Block:
             if conclusion.variable == name
         ]
         low, high = template.base.variable[name].range or (0.0, 1.0)
-        self.span, self.tested = high - low, engine.verdicts[name].tested
+        self.span, self.tested = high - low, engine.output_rules[name].tested
         read = names_in(x for rule, term in self.rules for x in (term.arguments[0], rule.weight))
         self.read = sorted({*self.tested, *read} - engine.constants.keys())
         draws = np.random.default_rng(0).uniform(-1, 1, (len(self.read), _PROBES))

@@ -24,10 +24,10 @@ from fuzzyctl.compiler.ops import (
     where,
 )
 from fuzzyctl.compiler.single import margin
-from fuzzyctl.fuzzy.cells import Segment
-from fuzzyctl.fuzzy.layers import Layers
+from fuzzyctl.fuzzy.defuzzify.cells import Segment
+from fuzzyctl.fuzzy.defuzzify.layers import Layers
 from fuzzyctl.fuzzy.implication import imply
-from fuzzyctl.fuzzy.tracing import either, trapezoid_share
+from fuzzyctl.fuzzy.loops import either, trapezoid_share
 
 _LINEAR_IMPLICATIONS = ("minimum", "product", "lukasiewicz", "drastic")
 _LINEAR_AGGREGATES = ("maximum", "sum", "lukasiewicz", "drastic")

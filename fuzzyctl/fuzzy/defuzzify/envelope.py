@@ -17,8 +17,8 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, polynomial, where
 from fuzzyctl.compiler.single import margin
-from fuzzyctl.fuzzy.chords import Chords
-from fuzzyctl.fuzzy.tracing import buffer_of, either, last_where, trapezoid_share
+from fuzzyctl.fuzzy.defuzzify.chords import Chords
+from fuzzyctl.fuzzy.loops import buffer_of, either, last_where, trapezoid_share
 
 _NOTED_A_SET = 3
 

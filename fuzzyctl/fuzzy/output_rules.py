@@ -9,12 +9,12 @@ from typing import Any
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import when
 from fuzzyctl.compiler.ops import exp, log, maximum, minimum, negate
+from fuzzyctl.fuzzy.accumulators import Average, Compute
 from fuzzyctl.fuzzy.conclusions import Conclusions
 from fuzzyctl.fuzzy.firing import Entry, Firing, Listed, Unrolled
 from fuzzyctl.fuzzy.grids import Interpolation, Spans, Window, find_grids
 from fuzzyctl.fuzzy.premises import FAINT, RESCALED, Degrees, LogDegrees, Sets
 from fuzzyctl.fuzzy.rulebase import Expression, Is, Premise
-from fuzzyctl.fuzzy.tallies import Average, Compute
 from fuzzyctl.fuzzy.terms import is_curved
 
 _MOST_UNROLLED = 256
@@ -25,10 +25,10 @@ Plan = list[tuple[Hashable, Firing]]
 Given = Callable[[type[Degrees]], Mapping[Is, Value]]
 
 
-class Verdict:
+class OutputRules:
     """Each rule is a premise, a conclusion and a weight, and `clauses` are those of all premises.
 
-    `given_curves` tells whether curves are behind the degrees that `reach` is given.
+    `given_curves` tells whether curves are behind the degrees that `evaluate` is given.
     """
 
     def __init__(
@@ -49,29 +49,32 @@ class Verdict:
         self.tested = sorted({variable for variable, _ in tested})
         self._can_underflow = given_curves or any(is_curved(sets[v][term]) for v, term in tested)
 
-    def reach(
+    def evaluate(
         self, point: Mapping[str, Value], compute: Compute, given: Given
     ) -> tuple[Value, Value]:
         """The variable's value at a point of the tested variables, and whether it has one."""
-        tally, inference = self.conclusions.tally, self.conclusions.inference
+        accumulator, inference = self.conclusions.accumulator, self.conclusions.inference
         plans = [self._plan, self._compact_plan] if self._can_underflow else [self._plan]
         visits = max(sum(firing.visits for _, firing in plan) for plan in plans)
-        carry = tally.start(visits, any(isinstance(firing, Listed) for _, firing in self._plan))
+        loops = any(isinstance(firing, Listed) for _, firing in self._plan)
+        carry = accumulator.start(visits, loops)
         degrees = Degrees(self.sets, point, inference, given(Degrees))
         for form, firing in self._plan:
-            carry = firing.fire(degrees, partial(tally.add, form, compute), carry)
+            carry = firing.fire(degrees, partial(accumulator.add, form, compute), carry)
         if not self._can_underflow:
-            return tally.finish(carry, compute)
+            return accumulator.finish(carry, compute)
 
         def logs() -> LogDegrees:
             return LogDegrees(self.sets, point, inference, given(LogDegrees))
 
         if inference.defuzzify == "weighted_sum":  # it is right to come to nothing
-            value, fired = tally.finish(carry, compute)
+            value, fired = accumulator.finish(carry, compute)
             return value, when(negate(fired), lambda _: self._greatest(logs()) > _NOTHING, fired)
-        is_faint = tally.strength(carry) < FAINT
-        carry = when(is_faint, lambda old: self._rescaled(logs(), compute, tally.clear(old)), carry)
-        return tally.finish(carry, compute)
+        is_faint = accumulator.strength(carry) < FAINT
+        carry = when(
+            is_faint, lambda old: self._rescaled(logs(), compute, accumulator.clear(old)), carry
+        )
+        return accumulator.finish(carry, compute)
 
     def _greatest(self, logs: LogDegrees) -> Value:
         def stronger(greatest: Value, logarithm: Value, row: Sequence[Value]) -> Value:
@@ -88,7 +91,7 @@ class Verdict:
         def add(form: Hashable, carry: Any, logarithm: Value, row: Sequence[Value]) -> Any:
             # The cap keeps a rule of weight zero from giving zero times infinity.
             strength = exp(minimum(logarithm - greatest + math.log(RESCALED), 0.0))
-            return self.conclusions.tally.add(form, compute, carry, strength, row)
+            return self.conclusions.accumulator.add(form, compute, carry, strength, row)
 
         for form, firing in self._compact_plan:
             carry = firing.fire(logs, partial(add, form), carry)
@@ -99,7 +102,7 @@ class Verdict:
         plan: Plan = []
         loose: dict[Hashable, list[Entry]] = {}
         multiplies = self.conclusions.inference.conjunction == "product"
-        sums = multiplies and isinstance(self.conclusions.tally, Average)
+        sums = multiplies and isinstance(self.conclusions.accumulator, Average)
         for form, entries in self._by_form.items():
             grids, loose[form] = find_grids(entries, self.sets)
             for grid in grids:

@@ -10,13 +10,13 @@ from fuzzyctl.compiler.buffers import load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import where
-from fuzzyctl.fuzzy.layers import Fired
+from fuzzyctl.fuzzy.defuzzify.layers import Fired
+from fuzzyctl.fuzzy.defuzzify.maxima import Maxima
 from fuzzyctl.fuzzy.implication import imply
-from fuzzyctl.fuzzy.maxima import Maxima
+from fuzzyctl.fuzzy.loops import buffer_of
 from fuzzyctl.fuzzy.operators import AGGREGATES
 from fuzzyctl.fuzzy.rulebase import Inference
 from fuzzyctl.fuzzy.shapes import FuzzySet
-from fuzzyctl.fuzzy.tracing import buffer_of
 
 
 class Samples:

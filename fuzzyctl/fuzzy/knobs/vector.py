@@ -13,13 +13,13 @@ from fuzzyctl.compiler.buffers import Buffer, load
 from fuzzyctl.compiler.graph import Value, apply
 from fuzzyctl.compiler.ops import clip, where
 from fuzzyctl.errors import FuzzyctlError, hint
-from fuzzyctl.fuzzy.axes import Axis, stretch
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.inference import Engine
+from fuzzyctl.fuzzy.knobs.axes import Axis, stretch
+from fuzzyctl.fuzzy.knobs.slots import Template
+from fuzzyctl.fuzzy.knobs.ties import Ties, keep_symmetry_and_rest
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.fuzzy.rulebase import Expression, Number, RuleBase
-from fuzzyctl.fuzzy.slots import Template, names_in
-from fuzzyctl.fuzzy.ties import Ties, keep_symmetry_and_rest
+from fuzzyctl.fuzzy.rulebase import Expression, Number, RuleBase, names_in
 from fuzzyctl.model import Model
 
 KINDS = ("params", "conclusions", "terms", "weights")

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import clip, sqrt
-from fuzzyctl.fuzzy.rulebase import Expression, Name, Number, Variable
+from fuzzyctl.fuzzy.knobs.slots import ROLES, Template, arguments_of
+from fuzzyctl.fuzzy.knobs.ties import Ties
+from fuzzyctl.fuzzy.rulebase import Expression, Name, Number, Variable, names_in
 from fuzzyctl.fuzzy.shapes import SHAPES
-from fuzzyctl.fuzzy.slots import ROLES, Template, arguments_of, names_in
-from fuzzyctl.fuzzy.ties import Ties
 
 _GREATEST_AMOUNT = 25.0  # so that nothing grows or shrinks more than 50 times
 _SAME_PLACE = 1e-9  # of the span

@@ -1,7 +1,6 @@
 """The fired sets of an output, stacked cell by cell, and the aggregate that they make."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -10,13 +9,13 @@ import numpy as np
 from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
-from fuzzyctl.compiler.ops import exp, minimum, where
-from fuzzyctl.fuzzy.cells import Cells, Segment
-from fuzzyctl.fuzzy.outlines import LOG_ZERO
+from fuzzyctl.compiler.ops import exp, where
+from fuzzyctl.fuzzy.defuzzify.cells import Cells, Segment
+from fuzzyctl.fuzzy.defuzzify.measuring import LOG_ZERO
 from fuzzyctl.fuzzy.implication import Mixed, corner, for_set, imply
-from fuzzyctl.fuzzy.operators import AGGREGATES, T_NORMS, Norm
+from fuzzyctl.fuzzy.loops import repeat
+from fuzzyctl.fuzzy.operators import AGGREGATES, Norm
 from fuzzyctl.fuzzy.rulebase import Inference
-from fuzzyctl.fuzzy.tracing import repeat
 
 
 class Fired(NamedTuple):
@@ -118,5 +117,3 @@ class Layers:
             return self.cells.level(where(height > faintest, degree, -1.0))
 
         return self.fired.mapped(level)
-
-

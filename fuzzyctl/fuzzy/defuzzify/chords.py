@@ -11,7 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzzyctl.fuzzy.outlines import PROBES, Misfits, breadth_of, degrees_across, halved, turns_of
+from fuzzyctl.fuzzy.defuzzify.measuring import (
+    PROBES,
+    Misfits,
+    breadth_of,
+    degrees_across,
+    halved,
+    turns_of,
+)
 from fuzzyctl.fuzzy.shapes import Curve, FuzzySet
 
 _MOST_SETS = 40  # each step looks at every set, so past this, marching is the cheaper way
@@ -90,8 +97,9 @@ class Chords(NamedTuple):
             [True, *(ties | _changes(growth if clipped else _gaps(growth))), True]
         )
         longest = 2 ** (len(middle) // _FEWEST_CHECKPOINTS).bit_length()
-        cells, degrees = [], []
-        for first, stop in pairwise(bounds):
+        cells: list[list[int]] = []
+        degrees = []
+        for first, stop in pairwise(bounds.tolist()):
             if first == 0 or ties[first - 1]:
                 cells.append([first - 1, first - 1])
                 degrees.append(start[first] + inset * (end[first] - start[first]))

@@ -25,9 +25,18 @@ from fuzzyctl.compiler.ops import (
     where,
 )
 from fuzzyctl.compiler.single import margin
-from fuzzyctl.fuzzy.outlines import LOG_NEGLIGIBLE, LOG_ZERO, PROBES, breadth_of, degrees_across, halved, log_degrees, turns_of
-from fuzzyctl.fuzzy.shapes import Curve, FuzzySet, Polyline
-from fuzzyctl.fuzzy.tracing import last_where
+from fuzzyctl.fuzzy.defuzzify.measuring import (
+    LOG_NEGLIGIBLE,
+    LOG_ZERO,
+    PROBES,
+    breadth_of,
+    degrees_across,
+    halved,
+    log_degrees,
+    turns_of,
+)
+from fuzzyctl.fuzzy.loops import last_where
+from fuzzyctl.fuzzy.shapes import Curve, FuzzySet
 
 _STEEPEST = 500.0  # a greater change in a cell would cost its top some digits
 

@@ -1,7 +1,7 @@
 """Lifts the numbers that can be trained out of a rule base, and puts others in their place."""
 
 import math
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -17,7 +17,7 @@ from fuzzyctl.fuzzy.rulebase import (
     RuleBase,
     Term,
     Variable,
-    parts,
+    names_in,
 )
 from fuzzyctl.fuzzy.sums import addends, with_plain_signs
 
@@ -54,11 +54,6 @@ class Slot:
 def arguments_of(term: Term, role: Role) -> list[Expression]:
     roles = ROLES.get(term.shape, ("fixed",)) if term.shape else ("knot",)
     return [x for i, x in enumerate(term.arguments) if roles[i % len(roles)] == role]
-
-
-def names_in(expressions: Iterable[Expression | None]) -> list[str]:
-    found = (part for x in expressions if x is not None for part in parts(x))
-    return list(dict.fromkeys(part.name for part in found if isinstance(part, Name)))
 
 
 class Template:
