@@ -39,6 +39,8 @@ class Layout(NamedTuple):
                     continue
                 if row[0].strip().casefold() in _TOTALS:
                     raise ValueError(f"row {number} is a total, not a measurement; delete it")
+            if self.separator == " " and not any(row[width - 1 :]):
+                raise ValueError(f"row {number} lacks a cell, and spaces do not show which")
             if len(row) != width:
                 if "".join(row[width:]).strip():
                     raise ValueError(
@@ -102,24 +104,24 @@ def _layout(
         return None
     most = max(merit(i)[0] for i in candidates)
     at = next(i for i in candidates if merit(i)[0] == most) if most else max(candidates, key=merit)
-    header = (
-        _rejoined(rows[at], (row for i, row in data.items() if i > at))
-        if separator == " "
-        else rows[at]
-    )
-    return Layout(separator, header, at + 1 + _are_units(rows[at + 1]))
+    cells = max(len(row) - (separator == " " and not row[-1]) for i, row in data.items() if i > at)
+    return Layout(separator, _header(rows[at], separator, cells), at + 1 + _are_units(rows[at + 1]))
 
 
-def _rejoined(words: list[str], rows: Iterable[list[str]]) -> list[str]:
-    """The names in a header such as `# t (s) y`, whose spaces do not all separate columns."""
+def _header(row: list[str], separator: str, cells: int) -> list[str]:
+    """A name for each of so many cells. In `# t (s) y`, not every space separates columns."""
     names: list[str] = []
-    for word in filter(None, words):
-        if names and word[0] in "([":
-            names[-1] += f" {word}"
-        elif names or word.strip("#%"):
-            names.append(word)
-    if len(names) > max(sum(map(bool, row)) for row in rows):
-        raise ValueError("its header has more names than a row has cells; quote a name with spaces")
+    for name in row:
+        if names and separator == " " and name.startswith(("(", "[")):
+            names[-1] += f" {name}"
+        elif name or separator != " ":
+            names.append(name)
+    if names[0].strip() in ("#", "%") and any(names[cells:]):  # else it may head the rows' numbers
+        del names[0]
+    if any(names[cells:]):
+        raise ValueError(
+            f"its header has more names than a row has cells; quote a name that holds {separator!r}"
+        )
     return names
 
 
