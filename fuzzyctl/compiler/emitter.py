@@ -15,6 +15,7 @@ from fuzzyctl.compiler.extents import Extents
 from fuzzyctl.compiler.graph import BOOL, BUFFER, INT, REAL, Kind, Node, ancestry
 from fuzzyctl.compiler.loops import Loop
 from fuzzyctl.compiler.memory import Memory
+from fuzzyctl.compiler.outline import all_nodes
 
 #: The parameters of a kernel that nodes use. The first word of the job is the flag to halt.
 JOB, SCRATCH, DISPATCH = (Operand(name, "ptr") for name in ("%job", "%scratch", "%dispatch"))
@@ -42,13 +43,16 @@ _SHORT_LOOP = 1000
 
 
 class Emitter:
-    def __init__(self, code: Assembly, lanes: int, fuses: bool, pool: Operand) -> None:
+    def __init__(
+        self, code: Assembly, roots: Sequence[Node], lanes: int, fuses: bool, pool: Operand
+    ) -> None:
         self.code, self.lanes, self.fuses, self.pool = code, lanes, fuses, pool
         #: By node number: an operand, a `Memory`, or a list of those.
         self.values: dict[int, Any] = {}
         self.scratch_size = lanes  # the first places are for the codes of faults, and as a sink
         self._mask: Operand | None = None
         self._extents = Extents()
+        self._lasting = _lasting_carries(roots)
 
     def emit(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
@@ -178,7 +182,7 @@ class Emitter:
         return self.code.binary("and", condition, self._mask) if self._mask else condition
 
     def _body(self, loop: Loop, active: Operand) -> list[Any]:
-        """The next value of each carry. Lanes that are not active keep theirs."""
+        """The next value of each carry. Lanes that are not active keep those that last."""
         outer, masked = self._mask, active.width > 1
         if masked:
             self._mask = active
@@ -186,7 +190,7 @@ class Emitter:
         self._mask = outer
         return [
             self.code.select(active, self.value(result), self.value(carry))
-            if masked and carry.kind is not BUFFER and result is not carry
+            if masked and carry.number in self._lasting and result is not carry
             else self.in_lanes(result)
             for carry, result in zip(loop.carries, loop.results, strict=True)
         ]
@@ -253,3 +257,14 @@ class Emitter:
     def _join(self, lines: dict[int, int], results: list[Any], block: str) -> None:
         for position, line in lines.items():
             self.code.join(line, results[position], block)
+
+
+def _lasting_carries(roots: Sequence[Node]) -> set[int]:
+    """The carries whose values still matter in a lane that has left their loop."""
+    lasting = []
+    for node in all_nodes(roots):
+        if node.op == "item" and node.args[0].op == "fold":
+            lasting.append(node.args[0].data.carries[node.data])
+        elif node.op == "fold" and node.data.done is not None:
+            lasting += ancestry([node.data.done], node.data.depth)[0]
+    return {node.number for node in lasting if node.kind is not BUFFER}

@@ -72,7 +72,7 @@ def assemble(trace: Trace, lanes: int, fuses: bool) -> tuple[str, int]:
     def word(position: int, element: str = "i64") -> Operand:
         return code.read(code.offset(JOB, position), element)
 
-    emitter = Emitter(code, lanes, fuses, word(_POOL, "ptr"))
+    emitter = Emitter(code, trace.roots, lanes, fuses, word(_POOL, "ptr"))
     nodes = ancestry(trace.roots)[0]
     columns, records = {}, {}
     for node in [node for node in nodes if node.op == "argument"]:

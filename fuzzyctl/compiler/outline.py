@@ -14,16 +14,16 @@ class Outline:
     """Two graphs with the same `shape`, `pool` and `calls` compute the same."""
 
     def __init__(self, roots: Sequence[Node]) -> None:
-        parts = _parts_by_number(roots)
-        place = {number: position for position, number in enumerate(sorted(parts))}
+        nodes = all_nodes(roots)
+        place = {node.number: position for position, node in enumerate(nodes)}
         #: The constants and tables whose values lie end to end in `pool`.
         self.pooled: list[Node] = []
         #: The nodes that call Python.
         self.calls: list[Node] = []
-        described = []
-        for number in place:
-            node, reads = parts[number]
-            described.append((node.op, node.depth, self._detail(node), *map(place.get, reads)))
+        described = [
+            (node.op, node.depth, self._detail(node), *[place[p.number] for p in _parts(node)])
+            for node in nodes
+        ]
         self.shape: Hashable = (*[place[root.number] for root in roots], *described)
         values: list[Sequence[float] | np.ndarray] = [pooled_values(n) for n in self.pooled]
         self.pool = np.concatenate([*values, [0.0]], dtype=float)
@@ -53,17 +53,20 @@ def pooled_values(node: Node) -> Sequence[float] | np.ndarray:
     return np.ravel(node.data) if np.size(node.data) else [0.0]
 
 
-def _parts_by_number(roots: Sequence[Node]) -> dict[int, tuple[Node, list[int]]]:
-    """Each node, in the bodies of loops too, with the numbers of those that it is made of."""
-    found, pending = {}, list(roots)
+def all_nodes(roots: Sequence[Node]) -> list[Node]:
+    """In program order, with the bodies of loops."""
+    seen, pending = {}, list(roots)
     while pending:
         node = pending.pop()
-        if node.number not in found:
-            parts = node.args
-            if node.op == "fold":
-                loop = node.data
-                done = () if loop.done is None else (loop.done,)
-                parts = (*parts, loop.index, *loop.carries, *loop.results, *done)
-            found[node.number] = node, [part.number for part in parts]
-            pending += parts
-    return found
+        if node.number not in seen:
+            seen[node.number] = node
+            pending += _parts(node)
+    return [seen[number] for number in sorted(seen)]
+
+
+def _parts(node: Node) -> Sequence[Node]:
+    if node.op != "fold":
+        return node.args
+    loop = node.data
+    done = () if loop.done is None else (loop.done,)
+    return (*node.args, loop.index, *loop.carries, *loop.results, *done)

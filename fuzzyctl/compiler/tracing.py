@@ -8,7 +8,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from contextvars import Context
-from functools import partial
+from functools import cached_property, lru_cache, partial
 from types import FrameType
 from typing import Any
 
@@ -27,6 +27,7 @@ from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning, NoRuleFires, NotFini
 
 Adapter = Callable[[Callable[..., Any], list[Value]], Sequence[Value]]
 
+_GRAPHS_KEPT = 64
 _TOLERANCE = 1e-9  # of the largest result; the graph may round in another order
 _OUT_OF_DOMAIN = re.compile(
     r"math domain error|expected a .*(input|number in range)|cannot convert float NaN|Singular m"
@@ -81,7 +82,7 @@ class UserFunction:
             results = [where(raises, *pair) for pair in zip(raised, results, strict=True)]
         return results
 
-    @property
+    @cached_property
     def fingerprint(self) -> Hashable:
         """The same for two traced functions only if their graphs are, constants and all."""
         outline = Outline(self._roots)
@@ -143,8 +144,10 @@ class UserFunction:
         return self.call(copy, [signal(node, plain=True) for node in self._arguments])
 
     def _check(self, probes: np.ndarray) -> None:
-        for probe in probes.tolist():
-            raises, *found = self._replay(probe)
+        replayed = _replayed(self.fingerprint, probes.tobytes())
+        if not replayed:
+            replayed[:] = [self._replay(probe) for probe in probes.tolist()]
+        for probe, (raises, *found) in zip(probes.tolist(), replayed, strict=True):
             if raises and not self._always_raises():
                 continue
             if not _agree(found, call_python(self._run, probe, self.results)):
@@ -205,6 +208,12 @@ def keep_in_step(functions: Sequence[UserFunction]) -> None:
     reach = reach_of([function for function in functions if not function.traced])
     for function in functions:
         function.traced &= not function.reads_any(reach)
+
+
+@lru_cache(_GRAPHS_KEPT)
+def _replayed(_fingerprint: Hashable, _probes: bytes) -> list[list[Value]]:
+    """A list that keeps a graph's values at the probes. The function itself is always called."""
+    return []
 
 
 def _agree(found: Sequence[float], expected: Sequence[float]) -> bool:

@@ -27,6 +27,16 @@ def collatz_steps(n):
     return fold(step, 500, (n, 0.0), until=lambda carry: carry[0] <= 1)[1]
 
 
+def steps_that_leave_a_value_behind(n):
+    """Only the sum is read afterwards, and the count would come back under its limit."""
+
+    def step(_, carry):
+        count, power, total = carry
+        return (count + 1) % 9, power * 3, total + power
+
+    return fold(step, 20, (n % 9, n, 0.0), until=lambda carry: carry[0] == 8)[2]
+
+
 def nested_histogram(n):
     def outer(i, counts):
         return fold(lambda j, counts: add_at(counts, (i * j + n) % 5, 1.0), i, counts)
@@ -47,7 +57,14 @@ def random_draw(n):
     return ops.uniform(7, n)
 
 
-FORMULAS = [collatz_steps, nested_histogram, branch_that_writes, rows_of_a_table, random_draw]
+FORMULAS = [
+    collatz_steps,
+    steps_that_leave_a_value_behind,
+    nested_histogram,
+    branch_that_writes,
+    rows_of_a_table,
+    random_draw,
+]
 
 
 @pytest.mark.parametrize("formula", FORMULAS)
