@@ -1,5 +1,7 @@
 """Closed loops against Gymnasium's vector environment and python-control."""
 
+import math
+import warnings
 from collections.abc import Iterator
 from itertools import product
 
@@ -40,18 +42,17 @@ def gymnasium_step(episodes: int) -> float:
     return best_time(run, episodes * 100)
 
 
-def python_control_step(plant: fz.Plant) -> float:
+def python_control_step(plant: fz.Plant, steps: int) -> float:
     def update(t, x, _, params):
         return plant.equations(t, x, [np.clip(GAINS @ x, -10, 10)], params)
 
     system = control.nlsys(update, states=4, inputs=0, dt=plant.dt, params=plant.params)
-    times = np.arange(5000) * plant.dt
-    return best_time(
-        lambda: control.input_output_response(system, times, 0, [0, 0, 0.1, 0]), len(times)
-    )
+    times = np.arange(steps + 1) * plant.dt
+    start = [0, 0, 0.1, 0]
+    return best_time(lambda: control.input_output_response(system, times, 0, start), steps)
 
 
-def rows(rng: np.random.Generator) -> Iterator[Row]:
+def cartpole_rows(rng: np.random.Generator) -> Iterator[Row]:
     plant, model = fz.load_plant("cartpole"), fz.parse(balancing_rules(rng))
 
     def many(controller=model, **scenario) -> float:
@@ -71,15 +72,78 @@ def rows(rng: np.random.Generator) -> Iterator[Row]:
     real = many(noise={"angle": 0.001}, delay=0.005, jitter=0.005, dropout=0.05)
     job = "The same with noise, jitter and dropout"
     yield Row(job, "step", real, "the ideal loop", ideal, 1 / 5)
-    theirs = python_control_step(plant)
+    theirs = python_control_step(plant, 5000)
     job = "One recorded episode of 500,000 steps"
     yield Row(job, "step", one(model, LONG_RUN), "python-control", theirs, 200)
-    yield Row("One episode of 500 steps", "step", one(model, STEPS), "python-control", theirs)
+    for steps in (100, STEPS):
+        job, peer = f"One episode of {steps} steps", python_control_step(plant, steps)
+        yield Row(job, "step", one(model, steps), "python-control", peer)
 
     def untraceable(position, velocity, angle, rate):
         calls.append(None)
         return GAINS @ [position, velocity, angle, rate]
 
     calls: list[None] = []
-    job = "One episode, with a controller that runs in Python"
-    yield Row(job, "step", one(untraceable, 20_000), "python-control", theirs, 2)
+    for steps in (STEPS, 20_000):
+        job = f"One episode of {steps:,} steps, with a controller that runs in Python"
+        yield Row(job, "step", one(untraceable, steps), "python-control", theirs)
+
+    def update_in_python(t, x, u, params):
+        calls.append(None)
+        return equations(t, x, u, params)
+
+    equations, plant = plant.equations, plant.replace(update=update_in_python)
+    job = "One episode of 5,000 steps, with a plant that runs in Python"
+    yield Row(job, "step", one(model, 5000), "python-control", python_control_step(plant, 5000))
+
+
+def linear_rows(rng: np.random.Generator) -> Iterator[Row]:
+    """Four lags in a row under proportional control, which the peer gets sampled and closed."""
+    system, dt = control.tf(1, np.poly(-rng.uniform(0.8, 1.25, 4))), 0.05
+    plant, controller = fz.load_plant(system, dt=dt), fz.PID(0.5)
+    closed = control.feedback(0.5 * control.ss(system).sample(dt))
+    for steps in (500, 50_000):
+        times = np.arange(steps + 1) * dt
+        references = np.sin(rng.uniform(0.2, 0.5) * times)
+
+        def ours(references=references):
+            return fz.simulate(plant, controller, reference=references)["y"]
+
+        def theirs(times=times, references=references):
+            return control.forced_response(closed, times, references).outputs
+
+        assert np.allclose(ours(), theirs())
+        job = f"A linear loop, {steps:,} steps"
+        yield Row(job, "step", best_time(ours, steps), "python-control", best_time(theirs, steps))
+
+
+def continuous_rows(rng: np.random.Generator) -> Iterator[Row]:
+    """A pendulum that swings freely. The peer's tolerance is 100 times as loose as ours."""
+
+    def derivative(t, x, u, params):
+        return [x[1], u[0] - 9.8 * math.sin(x[0]) - 0.02 * x[1]]
+
+    plant = fz.Plant(derivative=derivative, states=["angle", "rate"], inputs=["torque"], dt=0.02)
+    system, angle = control.nlsys(derivative, states=2, inputs=1), rng.uniform(1, 2)
+    solver = {"method": "DOP853", "rtol": 1e-8, "atol": 1e-8}
+    for steps in (500, 5000):
+        times = np.arange(steps + 1) * plant.dt
+
+        def ours(times=times):
+            return fz.simulate(plant, initial={"angle": angle}, duration=times[-1])["angle"]
+
+        def theirs(times=times):
+            return control.input_output_response(
+                system, times, 0, [angle, 0], solve_ivp_kwargs=solver
+            ).states[0]
+
+        assert np.allclose(ours(), theirs(), atol=1e-3)
+        job = f"A continuous plant, {steps:,} samples"
+        yield Row(job, "step", best_time(ours, steps), "python-control", best_time(theirs, steps))
+
+
+def rows(rng: np.random.Generator) -> Iterator[Row]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*runs in Python", fz.FuzzyctlWarning)
+        measured = list(cartpole_rows(rng))
+    yield from (*measured, *linear_rows(rng), *continuous_rows(rng))
