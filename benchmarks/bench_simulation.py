@@ -80,16 +80,16 @@ def cartpole_rows(rng: np.random.Generator) -> Iterator[Row]:
         yield Row(job, "step", one(model, steps), "python-control", peer)
 
     def untraceable(position, velocity, angle, rate):
-        calls.append(None)
+        calls[0] += 1
         return GAINS @ [position, velocity, angle, rate]
 
-    calls: list[None] = []
+    calls = [0]
     for steps in (STEPS, 20_000):
         job = f"One episode of {steps:,} steps, with a controller that runs in Python"
         yield Row(job, "step", one(untraceable, steps), "python-control", theirs)
 
     def update_in_python(t, x, u, params):
-        calls.append(None)
+        calls[0] += 1
         return equations(t, x, u, params)
 
     equations, plant = plant.equations, plant.replace(update=update_in_python)

@@ -107,6 +107,10 @@ def load_controller(
 
     if controller is None:
         controller = plant.controller
+    if type(controller).__module__.startswith("control."):
+        from fuzzyctl.control.transfer import as_controller
+
+        return as_controller(controller, plant)
     if not isinstance(controller, str | os.PathLike):
         return controller
     if isinstance(controller, str) and controller.lower() in METHODS:
@@ -313,11 +317,14 @@ def _bundled(package: str, suffix: str) -> dict[str, Path]:
 def _find(source: Any, kind: str, bundled: Mapping[str, Path]) -> Path:
     """A bare name is a bundled one, whatever files lie in the working directory."""
     if not isinstance(source, str | os.PathLike):
-        raise FuzzyctlError(f"expected a {kind}'s name or path, not {source!r:.60}")
+        raise FuzzyctlError(f"expected a {kind}'s name or path, not a {type(source).__name__}")
     name = os.fspath(source)
     if name.lower() in bundled:
         return bundled[name.lower()]
     path = Path(name)
     if not path.suffix and path.name == name and not os.path.lexists(name):
-        raise FuzzyctlError(f"no file or bundled {kind} is called '{name}'; {hint(name, bundled)}")
+        suffixes = {each.suffix for each in bundled.values() if each.suffix}
+        nearby = [name + suffix for suffix in suffixes if Path(name + suffix).is_file()]
+        advice = f"did you mean '{nearby[0]}'?" if nearby else hint(name, bundled)
+        raise FuzzyctlError(f"no file or bundled {kind} is called '{name}'; {advice}")
     return path

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats.qmc import Halton
 
 from fuzzyctl.control.effort import WORST, Progress, single_threaded_algebra
 from fuzzyctl.control.imitation import describe, imitate
@@ -118,10 +117,11 @@ def _design(
     progress: Progress | None,
     train: Callable[[Task], Tuning],
 ) -> Model:
-    scenarios = [unforeseeable(plant, each) for each in as_scenarios(scenario, {})]
+    asked = as_scenarios(scenario, {})
+    scenarios = [unforeseeable(plant, each) for each in asked]
     task = set_task(plant, None, scenarios, seed, budget, progress)
     with single_threaded_algebra():
-        tuning = train(task)
+        tuning = replace(train(task), random_steps=scenarios != asked)
     tuning.model.training = tuning
     return tuning.model
 
@@ -204,6 +204,8 @@ def _perceptron(hidden: int, task: Task, pilot: Pilot) -> Model:
 
 def _radial(units: int, task: Task, pilot: Pilot) -> Model:
     """Centres come in opposite pairs, so that the network can start as nearly linear."""
+    from scipy.stats.qmc import Halton
+
     size = len(pilot.inputs)
     half = 2 * Halton(size, seed=task.random).random(units // 2) - 1
     centres = np.concatenate([half, -half, np.zeros((units % 2, size))])

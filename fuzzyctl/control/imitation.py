@@ -103,6 +103,8 @@ def distil(task: Task, teacher: Any, rules: int) -> Tuning:
     remembers = wired.start() or not all(function.traced for function in wired.functions)
     memories = [name for name in offered(task.conditions[0]) if remembers and "_error" in name]
     signals = list(dict.fromkeys([*read, *memories]))
+    # An output follows from its reference and its error, and all three would blur the slopes.
+    signals = [h for h in signals if not {f"{h}_reference", f"{h}_error"} <= {*signals}]
     if not signals:
         raise FuzzyctlError("the teacher reads no signal of the plant, so no rule could follow it")
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Never, Self
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from fuzzyctl.simulation.plant import Plant
 
 Setting = float | Sequence[float]
 
+_ARGUMENTS = ("kp", "ki", "kd", "n", "b", "c", "loops", "limits", "bias")
+
 
 class PID(Model):
     """u = bias + kp e + ki ∫e dt + kd de/dt. Each setting is a number, or a list by loop.
@@ -30,7 +32,7 @@ class PID(Model):
 
     def __init__(
         self,
-        kp: Setting,
+        kp: Setting = 0.0,
         ki: Setting = 0.0,
         kd: Setting = 0.0,
         *,
@@ -40,7 +42,9 @@ class PID(Model):
         loops: Mapping[str, str] | None = None,
         limits: Mapping[str, Span] | Span | None = None,
         bias: Mapping[str, float] | float | None = None,
+        **unknown: Never,
     ) -> None:
+        checks.known(unknown, "PID", "argument", _ARGUMENTS)
         given = {"kp": kp, "ki": ki, "kd": kd, "n": n}
         if b is not None or c is not None:
             given |= {"b": 1.0 if b is None else b, "c": 1.0 if c is None else c}

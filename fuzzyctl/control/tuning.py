@@ -1,7 +1,8 @@
 """Tunes any model in closed loop, and hands back one of the same kind that is no worse."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from fuzzyctl.compiler.program import Program
 from fuzzyctl.control.effort import Checkpoint, Effort, Progress, Score, single_threaded_algebra
 from fuzzyctl.control.pid import PID
 from fuzzyctl.control.search import METHODS, Search
+from fuzzyctl.control.settling import keep_settling
 from fuzzyctl.control.task import Task, Trials
-from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning
 from fuzzyctl.fuzzy.changes import Change, changes
 from fuzzyctl.fuzzy.knobs import KnobModel, Knobs
 from fuzzyctl.fuzzy.model import FuzzyModel
@@ -24,6 +26,9 @@ from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.loop import ClosedLoop, Episode
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
+from fuzzyctl.simulation.timeline import extent
+from fuzzyctl.simulation.tracking import tracking_names
+from fuzzyctl.simulation.wiring import TIME
 
 Scenarios = Scenario | Sequence[Scenario] | None
 Names = str | Iterable[str]
@@ -37,7 +42,7 @@ _DIGITS = (2, 3, 4, 6)
 _PRICE_OF_ROUNDING = 1e-3  # as a share of the cost
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Tuning:
     """A controller, and how it came about. Scores are those of the validation episodes."""
 
@@ -50,10 +55,12 @@ class Tuning:
     seconds: float
     #: Whether Ctrl-C or `progress` cut it short.
     interrupted: bool
-    history: Sequence[Checkpoint] = field(repr=False)
-    changes: Sequence[Change] = field(default=(), repr=False)
+    history: Sequence[Checkpoint]
+    changes: Sequence[Change] = ()
     #: What the model imitates, in words. `before` is then the teacher's score.
     teacher: str | None = None
+    #: Whether the scores are for random steps, in place of the scenario's fixed ones.
+    random_steps: bool = False
 
     @classmethod
     def of(cls, effort: Effort, model: Model, before: Score, after: Score) -> "Tuning":
@@ -66,12 +73,13 @@ class Tuning:
         scores = {"before": self.before._asdict(), "after": self.after._asdict()}
         return figures | scores | {"changes": [change._asdict() for change in self.changes]}
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         labels = (f"teacher ({self.teacher})", "pupil") if self.teacher else ("before", "after")
         methods = dict.fromkeys(x.method for x in self.history if x.method != "start")
         spent = f"{self.steps:,} simulated steps in {self.seconds:.1f} s"
         spent += f", by {' and '.join(methods)}" if methods else ""
         lines = [f"{labels[0]}: {self.before}", f"{labels[1]}: {self.after}"]
+        lines += ["both on random steps over the reference's levels"] * self.random_steps
         lines += [spent + (", until interrupted" if self.interrupted else "")]
         return "\n".join([*lines, *[f"  {change}" for change in self.changes]])
 
@@ -85,10 +93,17 @@ def tune(
             "`distil` turns a function into rules"
         )
     checks.known([method], "method", "method", METHODS)
-    start = Trials(task, model).loops[0].controller
+    loop = Trials(task, model).loops[0]
+    start, reads = loop.controller, {*loop.wired.reads.values()}
+    for h, course in loop.conditions.references.items():
+        if np.ptp(extent(course)) and reads.isdisjoint([TIME, *tracking_names([h])]):
+            message = f"the controller reads neither '{h}_reference' nor '{h}_error'"
+            warnings.warn(
+                f"{message}, so it cannot follow the reference", FuzzyctlWarning, stacklevel=3
+            )
     with single_threaded_algebra():
         before = task.validate(start)
-        after, tuned = improve(task, start, before, method, move, frozen, symmetric)
+        after, tuned = improve(task, start, before, method, move, frozen, symmetric, settle=True)
     return replace(Tuning.of(task.effort, tuned, before, after), changes=_changes(start, tuned))
 
 
@@ -152,6 +167,7 @@ def improve(
     symmetric: bool = False,
     thorough: bool = True,
     fresh_starts: int = 0,
+    settle: bool = False,
 ) -> tuple[Score, Model]:
     """The best of a model, whose score is given, and all that a search finds."""
     if isinstance(model, FuzzyModel):
@@ -164,6 +180,9 @@ def improve(
         raise FuzzyctlError("there is nothing to tune: no number of this model is free to move")
     with task.effort.keeping(len(_DIGITS) * task.validation_steps), task.effort.stoppable():
         search.run(method, thorough)
+    if settle and search.best.any():
+        with task.effort.stoppable():
+            keep_settling(search)
     if not search.best.any():
         return score, model
     with task.effort.stoppable():

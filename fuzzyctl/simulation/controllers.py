@@ -17,14 +17,13 @@ from fuzzyctl.compiler.tracing import UserFunction
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.model import Model
 from fuzzyctl.simulation.wiring import (
+    CONTROLLER,
     Catalog,
     NamedFunction,
     mistake,
     numbers_of,
     parameters_of,
 )
-
-_READER = "the controller"
 
 Vector = Sequence[Value]
 
@@ -62,7 +61,9 @@ class WiredModel(Wired):
         super().__init__(catalog)
         _check_wire(wire, [*model.inputs, *model.outputs])
         self.model = model
-        self.reads = {name: catalog.resolve(wire.get(name, name), _READER) for name in model.inputs}
+        self.reads = {
+            name: catalog.resolve(wire.get(name, name), CONTROLLER) for name in model.inputs
+        }
         driving = drivers_of(model.outputs, self.plant.inputs, wire)
         given = [*model.outputs, *model.inner]
         self.inner = [name for name in given if name not in driving]
@@ -88,7 +89,7 @@ class WiredFunction(Wired):
         super().__init__(catalog)
         inputs = self.plant.inputs
         renamed = [name for name, signal in wire.items() if signal in inputs]
-        _check_wire(wire, [*renamed, *[p.name for p in parameters_of(function, _READER)]])
+        _check_wire(wire, [*renamed, *[p.name for p in parameters_of(function, CONTROLLER)]])
 
         def unpack(returned: Any) -> Vector:
             if isinstance(returned, float) and len(inputs) == 1:  # in Python, at every sample
@@ -98,11 +99,11 @@ class WiredFunction(Wired):
                 returned = [returned[key] for key in keys]
             elif len(inputs) > 1:
                 example = ", ".join(f"'{name}': ..." for name in inputs)
-                raise mistake(function, f"{_READER} must return a dict, as in {{{example}}}")
-            expected = f"{_READER} must return a number for {' and '.join(inputs)}"
+                raise mistake(function, f"{CONTROLLER} must return a dict, as in {{{example}}}")
+            expected = f"{CONTROLLER} must return a number for {' and '.join(inputs)}"
             return numbers_of(function, returned, len(inputs), expected)
 
-        named = NamedFunction(function, _READER, catalog, wire, unpack, len(inputs))
+        named = NamedFunction(function, CONTROLLER, catalog, wire, unpack, len(inputs))
         self.reads, self.user, self.functions = named.reads, named.user, [named.user]
         self.structure = named.structure
 
@@ -143,7 +144,7 @@ def connect(controller: Any, catalog: Catalog, wire: Mapping[str, str] | None) -
 def _check_wire(wire: Mapping[str, str], names: Sequence[str]) -> None:
     for name in wire:
         if name not in names:
-            raise FuzzyctlError(f"wire: {_READER} has no '{name}'; {hint(name, names)}")
+            raise FuzzyctlError(f"wire: {CONTROLLER} has no '{name}'; {hint(name, names)}")
 
 
 def drivers_of(
@@ -160,11 +161,11 @@ def drivers_of(
         if target is None and (undriven or function or name in wire):
             meant = str(wire.get(name, name))
             raise refuse(
-                f"{_READER} sets '{meant}', which is no input of the plant "
+                f"{CONTROLLER} sets '{meant}', which is no input of the plant "
                 f"(`wire` can rename it); {hint(meant, inputs)}"
             )
     if undriven:
-        raise refuse(f"{_READER} does not set the plant's input '{undriven[0]}'")
+        raise refuse(f"{CONTROLLER} does not set the plant's input '{undriven[0]}'")
     drivers = {target: name for name, target in targets.items()}
     for name, target in targets.items():
         if target and drivers[target] != name:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from fuzzyctl.compiler.arrays import vector
 from fuzzyctl.compiler.faults import require
-from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.graph import Value, active
 from fuzzyctl.compiler.ops import minimum, negate, where
 from fuzzyctl.compiler.tracing import UserFunction
 from fuzzyctl.simulation.actuators import Pieces, repeat
@@ -141,5 +143,6 @@ class Dynamics:
 
     def _call(self, function: Callable[..., Any], values: list[Value]) -> Vector:
         t, x, u, params = self._arguments(values)
-        returned = function(t, vector(x), vector(u), params)
+        as_array = vector if active() else np.array
+        returned = function(t, as_array(x), as_array(u), params)
         return numbers_of(self.plant.equations, returned, self.plant.order, self._expected)

@@ -57,7 +57,7 @@ def run_job(
     tables = [reals, *[x for x in numbers if isinstance(x, np.ndarray)]]
 
     key = job, played and (played.latencies, played.late)
-    shared = _shared(loop.structure) if loop.structure else loop.programs
+    shared = shared_by(loop)
     compiled = loop.programs.get(key) or shared.get(key)
     if not compiled:
         compiled = _compile(loop, job, list(starts), len(tables), len(records), played)
@@ -68,8 +68,13 @@ def run_job(
     return results, compiled.reasons
 
 
+def shared_by(loop: ClosedLoop) -> dict[Hashable, Any]:
+    """What is kept for all loops of this one's structure."""
+    return _shared(loop.structure) if loop.structure else loop.programs
+
+
 @lru_cache(_STRUCTURES_KEPT)
-def _shared(structure: Hashable) -> dict[Hashable, Compiled]:
+def _shared(structure: Hashable) -> dict[Hashable, Any]:
     return {}
 
 

@@ -13,7 +13,7 @@ from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.loop import ClosedLoop, Episode, Sample
-from fuzzyctl.simulation.programs import run_job
+from fuzzyctl.simulation.programs import run_job, shared_by
 from fuzzyctl.simulation.run import Key, Results, Run
 
 _LARGEST_NUMBER = 2**53  # of an episode, which travels as a real
@@ -38,7 +38,10 @@ def run_episodes(
         raise FuzzyctlError(f"episodes are numbered up to {_LARGEST_NUMBER:,}")
     checks.fits_in_memory(8 * count, f"{count:,} episodes", "run them in parts")
     keys = _keys(loop) if record else ()
-    memory = loop.wired.start() if record else ()
+    shared = shared_by(loop)
+    if record and "memory" not in shared:  # only its shape is needed, and it may be slow to fill
+        shared["memory"] = loop.wired.start()
+    memory = shared["memory"] if record else ()
     sizes = [len(leaf) for leaf in leaves(memory) if is_buffer(leaf)]
     samples = loop.timeline.samples
     checks.fits_in_memory(

@@ -1,7 +1,7 @@
 """What happens to a plant in an episode, as a user describes it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -70,8 +70,11 @@ class Scenario:
         """A scenario, with any of its keywords given beside it laid over it."""
         if not isinstance(scenario, Scenario | None):
             raise FuzzyctlError(f"scenario must be a Scenario, not {type(scenario).__name__}")
-        checks.known(keywords, "scenario", "option", [field.name for field in fields(cls)])
-        return replace(scenario or cls(), **cls(**keywords).given)
+        if "dt" in keywords:
+            raise FuzzyctlError("dt belongs to the plant, as in `plant.replace(dt=0.01)`")
+        checks.known(keywords, "scenario", "option", cls.__dataclass_fields__)
+        given = {name: value for name, value in keywords.items() if value is not None}
+        return replace(scenario or cls(), **given) if given else scenario or cls()
 
     @property
     def given(self) -> dict[str, Any]:
@@ -79,9 +82,9 @@ class Scenario:
 
     def over(self, default: "Scenario") -> "Scenario":
         """This scenario, completed by a default one."""
-        if self.reference is not None:  # the default's events were timed for its own reference
-            default = replace(default, disturbance=None, params=None)
-        return replace(default, **self.given)
+        # The default's events were timed for its own reference.
+        dropped = {} if self.reference is None else {"disturbance": None, "params": None}
+        return replace(default, **dropped | self.given)
 
     def __repr__(self) -> str:
         return f"Scenario({', '.join(f'{key}={value!r}' for key, value in self.given.items())})"

@@ -18,6 +18,8 @@ from fuzzyctl.simulation.tracking import SUFFIXES, tracking_names
 
 #: The loop's own names for time, which no signal of a user's can have.
 TIME, DT = "the time", "the sample time"
+CONTROLLER = "the controller"
+_FLOATS = {float, np.float64}
 _PROBES = 4
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -41,14 +43,14 @@ class Catalog:
     def resolve(self, name: str, reader: str) -> str:
         found = match_name(name, self.names)
         if found is None:
-            raise FuzzyctlError(f"{reader} reads '{name}', {self._why_not(name)}")
+            raise FuzzyctlError(f"{reader} reads '{name}', {self._why_not(name, reader)}")
         signal = self.names[found]
         for h in self.conditions.tracked:
             lacking = h not in self.conditions.references and signal not in self.plant.signals
             if lacking and signal in tracking_names([h]).values():
                 raise NoReference(
                     f"{reader} reads '{name}', but '{h}' has no reference; "
-                    f"give one, as in reference={{'{h}': 1.0}}"
+                    f"give one, as in reference={{'{h}': 1.0}} or --reference {h}=1"
                 )
         return signal
 
@@ -69,7 +71,7 @@ class Catalog:
                 return plant.usual_range(signal.removesuffix(suffix))
         return -1.0, 1.0
 
-    def _why_not(self, name: str) -> str:
+    def _why_not(self, name: str, reader: str) -> str:
         plant, tracked = self.plant, self.conditions.tracked
         if name in plant.inputs:
             return f"which is not decided yet; its last value is '{name}_previous'"
@@ -80,11 +82,15 @@ class Catalog:
         for h in plant.outputs:
             if h not in tracked and name in tracking_names([h]) and (not tracked or h in name):
                 return f"but there is no reference; give one, as in reference={{'{h}': 1.0}}"
-        return f"which is no signal of {plant.name}; {hint(name, self.names)}"
+        rename = " (`wire` can rename it)" if reader == CONTROLLER else ""
+        return f"which is no signal of {plant.name}{rename}; {hint(name, self.names)}"
 
 
 def numbers_of(function: Any, returned: Any, count: int, expected: str) -> list[Value]:
     """What a user's function returned, which must be `count` numbers."""
+    plain = returned.tolist() if type(returned) is np.ndarray else returned
+    if type(plain) in (list, tuple) and len(plain) == count and {*map(type, plain)} <= _FLOATS:
+        return plain  # the usual case in Python, at every sample
     try:
         values = flatten(returned)
     except FuzzyctlError:

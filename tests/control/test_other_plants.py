@@ -1,9 +1,28 @@
 """Designs for plants that are not bundled, in units that are far from 1."""
 
+import control as ct
 import numpy as np
 import pytest
 
 import fuzzyctl as fz
+
+FUZZY_PI = """
+param Ke = 1
+param Kd = 0.2
+param Ku = 100
+input e [-1, 1]: N, Z, P
+  from Ke * error
+input d [-1, 1]: N, Z, P
+  from Kd * error_rate
+signal du [-1, 1]: N, Z, P
+output u [-24, 24]
+  from integral(Ku * du)
+table du
+| e \\ d | N | Z | P |
+| N     | N | N | Z |
+| Z     | N | Z | P |
+| P     | Z | P | P |
+"""
 
 
 def resonance(output_unit=1.0, input_unit=1.0, time_unit=1.0):
@@ -30,6 +49,24 @@ def test_a_stiff_motor_in_companion_form_gets_an_lqr():
 def test_a_weak_input_with_no_limits_is_worth_moving(method):
     car = fz.transfer_function(1, [1000, 50], dt=0.5)
     assert fz.simulate(car, method, reference=30)["y"][100:] == pytest.approx(30, rel=0.01)
+
+
+def test_tuning_does_not_trade_a_stable_loop_for_a_limit_cycle():
+    motor = fz.transfer_function(2, [1, 12, 20], dt=0.01, inputs={"u": (-24, 24)}, duration=5)
+    rules = fz.parse(FUZZY_PI)
+    tuning = fz.tune(motor, rules, reference=1, move="params", budget=5e5)
+    assert tuning.after.cost < tuning.before.cost
+    assert fz.simulate(motor, tuning.model, reference=1)["u"][-100:] == pytest.approx(10, abs=0.01)
+
+
+def test_a_python_control_system_serves_as_the_controller():
+    plant, lead = ct.tf(2, [1, 3, 1]), ct.tf([2, 1], [1, 0])
+    run = fz.simulate(fz.load_plant(plant, dt=0.1), lead, reference=1, duration=8)
+    loop = ct.feedback(plant.sample(0.1) * lead.sample(0.1, "tustin"))
+    assert run["y"] == pytest.approx(ct.step_response(loop, run.time).outputs)
+    assert fz.simulate(plant, ct.tf(2, 1), reference=1)["y"][-1] == pytest.approx(0.8, abs=1e-3)
+    with pytest.raises(fz.FuzzyctlError, match="more zeros than poles"):
+        fz.simulate(plant, ct.tf([0.1, 2, 1], [1, 0]), reference=1)
 
 
 def test_a_weak_input_of_a_nonlinear_plant_is_warned_of():

@@ -1,6 +1,7 @@
 """A loop's program serves later calls, and never one that it would answer wrongly."""
 
 import gc
+import pickle
 import weakref
 
 import numpy as np
@@ -78,6 +79,11 @@ def test_an_edited_rule_file_is_read_again(tmp_path):
         text = f"input x [0, 1]: low, high\noutput u\nIF x IS low THEN u = {level}"
         (tmp_path / "c.rules").write_text(text)
         assert fz.simulate(lag(), tmp_path / "c.rules", duration=1)["u"][0] == level
+
+
+def test_a_plant_and_its_run_survive_pickling():
+    run = pickle.loads(pickle.dumps(fz.simulate(lag(), fz.PID(1), reference=1)))
+    assert fz.simulate(run.plant, run.controller, reference=1).cost == run.cost
 
 
 def test_no_model_is_kept_alive():
