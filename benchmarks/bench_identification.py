@@ -1,6 +1,12 @@
-"""Identification and free runs against sysidentpy, and reading a long table against NumPy."""
+"""Identification and free runs against sysidentpy.
 
+Run as a script on a CSV file, it is the peer's side of the row for the command line.
+"""
+
+import subprocess
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,25 +15,21 @@ from sysidentpy.basis_function import Polynomial
 from sysidentpy.model_structure_selection import FROLS
 from sysidentpy.parameter_estimation import LeastSquares
 
-import fuzzyctl as fz
-from fuzzyctl.formats.tables import read_table
-from fuzzyctl.learn.excitation import random_steps
-
-SAMPLES, KNOWN = 2000, 30
+SAMPLES, LONG, KNOWN = 2000, 50_000, 30
 
 
-def tank(rng):
-    valve, level = random_steps(SAMPLES, 0.2, 1, hold=25, seed=rng.integers(1000)), [0.4, 0.4]
-    for k in range(2, SAMPLES):
+def tank(rng, samples=SAMPLES, noise=0.0):
+    valve, level = np.repeat(rng.uniform(0.2, 1, samples // 25), 25), [0.4, 0.4]
+    for k in range(2, samples):
         level.append(level[-1] + 0.1 * (valve[k - 2] - np.sqrt(level[-1])))
-    return valve, np.array(level)
+    return valve, level + rng.normal(0, noise, samples)
 
 
 def peer_run(model, u, y):
     return model.predict(X=u[:, None], y=y[: model.max_lag, None]).ravel()
 
 
-def peer_fit(u, y, lags, degree):
+def peer_fit(u, y, lags=2, degree=2):
     options = {"estimator": LeastSquares(), "basis_function": Polynomial(degree)}
     model = FROLS(ylag=lags, xlag=lags, n_info_values=min(15, 2 * lags * degree), **options)
     return model.fit(X=u[:, None], y=y[:, None])
@@ -35,31 +37,52 @@ def peer_fit(u, y, lags, degree):
 
 def peer_search(u, y):
     """Its best of nine settings, by free-run error on the last fifth of the log."""
-    cut = 4 * SAMPLES // 5
+    cut = 4 * len(y) // 5
     models = [peer_fit(u[:cut], y[:cut], n, degree) for n in (2, 3, 5) for degree in (1, 2, 3)]
     with np.errstate(all="ignore"):
         errors = [np.std(peer_run(model, u[cut:], y[cut:]) - y[cut:]) for model in models]
     return models[np.nanargmin(errors)]
 
 
+def peer_fit_and_check(u, y):
+    """A fit of given settings, with the free run that `identify` reports as well."""
+    model = peer_fit(u, y)
+    peer_run(model, u, y)
+    return model
+
+
 def rows(rng):
-    (u, clean), (new_u, new_y) = tank(rng), tank(rng)
-    y = clean + rng.normal(0, 0.01, SAMPLES)
-    plant, peer = fz.identify(u, y), peer_search(u, y)
-    runs = lambda: plant.simulate(new_u, new_y[:KNOWN]), lambda: peer_run(peer, new_u, new_y)
-    errors = [np.sqrt(np.mean((run() - new_y) ** 2)) for run in runs]
-    note = "free-run RMSE {:.2g} against {:.2g}".format(*errors)
-    ours, theirs = best_time(lambda: fz.identify(u, y)), best_time(lambda: peer_search(u, y))
-    yield Row("identify a noisy tank, with a search", "log", ours, "sysidentpy", theirs, note=note)
+    import fuzzyctl as fz  # not above, where the peer's command would pay for it
+
+    log, long_log, new = tank(rng, noise=0.01), tank(rng, LONG, 0.01), tank(rng)
+    given = partial(fz.identify, lags=2, delay=0, size=3)
+    for job, fit, peer_job, data in (
+        ("identify a noisy tank, with a search", fz.identify, peer_search, log),
+        ("identify it, lags and size given", given, peer_fit_and_check, log),
+        (f"the same from {LONG:,} samples", given, peer_fit_and_check, long_log),
+    ):
+        plant, peer = fit(*data), peer_job(*data)
+        runs = partial(plant.simulate, new[0], new[1][:KNOWN]), partial(peer_run, peer, *new)
+        errors = [np.sqrt(np.mean((run() - new[1]) ** 2)) for run in runs]
+        note = "free-run RMSE {:.2g} against {:.2g}; machine code reused".format(*errors)
+        ours, theirs = (best_time(partial(each, *data)) for each in (fit, peer_job))
+        yield Row(job, "log", ours, "sysidentpy", theirs, note=note)
     ours, theirs = (best_time(run, SAMPLES) for run in runs)
-    yield Row("free run of that model", "sample", ours, "sysidentpy", theirs)
-    yield _reading(rng)
+    yield Row("free run of an identified tank", "sample", ours, "sysidentpy", theirs)
+    yield _command(log)
 
 
-def _reading(rng, count=1_000_000):
+def _command(log):
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "table.csv")
-        np.savetxt(path, rng.normal(size=(count, 3)), "%.6f", ",", header="a,b,c", comments="")
-        ours = best_time(lambda: list(map(read_table(path).numbers, "abc")), count)
-        theirs = best_time(lambda: np.genfromtxt(path, delimiter=",", names=True), count)
-    return Row("read a million rows", "row", ours, "numpy.genfromtxt", theirs, target=1)
+        path = Path(folder, "log.csv")
+        np.savetxt(path, np.column_stack(log), "%.6f", ",", header="u,y", comments="")
+        command = [Path(sys.executable).with_name("fuzzyctl"), "identify", path]
+        commands = [*command, "--input", "u", "--output", "y"], [sys.executable, __file__, path]
+        run = partial(subprocess.run, check=True, capture_output=True)
+        ours, theirs = (best_time(partial(run, each)) for each in commands)
+    note = "with a search; imports and compiling included"
+    return Row("fuzzyctl identify", "command", ours, "sysidentpy", theirs, note=note)
+
+
+if __name__ == "__main__":
+    peer_search(*np.loadtxt(sys.argv[1], delimiter=",", skiprows=1, unpack=True))

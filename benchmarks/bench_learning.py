@@ -1,24 +1,30 @@
-"""On-line rules against padasip, and the MLP against scikit-learn's."""
+"""Linear units against padasip and scikit-learn, and networks and SVMs against scikit-learn."""
 
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import padasip
 from harness import Row, best_time
+from sklearn import linear_model
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_friedman1, make_friedman3
+from sklearn.kernel_approximation import Nystroem
+from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
 
-from fuzzyctl.learn import MLP, Adaline
+import fuzzyctl as fz
+from fuzzyctl.learn import MLP, RBF, Adaline, Perceptron, SupportVectorRegressor
 
 _SAMPLES = 1_000_000
 _PEER_SAMPLES = 20_000  # padasip's time for a sample does not depend on how many there are
+_PENALTIES, _GAMMAS = np.geomspace(1e-8, 1, 9), [0.003, 0.01, 0.03, 0.1, 0.3]
 _PEER_SETTINGS = [
     {"solver": "lbfgs", "activation": "tanh", "hidden_layer_sizes": (12, 8), "alpha": 0.01},
     {"solver": "lbfgs", "activation": "tanh", "hidden_layer_sizes": (12, 8), "alpha": 0.3},
@@ -32,9 +38,28 @@ _PEER_SETTINGS = [
 def rows(rng: np.random.Generator) -> Iterator[Row]:
     for weights, target in ((4, 50), (32, 10)):
         yield from _online(rng, weights, target)
+    yield from _single_rows(rng)
+    for count, inputs in ((200, 4), (100_000, 20)):
+        yield from _linear_units(rng, count, inputs)
     seed = int(rng.integers(2**31))
-    yield _mlp("Friedman 1", *make_friedman1(4000, noise=0.5, random_state=seed))
-    yield _mlp("Friedman 3", *make_friedman3(4000, noise=0.02, random_state=seed))
+    first = make_friedman1(4000, noise=0.5, random_state=seed)
+    third = make_friedman3(4000, noise=0.02, random_state=seed)
+    networks = [MLPRegressor(**each, max_iter=2000, random_state=0) for each in _PEER_SETTINGS]
+    yield _fit("MLP, Friedman 1", MLP(), networks, *first)
+    yield _fit("MLP, Friedman 3", MLP(), networks, *third)
+    yield _fit("MLP, 200 rows", MLP(), networks, *[part[:400] for part in first])
+    wide = MLPRegressor(
+        hidden_layer_sizes=(64, 64), activation="tanh", solver="lbfgs", max_iter=300
+    )
+    yield _fit("MLP of 64 × 64 neurons", MLP((64, 64)), [wide], *first)
+    radial = make_pipeline(
+        Nystroem(n_components=256, random_state=0), linear_model.RidgeCV(_PENALTIES)
+    )
+    yield _fit("RBF", RBF(), [GridSearchCV(radial, {"nystroem__gamma": _GAMMAS}, cv=3)], *third)
+    search = GridSearchCV(SVR(epsilon=0.05), {"C": [1, 10, 100], "gamma": _GAMMAS[1:]}, cv=3)
+    yield _fit("SVR, with a search", SupportVectorRegressor(), [search], *third)
+    for layers in ((64, 64), (256, 256)):
+        yield _prediction(rng, layers)
 
 
 def _online(rng: np.random.Generator, weights: int, target: float) -> Iterator[Row]:
@@ -51,24 +76,57 @@ def _online(rng: np.random.Generator, weights: int, target: float) -> Iterator[R
         yield Row(f"{name}, {weights} weights", "sample", ours, "padasip", theirs, target)
 
 
-def _mlp(name: str, X: np.ndarray, y: np.ndarray) -> Row:
-    """Our defaults, against the one of scikit-learn's settings that does best on held-out rows."""
+def _single_rows(rng: np.random.Generator) -> Iterator[Row]:
+    X, y = rng.normal(size=(1, 4)), rng.normal(size=1)
+    for name, peer in (
+        ("lms", padasip.filters.FilterLMS(4, mu=0.01)),
+        ("rls", padasip.filters.FilterRLS(4, mu=1)),
+    ):
+        ours = best_time(partial(Adaline(name).partial_fit(X, y).partial_fit, X, y))
+        theirs = best_time(partial(peer.adapt, y[0], X[0]))
+        yield Row(f"{name.upper()}, one partial_fit a sample", "sample", ours, "padasip", theirs)
+
+
+def _linear_units(rng: np.random.Generator, count: int, inputs: int) -> Iterator[Row]:
+    X = rng.normal(size=(count, inputs))
+    y = X @ rng.normal(size=inputs) + rng.normal(size=count)
+    for name, unit, peer, target in (
+        ("Adaline", Adaline(), linear_model.LinearRegression(), y),
+        (
+            "Perceptron, 10 passes",
+            Perceptron(epochs=10),
+            linear_model.Perceptron(max_iter=10, tol=None),
+            y > 0,
+        ),
+    ):
+        ours, theirs = (best_time(partial(each.fit, X, target)) for each in (unit, peer))
+        yield Row(f"{name}, {count:,} rows", "fit", ours, "scikit-learn", theirs)
+
+
+def _fit(job: str, estimator: Any, peers: list[Any], X: np.ndarray, y: np.ndarray) -> Row:
+    """Ours, against the one of the peers that does best on held-out rows."""
     half = len(X) // 2
 
-    def trial(make: Callable[[], Any]) -> tuple[float, float]:
+    def trial(estimator: Any) -> tuple[float, float]:
         start = time.perf_counter()
         with warnings.catch_warnings(action="ignore"):
-            fitted = make().fit(X[:half], y[:half])
+            estimator.fit(X[:half], y[:half])
         seconds = time.perf_counter() - start
-        return float(np.sqrt(np.mean((fitted.predict(X[half:]) - y[half:]) ** 2))), seconds
+        return float(np.sqrt(np.mean((estimator.predict(X[half:]) - y[half:]) ** 2))), seconds
 
-    error, ours = trial(MLP)
-    their_error, theirs = min(trial(partial(_scaled_peer, each)) for each in _PEER_SETTINGS)
+    error, ours = trial(estimator)
+    their_error, theirs = min(trial(_scaled(peer)) for peer in peers)
     note = f"held-out RMSE {error:.3g} against {their_error:.3g}; compiling included"
-    return Row(f"MLP, {name}", "fit", ours, "scikit-learn", theirs, 2, note)
+    return Row(job, "fit", ours, "scikit-learn", theirs, 2, note)
 
 
-def _scaled_peer(settings: dict[str, Any]) -> Any:
-    network = MLPRegressor(**settings, max_iter=2000, random_state=0)
-    pipeline = make_pipeline(StandardScaler(), network)
+def _scaled(peer: Any) -> Any:
+    pipeline = make_pipeline(StandardScaler(), peer)
     return TransformedTargetRegressor(pipeline, transformer=StandardScaler())
+
+
+def _prediction(rng: np.random.Generator, layers: tuple[int, int]) -> Row:
+    X = rng.normal(size=(20_000, 20))
+    peer = MLPRegressor(hidden_layer_sizes=layers).partial_fit(X[:100], X[:100, 0])
+    ours, theirs = (best_time(partial(each.predict, X), len(X)) for each in (fz.load(peer), peer))
+    return Row("predict, {} × {} neurons".format(*layers), "row", ours, "scikit-learn", theirs)

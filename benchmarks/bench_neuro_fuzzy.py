@@ -40,6 +40,14 @@ def rows(rng):
         note = f"check RMSE {error:.5f} against {their_error:.5f}"
         yield Row(f"Mackey-Glass, 16 rules, {job}", "fit", ours, "anfis-toolbox", theirs, 10, note)
 
+    X = rng.uniform(-1, 1, (1200, 2))
+    small = X, np.sin(3 * X[:, 0]) * X[:, 1] + rng.normal(0, 0.01, len(X)), 1000
+    theirs, their_error, _ = fit(ANFISRegressor(random_state=0), *small)
+    for job, settings in {"a 3 × 3 grid": {"terms": 3}, "rules chosen": {}}.items():
+        ours, error, _ = first_fit(FuzzyRegressor(**settings), *small)
+        note = f"held-out RMSE {error:.3f} against {their_error:.3f}"
+        yield Row(f"200 rows, {job}", "fit", ours, "anfis-toolbox", theirs, note=note)
+
     X = rng.uniform(-1, 1, (105_000, 8))
     y = np.sin(3 * X[:, 0] * X[:, 1]) + X[:, 2:].sum(axis=1) ** 2 / 4 + rng.normal(0, 0.05, len(X))
     small = first_fit(FuzzyRegressor(rules=32), X[-15_000:], y[-15_000:], 5000)[0]

@@ -106,13 +106,15 @@ class Adaline(Regressor, Incremental):
             self._report(Step(error), epoch / epochs, self._unit.network)
 
     def _at_once(self, data: Data) -> None:
-        design = self._unit.design(data.X)
-        hessian, pull = design.T @ design / len(design), design.T @ data.Y / len(design)
+        X = np.asfortranarray(data.X)  # all the work goes column by column
+        design = self._unit.design(X)
         memory = RLS.resume(triangular(design, data.Y, 1 / (self.covariance or _COVARIANCE))[0])
-        self._unit = replace(self._unit, lows=data.X.min(0), highs=data.X.max(0), memory=memory)
+        self._unit = replace(self._unit, lows=X.min(0), highs=X.max(0), memory=memory)
         if self.method == "pseudoinverse":
             self._reached(data, design, ridge(design, data.Y), 1.0)
-        elif self.method == "newton":
+            return
+        hessian, pull = design.T @ design / len(design), design.T @ data.Y / len(design)
+        if self.method == "newton":
             self._reached(data, design, np.linalg.pinv(hessian, hermitian=True) @ pull, 1.0)
         else:
             self._descend(data, design, hessian, pull)

@@ -9,12 +9,12 @@ import numpy as np
 
 from fuzzyctl.learn import descent
 from fuzzyctl.learn.classifier import Classifier
-from fuzzyctl.learn.data import Data
+from fuzzyctl.learn.data import Data, FitError
 from fuzzyctl.learn.estimator import Estimator, Regressor
 from fuzzyctl.learn.marquardt import Evidence, LevenbergMarquardt, Penalty
 from fuzzyctl.learn.objective import Objective
 from fuzzyctl.model import Model
-from fuzzyctl.neural.layers import fresh_mlp, layered
+from fuzzyctl.neural.layers import Layers, fresh_mlp, layered
 from fuzzyctl.neural.network import Network
 
 #: The most steps of each method, and how many may pass with no progress.
@@ -26,6 +26,7 @@ _STEPS = {
     "online": (2000, 100),
 }
 _LAST_STEPS = 15
+_MOST_PARAMETERS = 1_000_000
 _MOST_FOR_LM = 800  # parameters: its work grows as their cube
 
 
@@ -68,9 +69,12 @@ class _MLP(Estimator):
         seed = random.randint(2**31)
         # Nguyen and Widrow: where inputs are few, each neuron starts on its own slice of them.
         steepness = max(0.7 * 12 ** (1 / len(inputs)), 1.0)
+        count = Layers((*sizes, len(outputs))).parameter_count(len(inputs))
+        if count > _MOST_PARAMETERS:
+            raise FitError(f"{count:,} weights are over the limit of {_MOST_PARAMETERS:,}")
         network = fresh_mlp(inputs, outputs, sizes, self.activation, seed, steepness)
         if method == "auto":
-            method = "lm" if len(network.parameters) <= _MOST_FOR_LM else "bfgs"
+            method = "lm" if count <= _MOST_FOR_LM else "bfgs"
         rows = data.split(self.validation, random)
         steps, patience = self.epochs or _STEPS[method][0], _STEPS[method][1]
         train = partial(descent.train, self, network, data, rows, steps=steps, patience=patience)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
+from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
 from fuzzyctl.compiler.builtin import as_builtin
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import copy, fold, when
@@ -19,7 +19,7 @@ from fuzzyctl.learn.online import Rule, StableLMS
 from fuzzyctl.neural.layers import layered
 from fuzzyctl.neural.network import Network
 from fuzzyctl.neural.scaling import Scaling
-from fuzzyctl.neural.vectors import dot, repeat, tabulate
+from fuzzyctl.neural.vectors import dot, repeat
 
 _ROWS_AT_ONCE = 2**18  # Ctrl-C is heard between them
 _SAMPLED = 1000  # rows that show the size of an input
@@ -64,7 +64,7 @@ class Unit:
         return replace(self, scaling=self.scaling._replace(spread=spread))
 
     def design(self, X: np.ndarray) -> np.ndarray:
-        design = np.ones((len(X), self.weights.shape[1]))
+        design = np.ones((len(X), self.weights.shape[1]), order="F")
         design[:, : X.shape[1]] = self.scaling.apply(X)
         return design
 
@@ -137,18 +137,24 @@ def _pass(rule: Rule, inputs: int, outputs: int, count: int, threshold: bool) ->
     def run(rows: Value, X: Buffer, Y: Buffer, centre: Buffer, gain: Buffer, *records: Any) -> Any:
         def learn(row: Value, carry: Any) -> Any:
             weights, lows, highs, memory, squares = carry
-            x = tabulate(lambda i: load(X, row * inputs + i), inputs)
-            features = tabulate(
-                lambda i: (load(x, i) - load(centre, i)) * load(gain, i), inputs, count - inputs
-            )
+
+            def read(i: Value, into: Any) -> Any:
+                features, lows, highs = into
+                x = load(X, row * inputs + i)
+                return (
+                    store(features, i, (x - load(centre, i)) * load(gain, i)),
+                    store(lows, i, minimum(x, load(lows, i))),
+                    store(highs, i, maximum(x, load(highs, i))),
+                )
+
+            features, lows, highs = repeat(read, inputs, (zeros(count), lows, highs))
             if count > inputs:
                 features = store(features, inputs, 1.0)
             sums = [dot(features, weights, k * count) for k in range(outputs)]
             made = [where(total >= 0, 1.0, -1.0) for total in sums] if threshold else sums
             errors = [load(Y, row * outputs + k) - made[k] for k in range(outputs)]
             memory, weights = rule.update(memory, weights, features, errors)
-            extremes = _widened(lows, x, minimum), _widened(highs, x, maximum)
-            return weights, *extremes, memory, squares + sum(e * e for e in errors)
+            return weights, lows, highs, memory, squares + sum(e * e for e in errors)
 
         # Local copies have sizes that the compiler knows, which spares it most checks of an index.
         local = [copy(record, zeros(length)) for record, length in zip(records, sizes, strict=True)]
@@ -158,7 +164,3 @@ def _pass(rule: Rule, inputs: int, outputs: int, count: int, threshold: bool) ->
         return squares, kept
 
     return Program(run, columns=1, tables=4, records=4)
-
-
-def _widened(ends: Buffer, x: Buffer, further: Any) -> Buffer:
-    return repeat(lambda i, to: store(to, i, further(load(x, i), load(to, i))), size(x), ends)

@@ -10,10 +10,11 @@ import numpy as np
 
 from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
 from fuzzyctl.compiler.graph import Value, apply
+from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import maximum
 from fuzzyctl.errors import InputError, hint
 from fuzzyctl.neural.network import Hidden, Network, Ranges
-from fuzzyctl.neural.vectors import dots, repeat, tabulate
+from fuzzyctl.neural.vectors import UNROLLED, dots, repeat, tabulate
 
 _WIDE, _TOGETHER = 48, 4
 
@@ -70,7 +71,9 @@ class Layers(Hidden):
             return into
 
         groups, rest = divmod(count, together)
-        layer = repeat(lambda i, to: neurons(i * together, together, to), groups, zeros(count + 1))
+        # Neurons that are loops themselves gain nothing by being written out.
+        loop = repeat if fan_in <= UNROLLED else fold
+        layer = loop(lambda i, to: neurons(i * together, together, to), groups, zeros(count + 1))
         return neurons(count - rest, rest, layer) if rest else layer
 
 

@@ -39,7 +39,9 @@ class Scaling(NamedTuple):
         return cls((low + high) / 2, np.where(high > low, (high - low) / 2, 1.0))
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
-        return (rows - self.centre) / self.spread
+        scaled = rows - self.centre
+        scaled /= self.spread
+        return scaled
 
     def undo(self, scaled: np.ndarray) -> np.ndarray:
         return scaled * self.spread + self.centre

@@ -8,12 +8,12 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import multiply_add
 
-_UNROLLED = 8
+UNROLLED = 8
 
 
 def repeat(body: Callable[[Value, Any], Any], count: Value, carry: Any) -> Any:
     """`fold`, written out if it is short."""
-    if not isinstance(count, int) or count > _UNROLLED:
+    if not isinstance(count, int) or count > UNROLLED:
         return fold(body, count, carry)
     for index in range(count):
         carry = body(index, carry)

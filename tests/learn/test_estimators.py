@@ -141,6 +141,7 @@ def test_ctrl_c_keeps_the_best_model_so_far(estimator):
         (Adaline("gradient", rate=1), "diverges here"),
         (MLP(activation="tan"), "did you mean 'tanh'"),
         (MLP((4, 0)), "whole number of neurons"),
+        (MLP((50_000, 50_000)), "over the limit"),
         (MLP(method="batch", rate=1e3), "lower the rate"),
         (RBF(basis="gauss"), "did you mean 'gaussian'"),
         (RBF(width="auto"), "width must be"),

@@ -150,12 +150,14 @@ def test_a_series_is_forecast():
     )
 
 
-def test_the_slopes_of_a_run_match_finite_differences():
+def test_the_slopes_of_a_run_match_finite_differences(monkeypatch):
+    monkeypatch.setattr("fuzzyctl.learn.identification.free_run._BLOCK", 7)
     log, lags = as_log(U[:40], np.column_stack([NEW[:40], U[40:80]]), None, None), Lags(2, (1,))
     model = fresh_mlp(*(dict.fromkeys(n, (-1, 1)) for n in (lags.names(log), log.outputs)), [2])
     code, runs = FreeRun(model, 2, np.array([[-9.0, 9]] * 2)), Runs.of(log, lags, 15)
     at = 3 * model.parameters
-    slopes = code.slopes(at, code.run(at, runs.X, runs.restarts)[1], runs.restarts)
+    blocks = code.slopes(at, code.run(at, runs.X, runs.restarts)[1], runs.restarts)
+    slopes = np.concatenate([block for _, block in blocks])
     for i, step in enumerate(1e-6 * np.eye(len(at) + 4)):
         shift = np.zeros_like(runs.X)
         shift[0, :4] = step[-4:]
@@ -182,6 +184,7 @@ def test_ctrl_c_keeps_the_best_model_so_far():
         ({"u": U[1:]}, "the inputs have 399 samples, but the outputs have 400"),
         ({"u": np.where(np.arange(400) == 7, np.nan, U)}, "'u' is nan at sample 7"),
         ({"u": 0 * U}, "'u' never changes"),
+        ({"y": NEW * (np.arange(400) > 350)}, "'y' never changes in the first 320 samples"),
         ({"model": "fuzy"}, "did you mean 'fuzzy'"),
         ({"lags": 100}, "needs 500 samples"),
         ({"time": np.delete(np.arange(401), 9)}, "sample 9: there is a gap"),

@@ -16,7 +16,7 @@ from fuzzyctl.learn.marquardt import Fit, Penalty, noise_variance
 
 # Compiling takes time in proportion to the lanes, and is most of the cost of a usual fit.
 _LANES = 4
-_ROWS_AT_A_TIME = 2048
+_ROWS_AT_A_TIME = 488  # their slopes stay in the cache; a power of two would crowd its lines
 _LEAST_NOISE = 1e-12  # as a share of the targets' variance: exact data must still be solvable
 
 

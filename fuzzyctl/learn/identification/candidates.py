@@ -16,7 +16,6 @@ from fuzzyctl.learn.identification.runs import Runs
 from fuzzyctl.learn.identification.training import Estimate, train
 from fuzzyctl.model import Model
 
-MOST_SEARCHED = 4000  # of a longer log, the liveliest stretch of this length decides the shape
 MOST_PARAMETERS = 600  # a larger model stays as its estimator left it
 _STEPS, _FINAL_STEPS = 30, 15
 _ROWS = 4000  # with a horizon, a shorter log is played more than once, from other starts
@@ -75,11 +74,13 @@ class Trainer:
         nonlinear = shape.family is not LINEAR
         if self.parallel and _trainable(shape, model):
             runs = self._logged(shape.lags, log, hold=False)
-            first = state if len(self.log) < MOST_SEARCHED else settled(code, model, runs)
+            same_start = np.array_equal(log.signals[: len(self.log)], self.log.signals)
+            start = Estimate(model, state if same_start else settled(code, model, runs))
             if nonlinear:  # with upsets that the search has not learnt by heart
                 runs = runs.followed_by(self._upsets(shape.lags, 2))
                 runs = runs.followed_by(self._upsets(shape.lags, 3))
-            model = train(runs, code, Estimate(model, first), _FINAL_STEPS, nonlinear).model
+            model, first = train(runs, code, start, _FINAL_STEPS, nonlinear)
+            state = first if same_start else state
         elif nonlinear and not shape.family.fitted:
             model = train(Runs.of(log, shape.lags, 1), code, candidate.estimate, _FINAL_STEPS).model
         else:
@@ -105,13 +106,12 @@ class Trainer:
         family, lags = shape.family, shape.lags
         measured = one_step.X[0, : code.fed_back]
         if family is LINEAR:
-            yield Estimate(model, measured)
+            calm = steady(measured, lags.order)
+            yield from (Estimate(model, state) for state in (measured, calm))
             # A linear relation holds as well between averages of the rows.
             for width in _SMOOTHINGS if self.parallel else ():
                 X, Y = (gaussian_filter1d(table, width, axis=0) for table in one_step[:2])
-                yield Estimate(family.start(task.with_rows(X, Y)), steady(measured, lags.order))
-            if not self.parallel:
-                yield Estimate(model, steady(measured, lags.order))
+                yield Estimate(family.start(task.with_rows(X, Y)), calm)
             return
 
         def fitted(rows: Runs, model: Model) -> Model:

@@ -1,6 +1,6 @@
 """A model run on its own outputs, and the derivatives of that run by the model's parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,8 @@ from fuzzyctl.compiler.ops import clip, multiply_add, where
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.learn.identification.lags import with_changes
 from fuzzyctl.model import Model
+
+_BLOCK = 2048
 
 
 def predicted(
@@ -47,18 +49,23 @@ class FreeRun:
         )
         return Y, seen
 
-    def slopes(self, parameters: np.ndarray, seen: np.ndarray, restarts: np.ndarray) -> np.ndarray:
-        """The derivatives of a run's outputs by the parameters, and then by the past outputs in
-        its first row, as (rows, outputs, numbers)."""
-        slopes = np.empty((self.order + len(seen), self.outputs, self._count + self.fed_back))
-        slopes[: self.order] = 0  # these rows stand for the outputs before the run
+    def slopes(
+        self, parameters: np.ndarray, seen: np.ndarray, restarts: np.ndarray
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """For a block of rows at a time, the derivatives of a run's outputs by the parameters and
+        then by the past outputs in its first row, as (rows, outputs, numbers)."""
+        before = np.zeros((self.order, self.outputs, self._count + self.fed_back))
         for i in range(self.fed_back):
-            output, lag = divmod(i, self.order)
-            slopes[self.order - 1 - lag, output, self._count + i] = 1
-        self._slopes.run(
-            1, (), [*_tables(parameters, restarts), seen.ravel(), slopes.reshape(1, -1)]
-        )
-        return slopes[self.order :]
+            before[-1 - i % self.order, i // self.order, self._count + i] = 1
+        restarts, age = np.append(False, restarts[1:]), np.full((1, 1), float(self.order))
+        for start in range(0, len(seen), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            slopes = np.empty((self.order + len(seen[rows]), *before.shape[1:]))
+            slopes[: self.order] = before
+            tables = [*_tables(parameters, restarts[rows]), seen[rows].ravel()]
+            age = self._slopes.run(1, age, [*tables, slopes.reshape(1, -1)])
+            before = slopes[-self.order :].copy()
+            yield rows, slopes[self.order :]
 
     def _next(self, x: Sequence[Value], parameters: Buffer) -> list[Value]:
         with caught():  # a model that gives out shows it by its error
@@ -105,10 +112,10 @@ class FreeRun:
 
             return fold(entry, numbers, S)
 
-        def run(parameters: Buffer, restarts: Buffer, seen: Buffer, S: Buffer) -> Buffer:
+        def run(age: Value, parameters: Buffer, restarts: Buffer, seen: Buffer, S: Buffer) -> Any:
             def step(k: Value, carry: Any) -> Any:
                 age, S = carry  # the age counts the past outputs that the run made itself
-                age = where((load(restarts, k) > 0) & (k > 0), 0.0, age)
+                age = where(load(restarts, k) > 0, 0.0, age)
                 x = [load(seen, k * self._width + i) for i in range(self._width)]
                 found = jacobian(
                     self._next(x, parameters), [x[: self.fed_back], parameters], numbers
@@ -118,9 +125,9 @@ class FreeRun:
                     S = chain(k, output, A, B, S)
                 return age + 1, S
 
-            return fold(step, size(restarts), (float(self.order), S))[1]
+            return fold(step, size(restarts), (age, S))
 
-        return Program(run, tables=3, records=1)
+        return Program(run, columns=1, tables=3, records=1)
 
 
 def _tables(parameters: np.ndarray, restarts: np.ndarray) -> list[np.ndarray]:

@@ -12,7 +12,7 @@ from fuzzyctl.errors import InputError
 from fuzzyctl.fuzzy.knobs import KnobModel
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.learn.fuzzy.from_network import rule_base
-from fuzzyctl.learn.identification.candidates import MOST_SEARCHED, Candidate, Trainer
+from fuzzyctl.learn.identification.candidates import Candidate, Trainer
 from fuzzyctl.learn.identification.families import FUZZY, LINEAR, Shape, family_of
 from fuzzyctl.learn.identification.first_state import States, carried_on, settled
 from fuzzyctl.learn.identification.lags import Lags, with_changes
@@ -26,6 +26,7 @@ from fuzzyctl.simulation.checks import known, whole
 
 _HELD_OUT = 0.2
 _FEWEST_SAMPLES = 30
+_MOST_SEARCHED = 4000  # of a longer log, the most varied stretch of this length decides the shape
 # How far rounding may move rules, as shares of the model's error. A run adds up the conclusions'.
 _TERMS_MOVE, _CONCLUSIONS_MOVE = 1e-2, 1e-5
 _FORECAST_HORIZON = 12
@@ -91,12 +92,12 @@ def identify(
     lags, size, horizon = (n if n is None else whole(n, what, 1) for what, n in counts.items())
     horizon = horizon or (None if log.inputs else _FORECAST_HORIZON)
     delays = _delays(delay, log)
-    _check(log, Lags(lags or 1, delays or ()), size)
     cut = len(log) - int(_HELD_OUT * len(log))
+    _check(log, cut, Lags(lags or 1, delays or ()), size)
     low, high = np.array([log.ranges[name] for name in log.outputs]).T
     bounds = np.column_stack([2 * low - high, 2 * high - low])
     seen, parallel = log.part(0, cut), training == "parallel"
-    trainer = Trainer(_liveliest(seen), parallel, horizon, whole(seed, "seed", 0), bounds)
+    trainer = Trainer(_most_varied(seen), parallel, horizon, whole(seed, "seed", 0), bounds)
     search, interrupted = Search(trainer, lags, delays, size, progress), False
     finished: list[Candidate] = []
     try:
@@ -126,22 +127,26 @@ def _delays(given: Any, log: Log) -> tuple[int, ...] | None:
     return tuple(whole(delay, "delay", 0) for delay in delays)
 
 
-def _check(log: Log, lags: Lags, size: int | None) -> None:
+def _check(log: Log, cut: int, lags: Lags, size: int | None) -> None:
     needed = max(_FEWEST_SAMPLES, 5 * lags.reach, 5 * (size or 1))
-    if len(log) < needed or needed > MOST_SEARCHED:
+    if len(log) < needed or needed > _MOST_SEARCHED:
         raise InputError(
             f"this model needs {needed} samples or more, and the log has {len(log)}"
             if len(log) < needed
-            else f"the size, and the lags with the delay, can be at most {MOST_SEARCHED // 5}"
+            else f"the size, and the lags with the delay, can be at most {_MOST_SEARCHED // 5}"
         )
+    ranges = log.part(0, cut).ranges
     for names, what in ((log.outputs, "output"), (log.inputs, "input")):
-        if names and all(low == high for low, high in map(log.ranges.__getitem__, names)):
-            raise InputError(f"the {what} '{names[0]}' never changes, so the log shows no dynamics")
+        if names and all(ranges[name][0] == ranges[name][1] for name in names):
+            raise InputError(
+                f"the {what} '{names[0]}' never changes in the first {cut} samples, which the "
+                "model learns from, so they show no dynamics"
+            )
 
 
-def _liveliest(log: Log) -> Log:
-    starts = np.linspace(0, max(len(log) - MOST_SEARCHED, 0), 50).astype(int)
-    parts = (log.part(start, start + MOST_SEARCHED) for start in np.unique(starts))
+def _most_varied(log: Log) -> Log:
+    starts = np.linspace(0, max(len(log) - _MOST_SEARCHED, 0), 50).astype(int)
+    parts = (log.part(start, start + _MOST_SEARCHED) for start in np.unique(starts))
     return max(parts, key=lambda part: (part.signals.std(axis=0) / log.scaling.spread).sum())
 
 

@@ -67,11 +67,13 @@ class _Objective:
         # Most upsets stay within their slack, and so need no derivatives.
         needed = np.bincount(self._run_numbers, counted.any(axis=1)) > 0
         rows = np.flatnonzero(needed[self._run_numbers])
-        slopes = self.code.slopes(parameters, seen.take(rows, 0), runs.restarts[rows])
-        slopes *= (counted.take(rows, 0) / runs.unit)[..., np.newaxis]
-        slopes, scales = slopes.reshape(-1, len(self._scales)), self._scales
-        gradient = misses.take(rows, 0).ravel() @ slopes
-        return slopes.T @ slopes * np.outer(scales, scales), gradient * scales
+        weights, misses = counted.take(rows, 0) / runs.unit, misses.take(rows, 0)
+        gram, gradient = np.zeros(()), np.zeros(())
+        for block, slopes in self.code.slopes(parameters, seen.take(rows, 0), runs.restarts[rows]):
+            slopes *= weights[block, :, np.newaxis]
+            slopes = slopes.reshape(-1, len(self._scales))
+            gram, gradient = gram + slopes.T @ slopes, gradient + misses[block].ravel() @ slopes
+        return gram * np.outer(self._scales, self._scales), gradient * self._scales
 
 
 def _scales(runs: Runs, code: FreeRun, model: Model) -> np.ndarray:
