@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy.linalg import solve_discrete_are
@@ -133,3 +135,11 @@ def test_bad_input_is_refused_before_any_work(compare, controllers, keywords, me
 def test_a_plant_needs_a_cost(lag):
     with pytest.raises(fz.FuzzyctlError, match="no cost"):
         fz.compare(lag.replace(cost=None), ["mine.rules"])
+
+
+def test_a_study_survives_pickle(compare):
+    study = compare(["mine.rules", "lqr"], sweeps={"delay": [0, 0.1]})
+    summary = study.summary()
+    copied = pickle.loads(pickle.dumps(study))
+    assert copied.summary() == summary
+    assert copied["lqr"].replay(3).cost == pytest.approx(study["lqr"].cost[3])
