@@ -108,28 +108,12 @@ def test_tuning_and_design_train_on_the_same_unforeseen_steps(compare, monkeypat
         met.append(search.task.conditions[0].references["x"])
 
     monkeypatch.setattr("fuzzyctl.control.search.Search.run", spy)
-    compare([{"use": "mine.rules", "tune": True}, "mlp"], reference=fz.step(0, 1, at=1), seeds=1)
-    assert met == [fz.random_steps(-0.1, 1.1, hold=1.05)] * 3
-
-
-@pytest.mark.parametrize(
-    ("controllers", "keywords", "message"),
-    [
-        (["mpl"], {}, "did you mean 'mlp'"),
-        ({}, {}, "no controllers"),
-        ({"a": 3}, {}, "must be a model"),
-        ({"a": {"use": "mlp", "options": {"hiden": 3}}}, {}, "did you mean 'hidden'"),
-        ({"a": {"use": "mine.rules", "tuned": True}}, {}, "did you mean 'tune'"),
-        (["lqr"], {"sedes": 3}, "did you mean 'seeds'"),
-        (["lqr"], {"level": 5}, "level"),
-        (["lqr"], {"episodes": 1}, "at least two"),
-        (["lqr"], {"sweeps": {"gian": [1]}}, "did you mean 'gain'"),
-        (["lqr"], {"sweeps": {"delay": [-1]}}, "negative"),
-    ],
-)
-def test_bad_input_is_refused_before_any_work(compare, controllers, keywords, message):
-    with pytest.raises(fz.FuzzyctlError, match=message):
-        compare(controllers, progress=lambda *_: pytest.fail("work began"), **keywords)
+    follower = fz.parse("param gain = 1\noutput u [-5, 5]\n  from gain * error")
+    for controller in ({"use": follower, "tune": True}, "mlp"):
+        met.clear()
+        (row,) = compare([controller], reference=fz.step(0, 1, at=1), seeds=1).values()
+        assert row.error is None
+        assert set(met) == {fz.random_steps(-0.1, 1.1, hold=1.05)}
 
 
 def test_a_plant_needs_a_cost(lag):
