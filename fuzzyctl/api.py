@@ -114,7 +114,10 @@ def load_controller(
     if not isinstance(controller, str | os.PathLike):
         return controller
     if isinstance(controller, str) and controller.lower() in METHODS:
-        return design(plant, controller, scenario, seed=seed)
+        model = design(plant, controller, scenario, seed=seed)
+        if model.training and model.training.interrupted:  # nothing should go on with half of it
+            raise KeyboardInterrupt
+        return model
     names = bundled_rules() | {method: Path(method) for method in METHODS}
     path = _find(controller, "controller", names)
     with suppress(OSError):  # `load` says what is wrong

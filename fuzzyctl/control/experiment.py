@@ -18,9 +18,10 @@ from fuzzyctl.simulation.checks import Span
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.loop import ClosedLoop
 from fuzzyctl.simulation.plant import Plant
-from fuzzyctl.simulation.profiles import RandomSteps, random_steps
+from fuzzyctl.simulation.profiles import random_steps
 from fuzzyctl.simulation.runner import run_episodes
 from fuzzyctl.simulation.scenario import Scenario
+from fuzzyctl.simulation.timeline import extent
 
 MOST_ORDER, MOST_HORIZON = 8, 50
 _MOST_NONLINEAR_ORDER = 4
@@ -59,7 +60,7 @@ class Structure(NamedTuple):
     rows: Rows
 
 
-class _Relay(Model):
+class _PassThrough(Model):
     """Reads the sensor, and passes the reference on as the command, for so many samples."""
 
     def initial_state(self) -> Any:
@@ -182,7 +183,7 @@ class Experiment:
             delay=given.delay,
         )
         inputs = self.y, f"{self.y}_reference"
-        loop = ClosedLoop(plant, _Relay(inputs, [self.u], [steps]), scenario)
+        loop = ClosedLoop(plant, _PassThrough(inputs, [self.u], [steps]), scenario)
         run = run_episodes(loop, _EPISODES, self._seed, first=hold * _EPISODES)
         signals = run[inputs[1]], run[self.y], run.read[self.y]
         u, y, measured = (signal[:, : steps + 1] for signal in signals)
@@ -205,9 +206,8 @@ def _around_reference(conditions: Conditions, y: str) -> Span:
     """Well beyond where the output is asked to go; or everywhere, if nothing is asked."""
     if (course := conditions.references.get(y)) is None:
         return -math.inf, math.inf
-    levels = (course.low, course.high) if isinstance(course, RandomSteps) else course
-    values = np.append(levels, conditions.plant.usual_range(y))
-    return values.min() - np.ptp(values) / 2, values.max() + np.ptp(values) / 2
+    low, high = extent(course, *conditions.plant.usual_range(y))
+    return low - (high - low) / 2, high + (high - low) / 2
 
 
 def _signals(conditions: Conditions) -> tuple[str, str]:

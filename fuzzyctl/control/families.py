@@ -14,7 +14,7 @@ from fuzzyctl.control.effort import WORST, Progress, single_threaded_algebra
 from fuzzyctl.control.imitation import describe, imitate
 from fuzzyctl.control.operating_point import with_ranges
 from fuzzyctl.control.pid_design import PIDProblem
-from fuzzyctl.control.rehearsal import unforeseeable
+from fuzzyctl.control.rehearsal import with_random_steps
 from fuzzyctl.control.signals import Ranges, covering, limited, offered
 from fuzzyctl.control.tables import TERM_COUNTS, Table
 from fuzzyctl.control.task import Task, Trials
@@ -70,7 +70,7 @@ def design_mlp(
     hidden: int = _NEURONS,
 ) -> Model:
     """A network with a hidden layer of so many tanh neurons."""
-    start = partial(_perceptron, checks.whole(hidden, "hidden", 1))
+    start = partial(_perceptron, _size(hidden, "hidden", 1))
     return _design(plant, scenario, seed, budget, progress, partial(_train, start))
 
 
@@ -84,7 +84,7 @@ def design_rbf(
     units: int = 24,
 ) -> Model:
     """A normalised network of so many Gaussians, whose centres and widths are trained too."""
-    start = partial(_radial, checks.whole(units, "units", 2))
+    start = partial(_radial, _size(units, "units", 2))
     return _design(plant, scenario, seed, budget, progress, partial(_train, start))
 
 
@@ -109,6 +109,12 @@ DESIGNS: dict[str, Callable[..., Model]] = {
 }
 
 
+def _size(value: Any, option: str, least: int) -> int:
+    count = checks.whole(value, option, least)
+    checks.fits_in_memory(10 * _ROWS * count, f"{option}={count:,}", "ask for fewer")
+    return count
+
+
 def _design(
     plant: Plant,
     scenario: Scenarios,
@@ -118,7 +124,7 @@ def _design(
     train: Callable[[Task], Tuning],
 ) -> Model:
     asked = as_scenarios(scenario, {})
-    scenarios = [unforeseeable(plant, each) for each in asked]
+    scenarios = [with_random_steps(plant, each) for each in asked]
     task = set_task(plant, None, scenarios, seed, budget, progress)
     with single_threaded_algebra():
         tuning = replace(train(task), random_steps=scenarios != asked)

@@ -24,7 +24,7 @@ Fit = Callable[[np.ndarray, np.ndarray], Iterable[Model]]
 
 _ROUNDS = 6
 _EPISODES = 32
-_LEASH = 2  # times the span of what the teacher itself visits
+_FARTHEST = 2  # times the span of what the teacher itself visits
 _AS_GOOD = 0.01  # a pupil within this share of its teacher's cost has finished
 _ROWS_FOR_A_TABLE = 4000
 
@@ -68,7 +68,7 @@ def imitate(
             if pupil is None:
                 if not len(X):
                     raise FuzzyctlError("the teacher fails before it has given one command")
-                home, reach = X.mean(axis=0), _LEASH * np.ptp(X, axis=0)
+                home, reach = X.mean(axis=0), _FARTHEST * np.ptp(X, axis=0)
             # A pupil that is lost would fill its lessons with places where no good one goes.
             seen = np.vstack([seen, np.hstack([X, Y])[(abs(X - home) <= reach + 1e-9).all(axis=1)]])
             record = WORST

@@ -12,6 +12,7 @@ from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.model import Model
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.checks import Span
+from fuzzyctl.simulation.linear import product
 
 
 class LinearController(Model):
@@ -75,26 +76,19 @@ class LinearController(Model):
     ) -> tuple[Any, Sequence[Value]]:
         started, *kept = state or [False]
         known = [*inputs, 1.0]
-        firsts = _product(self.first, known)
+        firsts = product(self.first, known)
         known[:0] = [where(started, *pair) for pair in zip(kept, firsts, strict=True)]
         commands = [
             clip(sum(load(parameters, i * len(known) + j) * x for j, x in enumerate(known)), *ends)
             for i, ends in enumerate(self.limits.values())
         ]
-        return state and (True, *_product(self.update, [*known, *commands])), commands
+        return state and (True, *product(self.update, [*known, *commands])), commands
 
     def _check_dt(self, dt: float) -> None:
         if self.has_state and not np.isclose(checks.positive(dt, "dt"), self.dt, atol=0):
             raise FuzzyctlError(
                 f"this controller was designed for a sample time of {self.dt:g} s, not {dt:g} s"
             )
-
-
-def _product(matrix: np.ndarray, values: Sequence[Value]) -> list[Value]:
-    return [
-        sum((weight * x for weight, x in zip(row, values, strict=True) if weight), 0.0)
-        for row in matrix.tolist()
-    ]
 
 
 def _matrix(entries: Any, name: str, rows: int, columns: int) -> np.ndarray:

@@ -91,6 +91,8 @@ class Linearisation(NamedTuple):
         if self.plant.continuous:
             _, early = zero_order_hold(A, B, self.plant.dt * (1 - delay % 1))
             A, whole = zero_order_hold(A, B, self.plant.dt)
+            if not np.isfinite(A).all():
+                raise FuzzyctlError(f"{self.plant.name} blows up within a sample; use a shorter dt")
             B, late, samples = early, whole - early, math.floor(delay)
         elif samples and len(held):  # a delayed input is measured a sample before the state moves
             B, late, samples = late, B, samples - 1

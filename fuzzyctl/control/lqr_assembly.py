@@ -38,7 +38,7 @@ class Assembly:
             law, update, first = law[:, len(update) :], update[:0], first[:0]
         names = dict(zip(plant.outputs, plant.outputs, strict=True))
         names |= {f"{h}_reference": h for h in self.tracked}
-        kin = names | dict(zip(plant.inputs, plant.inputs, strict=True))
+        scaled_as = names | dict(zip(plant.inputs, plant.inputs, strict=True))
         return LinearController(
             list(names),
             plant.limits,
@@ -47,7 +47,9 @@ class Assembly:
             first=first,
             update=update,
             dt=plant.dt,
-            ranges={name: plant.ranges[like] for name, like in kin.items() if like in plant.ranges},
+            ranges={
+                name: plant.ranges[like] for name, like in scaled_as.items() if like in plant.ranges
+            },
         )
 
     def is_stable(self, K: np.ndarray, L: np.ndarray, gain: float) -> bool:

@@ -37,7 +37,7 @@ FAMILIES: dict[str, Callable[[int], Regressor]] = {
     "svr": lambda seed: SupportVectorRegressor(random_state=seed),
 }
 _LIKELY_CHANGE = 0.25  # of a plant, in deviations of what a network predicts
-_MOST_DOUBT = 300  # the variance of a network's first output, in units of that of one sample
+_MOST_VARIANCE = 300  # the variance of a network's first output, in units of that of one sample
 _STABLE = 0.9999  # the largest zero that counts as inside the unit circle
 _NO_LIMIT = 1e30
 _POLES = (0.0, 0.6, 0.85, 0.95, 0.98)
@@ -136,9 +136,9 @@ def _fitted(
     network = as_network(fitted) if isinstance(fitted, FuzzyModel) else fitted
     assert isinstance(network, Network)
     noise = rms(network.predict(X) - targets) / (_LIKELY_CHANGE * targets.std())
-    doubt = 1 / (1 / _MOST_DOUBT + noise**2)
+    variance = 1 / (1 / _MOST_VARIANCE + noise**2)
     energy = (network.design(X) ** 2).sum(axis=1).mean()
-    return Part(network, RLS(forgetting, float(doubt / energy)))
+    return Part(network, RLS(forgetting, float(variance / energy)))
 
 
 def _require_stable_inverse(structure: Structure, scheme: str, plant: Plant) -> None:

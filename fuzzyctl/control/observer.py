@@ -10,7 +10,7 @@ from fuzzyctl.control.normalised import Normalised
 from fuzzyctl.simulation.conditions import Conditions
 
 _LEAST_NOISE = 1e-4
-_UPSETS = np.geomspace(1e-6, 1e-1, 11)  # in a sample
+_PROCESS_NOISES = np.geomspace(1e-6, 1e-1, 11)  # in a sample
 _SETTLED = 0.02  # what may be left of an error in the estimate after a fifth of an episode
 
 
@@ -51,10 +51,10 @@ class Observer:
     def _kalman_gains(self) -> Iterator[np.ndarray]:
         order = len(self._pushes)
         on_states = self._pushes @ self._pushes.T + 1e-4 * np.eye(order)
-        upsets = block_diag(on_states, np.eye(len(self.A) - order))
-        for size in _UPSETS:
+        covariance = block_diag(on_states, np.eye(len(self.A) - order))
+        for size in _PROCESS_NOISES:
             with suppress(np.linalg.LinAlgError, ValueError):  # too ill-conditioned to solve
-                P = solve_discrete_are(self.A.T, self.C.T, size**2 * upsets, self._noise)
+                P = solve_discrete_are(self.A.T, self.C.T, size**2 * covariance, self._noise)
                 yield np.linalg.solve(self.C @ P @ self.C.T + self._noise, self.C @ P).T
 
 

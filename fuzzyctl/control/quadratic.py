@@ -26,9 +26,11 @@ class Cost:
         self.plant = plant = conditions.plant
         self.references = usual_references(conditions)
         #: Each signal that can vary, and the plant's signal that gives it a scale.
-        self.kin = {name: name for name in plant.signals}
-        self.kin |= {f"{name}_previous": name for name in plant.inputs}
-        self.kin |= {f"{h}_{end}": h for h in self.references for end in ("error", "error_rate")}
+        self.scaled_as = {name: name for name in plant.signals}
+        self.scaled_as |= {f"{name}_previous": name for name in plant.inputs}
+        self.scaled_as |= {
+            f"{h}_{end}": h for h in self.references for end in ("error", "error_rate")
+        }
         fixed = plant.params | {TIME: conditions.timeline.steps * plant.dt / 2, DT: plant.dt}
         for h, value in self.references.items():
             fixed |= {f"{h}_reference": value, f"{h}_next_reference": value}
@@ -37,10 +39,10 @@ class Cost:
 
         def formula(*values: Value) -> Value:
             with caught():
-                signals = fixed | dict(zip(self.kin, values, strict=True))
+                signals = fixed | dict(zip(self.scaled_as, values, strict=True))
                 return scoring.cost(signals, conditions.scales, True)
 
-        self._program = Program(formula, len(self.kin))
+        self._program = Program(formula, len(self.scaled_as))
 
     def best_equilibrium(self, equations: Equations) -> Linearisation:
         """On the references if there are any, and otherwise where standing still costs least."""
@@ -79,7 +81,7 @@ class Cost:
         for h, reading in zip(plant.outputs, linear.C, strict=True):
             rows |= {h: reading @ x, f"{h}_error": -reading @ x}
             rows[f"{h}_error_rate"] = reading @ (x - A @ x - B @ u) / plant.dt
-        signals = np.array([rows[name] for name in self.kin])
+        signals = np.array([rows[name] for name in self.scaled_as])
         return signals.T @ self._curvature(self._signals(linear)) @ signals
 
     def _signals(self, linear: Linearisation) -> np.ndarray:
@@ -87,11 +89,11 @@ class Cost:
         names = [*plant.states, *plant.outputs, *plant.inputs]
         values = dict(zip(names, [*linear.x, *linear.y, *linear.u], strict=True))
         values |= {f"{name}_previous": values[name] for name in plant.inputs}
-        return np.array([values.get(name, 0.0) for name in self.kin])
+        return np.array([values.get(name, 0.0) for name in self.scaled_as])
 
     def _curvature(self, centre: np.ndarray) -> np.ndarray:
         """Half the Hessian, less any direction in which the cost curves down."""
-        reach = _REACH * spans(self.plant, list(self.kin.values()))
+        reach = _REACH * spans(self.plant, list(self.scaled_as.values()))
         steps, size = np.diag(reach), len(centre)
         form = np.zeros((size, size))
         for one, other in product((1, -1), repeat=2):

@@ -12,7 +12,7 @@ from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.profiles import random_steps
 from fuzzyctl.simulation.scenario import Scenario
-from fuzzyctl.simulation.timeline import Course
+from fuzzyctl.simulation.timeline import Course, extent
 
 _ROOM = 0.1  # of the size of a step or a start, on each side
 _NUDGE = 0.01  # of a state's usual range
@@ -23,7 +23,7 @@ def count_changes(course: Course) -> int:
     return int(np.count_nonzero(np.diff(course))) if isinstance(course, np.ndarray) else 0
 
 
-def unforeseeable(plant: Plant, scenario: Scenario) -> Scenario:
+def with_random_steps(plant: Plant, scenario: Scenario) -> Scenario:
     """The scenario with random steps in place of fixed ones, over a little more than their range.
 
     A network would learn fixed steps by heart, with the error's integral for a clock.
@@ -33,7 +33,7 @@ def unforeseeable(plant: Plant, scenario: Scenario) -> Scenario:
     drawn = {}
     for h, course in conditions.references.items():
         if isinstance(course, np.ndarray) and 0 < (count := count_changes(course)) <= _MOST_STEPS:
-            levels = _widened(plant, h, course.min(), course.max(), _ROOM * np.ptp(course))
+            levels = _widened(plant, h, *extent(course), _ROOM * np.ptp(course))
             drawn[h] = random_steps(*levels, hold=(duration + plant.dt) / max(count, 2))
     given = conditions.scenario.reference
     reference = {**given, **drawn} if isinstance(given, Mapping) else drawn
@@ -52,12 +52,12 @@ def rehearsal(plant: Plant, scenario: Scenario) -> Scenario:
     if listed := conditions.initial_arrays:
         spans = {name: (starts.min(), starts.max()) for name, starts in listed.items()}
         scenario = replace(scenario, initial=conditions.initial | spans)
-    scenario = unforeseeable(plant, scenario)
+    scenario = with_random_steps(plant, scenario)
     conditions = Conditions(plant, scenario)
-    return scenario if conditions.varies else _shaken(conditions)
+    return scenario if conditions.varies else _perturbed(conditions)
 
 
-def _shaken(conditions: Conditions) -> Scenario:
+def _perturbed(conditions: Conditions) -> Scenario:
     plant, timeline = conditions.plant, conditions.timeline
 
     def larger(courses: Mapping[str, Any]) -> dict[str, Any]:

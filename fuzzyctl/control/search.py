@@ -11,10 +11,10 @@ from fuzzyctl.model import Model
 METHODS = ("auto", "gradient", "evolution")
 
 _MARGIN = 1e-3  # a smaller share of the cost is no progress
-_LEAP = 0.02  # and a greater share is reason to do the same again
+_LARGE_GAIN = 0.02  # and a greater share is reason to do the same again
 _STRIDE = 0.1  # a modest change of a point
 
-_PROBES, _PROBED_EPISODES, _GREATEST_SURPRISE = 4, 64, 0.25
+_PROBES, _PROBED_EPISODES, _GREATEST_MISMATCH = 4, 64, 0.25
 _SMALLEST_BATCH, _LARGEST_BATCH = 16, 128
 _ITERATIONS, _BETWEEN_CHECKS = 60, 10
 
@@ -24,7 +24,7 @@ _STAGES = ((8, 1.0), (32, 0.3), (64, 0.15), (128, 0.08), (256, 0.04))
 _GENERATIONS_BETWEEN_CHECKS, _PATIENCE, _SHORT_PATIENCE = 5, 12, 3
 #: The share of the cost that is charged for straying. Without it, numbers that hardly matter, such
 #: as those beyond a limit, wander off and take the spread of all the others with them.
-_TETHER = 0.002
+_STRAYING_CHARGE = 0.002
 _LARGEST_COVARIANCE = 150  # above this many parameters, CMA-ES keeps only their variances
 
 
@@ -45,7 +45,7 @@ class Search:
         return self.model.parameters + self.scales * points
 
     def run(self, method: str, thorough: bool = True) -> None:
-        """Unless `thorough`, "auto" does not linger where the cost is rough."""
+        """Unless `thorough`, "auto" skips the long evolution, where no episode fails."""
         self._validate(self.best, "start")
         if method == "auto":
             self._choose(thorough)
@@ -56,13 +56,13 @@ class Search:
 
     def _choose(self, thorough: bool) -> None:
         if not self.is_smooth():
-            self._evolve_on(*_FIRST_STAGE, margin=_LEAP)
+            self._evolve_on(*_FIRST_STAGE, margin=_LARGE_GAIN)
         while self.is_smooth():
             self.descend()
-            # From the bottom of a smooth valley, a glance at the others is enough.
+            # From the bottom of a smooth valley, a short search of the others is enough.
             before = self.score
-            self._evolve_on(*_FIRST_STAGE, margin=_LEAP, record=before)
-            if not self.score.beats(before, _LEAP) and self.is_smooth():
+            self._evolve_on(*_FIRST_STAGE, margin=_LARGE_GAIN, record=before)
+            if not self.score.beats(before, _LARGE_GAIN) and self.is_smooth():
                 return
         if thorough or self.score.failure_rate:
             self.evolve()
@@ -86,8 +86,8 @@ class Search:
             for side in (steps, -steps)
         )
         with np.errstate(all="ignore"):
-            surprise = abs(ahead - behind - 2 * (steps * self.scales) @ slopes.T).sum()
-            return bool(surprise < _GREATEST_SURPRISE * (abs(ahead) + abs(behind)).sum())
+            mismatch = abs(ahead - behind - 2 * (steps * self.scales) @ slopes.T).sum()
+            return bool(mismatch < _GREATEST_MISMATCH * (abs(ahead) + abs(behind)).sum())
 
     def descend(self) -> None:
         """L-BFGS on one batch of episodes after another, and larger ones as progress slows."""
@@ -96,7 +96,7 @@ class Search:
             before = self.score
             self._descend_on(self.task.batch(batch))
             stalls = 0 if self.score.beats(before, _MARGIN) else stalls + 1
-            if not self.score.beats(before, _LEAP):
+            if not self.score.beats(before, _LARGE_GAIN):
                 batch = min(2 * batch, _LARGEST_BATCH)
 
     def _descend_on(self, episodes: range) -> None:
@@ -155,7 +155,9 @@ class Search:
         seed = self.task.random.integers(2**31)
         strategy = kind(np.zeros(max(size, 2)), spread, seed=seed, population_size=population)
         stalls = 0
-        while stalls < (_PATIENCE if margin < _LEAP or record.failure_rate else _SHORT_PATIENCE):
+        while stalls < (
+            _PATIENCE if margin < _LARGE_GAIN or record.failure_rate else _SHORT_PATIENCE
+        ):
             for _ in range(_GENERATIONS_BETWEEN_CHECKS):
                 moves = np.array([strategy.ask() for _ in range(population)])
                 ranks = self._ranks(origin, moves[:, :size], self.task.batch(episodes))
@@ -166,7 +168,7 @@ class Search:
                 return
 
     def _ranks(self, origin: np.ndarray, moves: np.ndarray, episodes: range) -> list[int]:
-        charges = _TETHER * (moves**2).mean(axis=1)
+        charges = _STRAYING_CHARGE * (moves**2).mean(axis=1)
         pairs = zip(self._scores(origin + moves, episodes), charges.tolist(), strict=True)
         scores = [score._replace(cost=score.cost + x * abs(score.cost)) for score, x in pairs]
         return list(map(sorted(scores).index, scores))

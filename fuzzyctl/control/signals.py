@@ -13,7 +13,7 @@ from fuzzyctl.simulation.plant import Plant
 Ranges = dict[str, Span]
 
 _SAMPLES_IN_A_TRANSIENT = 20
-_ELBOW_ROOM = 0.1  # of a range, on each side
+_MARGIN = 0.1  # of a range, on each side
 
 
 def offered(conditions: Conditions) -> Ranges:
@@ -42,7 +42,7 @@ def covering(ranges: Mapping[str, Span], visited: np.ndarray) -> Ranges:
     """Round ranges that also hold the columns of `visited`. One about zero stays so."""
     covered = {}
     for (name, (low, high)), column in zip(ranges.items(), visited.T, strict=True):
-        room = _ELBOW_ROOM * np.ptp(column)
+        room = _MARGIN * np.ptp(column)
         least = low if column.min() >= low else column.min() - room
         most = high if column.max() <= high else column.max() + room
         if low == -high:

@@ -115,7 +115,7 @@ def as_scenarios(given: Scenarios, keywords: Mapping[str, Any]) -> list[Scenario
 def set_task(
     plant: Plant,
     controller: object,
-    scenario: Scenarios,
+    scenarios: Sequence[Scenario],
     seed: int,
     budget: float | None,
     progress: Progress | None,
@@ -123,7 +123,6 @@ def set_task(
     needs_cost: bool = True,
 ) -> Task:
     """Checks all that a user has asked for, before any work."""
-    scenarios = as_scenarios(scenario, {})
     loops = [ClosedLoop(plant, controller, each, wire) for each in scenarios]
     if needs_cost and not all(loop.scoring.description for loop in loops):
         raise FuzzyctlError(f"{plant.name} has no cost to lower; give it a cost, or a reference")
@@ -186,13 +185,13 @@ def improve(
     if not search.best.any():
         return score, model
     with task.effort.stoppable():
-        return min([(score, model), *_finished(search)], key=lambda pair: pair[0])
+        return min([(score, model), *_rounded_models(search)], key=lambda pair: pair[0])
     # Ctrl-C came after the search, and must not cost its result.
     with task.effort.keeping(-len(_DIGITS) * task.validation_steps):
-        return min([(score, model), *_finished(search)], key=lambda pair: pair[0])
+        return min([(score, model), *_rounded_models(search)], key=lambda pair: pair[0])
 
 
-def _finished(search: Search) -> Iterator[tuple[Score, Model]]:
+def _rounded_models(search: Search) -> Iterator[tuple[Score, Model]]:
     """The best model as the user is to have it: a rule file with ever more digits, until enough."""
     model = search.model.with_parameters(search.parameters(search.best))
     for candidate in map(model.settled, _DIGITS) if isinstance(model, KnobModel) else [model]:

@@ -5,7 +5,7 @@ that episodes that run side by side read them together.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
@@ -15,12 +15,11 @@ from fuzzyctl.compiler.ops import clip, minimum, where
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation.checks import Span
 from fuzzyctl.simulation.conditions import Conditions
-from fuzzyctl.simulation.guards import choose
+from fuzzyctl.simulation.guards import Vector, choose
 
 MOST_IN_FLIGHT = 100_000  # values that a delay may hold
 
-Vector = Sequence[Value]
-Pushes = Mapping[str, Value]
+Disturbances = Mapping[str, Value]
 
 
 class Pieces(NamedTuple):
@@ -176,9 +175,14 @@ class Actuators:
         )
 
     def step(
-        self, state: ActuatorState, k: Value, command: Vector, latency: Value, pushes: Pushes
+        self,
+        state: ActuatorState,
+        k: Value,
+        command: Vector,
+        latency: Value,
+        disturbances: Disturbances,
     ) -> tuple[ActuatorState, Pieces]:
-        """Send a command. The pieces are what the plant feels, with disturbances `pushes`."""
+        """Send a command. The pieces are what the plant feels, `disturbances` included."""
         names = self.plant.inputs
         channel, dead_time, pieces = None, None, Pieces.constant(command)
         if self.channel:
@@ -189,17 +193,17 @@ class Actuators:
         elif any(self.moves):
             pieces = pieces.map(lambda start, u: choose(start > 0, self._approach(now, u), now))
         pieces = pieces.map(
-            lambda _, u: [a + pushes.get(name, 0) for name, a in zip(names, u, strict=True)]
+            lambda _, u: [a + disturbances.get(name, 0) for name, a in zip(names, u, strict=True)]
         )
         if self.dead_time:
             dead_time, pieces = self.dead_time.shift(state.dead_time, k, pieces)
         return ActuatorState(now, channel, dead_time), pieces
 
     def foresee(
-        self, state: ActuatorState, k: Value, pushes: Pushes
+        self, state: ActuatorState, k: Value, disturbances: Disturbances
     ) -> tuple[ActuatorState, Pieces]:
         """The pieces that earlier commands make. `step` can follow, from the state returned."""
-        after, pieces = self.step(state, k, state.values, math.inf, pushes)
+        after, pieces = self.step(state, k, state.values, math.inf, disturbances)
         channel = after.channel and (after.channel[0], state.channel[1])  # it holds what it held
         return ActuatorState(state.values, channel, after.dead_time), pieces
 

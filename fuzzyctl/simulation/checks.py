@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -102,9 +103,14 @@ def by_name(
 
 
 def fits_in_memory(values: int, what: str, remedy: str) -> None:
-    """Refuse arrays of reals that would take over half of the machine's memory."""
-    told = hasattr(os, "sysconf")
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if told else 2**35
+    """Refuse arrays of reals that would take over half of the memory that the process may use."""
+    memory = 2**35  # a guess, for Windows
+    if sys.platform != "win32":
+        import resource
+
+        cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        memory = memory if cap == resource.RLIM_INFINITY else min(memory, cap)
     if 8 * values > memory / 2:
         raise FuzzyctlError(
             f"{what} would take {8 * values / 1e9:,.1f} GB, over half of this machine's memory; "

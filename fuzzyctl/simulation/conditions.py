@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from fuzzyctl.compiler.buffers import load
 from fuzzyctl.compiler.graph import Value, apply
+from fuzzyctl.compiler.ops import where
 from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.checks import Span, by_name
 from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.linear import Linear, needed_input
+from fuzzyctl.simulation.network import Schedule
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.profiles import Logged, RandomSteps
 from fuzzyctl.simulation.scenario import Scenario, as_spread
@@ -25,6 +28,8 @@ _NUMBERS = ("steps", "references", "disturbances", "params", "scales")
 
 
 class Conditions:
+    """Gives what the scenario does at each sample of an episode."""
+
     def __init__(self, plant: Plant, asked: Scenario) -> None:
         self.plant = plant
         self.scenario = scenario = asked.over(plant.scenario)
@@ -102,8 +107,8 @@ class Conditions:
             and isinstance(plant.equations, Linear)
         ):
             moves = {h: self.span(h) for h in self.references}
-            needed = moves and needed_input(plant, name, moves, self.timeline.duration / 2)
-            return 10.0 ** math.floor(math.log10(max(needed or 1.0, 1.0)))
+            needed = needed_input(plant, name, moves, self.timeline.duration / 2) if moves else 0.0
+            return 10.0 ** math.floor(math.log10(needed if 1 < needed < math.inf else 1.0))
         rest = plant.rest.get(name, 0.0)
         low, high = plant.ranges.get(name) or extent(self.references.get(name, 0.0), rest)
         return high - low or 1.0
@@ -149,6 +154,21 @@ class Conditions:
             if name not in self.plant.signals:
                 values[name] = values[name] + amount
         return {name: values[name] for name in self.varying}
+
+    def latency_at(self, k: Value, draws: Draws, schedule: Schedule | None) -> Value:
+        """How many samples a command takes to arrive; infinite if it is lost."""
+        chance, share = draws.pair("timing", k)
+        latency = self.delay + (load(schedule.latency, k) if schedule else 0.0)
+        if self.jitter:
+            latency = latency + self.jitter * share
+        return where(chance < self.dropout, math.inf, latency) if self.dropout else latency
+
+    def latency_bounds(self, schedule: Schedule | None) -> Span | None:
+        """The least and the most for a command that is not lost; None if all act at once."""
+        if not (self.delay or self.jitter or self.dropout or schedule):
+            return None
+        least, most = schedule.latencies if schedule else (0.0, 0.0)
+        return self.delay + least, self.delay + most + self.jitter
 
     def measure(self, outputs: Mapping[str, Value], k: Value, draws: Draws) -> dict[str, Value]:
         """The outputs as the sensors report them."""

@@ -16,6 +16,7 @@ from fuzzyctl.compiler.sandbox import Sandbox
 from fuzzyctl.compiler.tracing import UserFunction
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.model import Model
+from fuzzyctl.simulation.guards import Vector
 from fuzzyctl.simulation.wiring import (
     CONTROLLER,
     Catalog,
@@ -24,8 +25,6 @@ from fuzzyctl.simulation.wiring import (
     numbers_of,
     parameters_of,
 )
-
-Vector = Sequence[Value]
 
 
 class Wired:

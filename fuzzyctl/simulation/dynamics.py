@@ -1,6 +1,6 @@
 """A plant's equations and outputs as formulas: what it shows now, and where it goes next."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,12 @@ from fuzzyctl.compiler.ops import minimum, negate, where
 from fuzzyctl.compiler.tracing import UserFunction
 from fuzzyctl.simulation.actuators import Pieces, repeat
 from fuzzyctl.simulation.conditions import Conditions
-from fuzzyctl.simulation.guards import choose
+from fuzzyctl.simulation.guards import Vector, choose
 from fuzzyctl.simulation.identity import Identity
 from fuzzyctl.simulation.integrator import Solution, integrate
 from fuzzyctl.simulation.linear import Linear
 from fuzzyctl.simulation.plant import Combination, Formula
 from fuzzyctl.simulation.wiring import TIME, Catalog, NamedFunction, numbers_of
-
-Vector = Sequence[Value]
 
 
 class Dynamics:
@@ -89,23 +87,27 @@ class Dynamics:
         part: Value = None,
     ) -> Solution:
         """The state a sample later, or `part` of one. `params` has the varying parameters."""
-        order, equations = self.plant.order, self.plant.equations
-        solvable = isinstance(equations, Linear) and pieces.total == 1 and part is None
-        if solvable or not self.plant.continuous:
-            u = pieces.first()
-            values = [t, *now.x[:order], *u, *params]
-            if isinstance(equations, Linear) and self.plant.continuous:
-                x = equations.solved(self.plant.dt)(*self._arguments(values))
-            else:
-                x = self._equations(values, only_if)
-            return self.holding(now._replace(x=x), u)
+        plant = self.plant
+        solvable = isinstance(plant.equations, Linear) and pieces.total == 1 and part is None
+        if plant.continuous and not solvable:
+            return self._integrate(now, t, pieces, params, only_if, 1.0 if part is None else part)
+        u = pieces.first()
+        values = [t, *now.x[: plant.order], *u, *params]
+        if plant.continuous and isinstance(plant.equations, Linear):
+            x = plant.equations.solved(plant.dt)(*self._arguments(values))
+        else:
+            x = self._equations(values, only_if)
+        return self.holding(now._replace(x=x), u)
+
+    def _integrate(
+        self, now: Solution, t: Value, pieces: Pieces, params: Vector, only_if: Value, part: Value
+    ) -> Solution:
+        order = self.plant.order
 
         def cross(i: Value, solution: Solution) -> Solution:
             start, u = pieces.at(i)
             end = where(i + 1 < pieces.total, pieces.at(i + 1)[0], 1.0)
-            length = where(
-                only_if, (minimum(end, 1.0 if part is None else part) - start) * self.plant.dt, 0.0
-            )
+            length = where(only_if, (minimum(end, part) - start) * self.plant.dt, 0.0)
 
             def slope(t: Value, x: Vector) -> Vector:
                 return self._equations([t, *x, *u, *params], length > 0)
@@ -124,7 +126,7 @@ class Dynamics:
         return later._replace(stuck=False)
 
     def _combine(self, weights: Combination, known: Mapping[str, Value]) -> Value:
-        gain = known.get("gain", self.plant.params.get("gain"))
+        gain = known.get("gain", self.plant.params.get("gain", 1.0))
         return sum(
             (gain * weight if name in self.plant.held else weight) * known[name]
             for name, weight in weights.items()

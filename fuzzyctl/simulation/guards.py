@@ -1,6 +1,6 @@
 """Choices inside the loop's formula, and the checks that end an episode."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from fuzzyctl.compiler.faults import Fault, caught, fault_code, require
@@ -8,6 +8,8 @@ from fuzzyctl.compiler.graph import Value, current
 from fuzzyctl.compiler.loops import when
 from fuzzyctl.compiler.ops import where
 from fuzzyctl.compiler.trees import leaves, refill
+
+Vector = Sequence[Value]
 
 
 def choose(condition: Value, yes: Any, no: Any) -> Any:

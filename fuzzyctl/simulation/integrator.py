@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import floor, maximum, minimum, multiply_add, negate, sqrt, where
-from fuzzyctl.simulation.guards import choose
+from fuzzyctl.simulation.guards import Vector, choose
 
 TOLERANCE = 1e-10  # of each state's own size, in a step
 MOST_STEPS = 10_000  # in an interval
@@ -27,7 +27,6 @@ _WEIGHTS = (
 )
 _ERROR = (71 / 57600, 0.0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40)
 
-Vector = Sequence[Value]
 Derivative = Callable[[Value, Vector], Vector]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fuzzyctl.compiler.graph import Value
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation.checks import series
 from fuzzyctl.simulation.plant import Combination, Formula, Plant
@@ -92,30 +93,39 @@ def zero_order_hold(a: np.ndarray, b: np.ndarray, seconds: float) -> list[np.nda
 
 
 def needed_input(plant: Plant, name: str, moves: Mapping[str, float], seconds: float) -> float:
-    """Roughly how far a linear plant's input must go to move some output so far in that time."""
+    """Roughly how far a linear plant's input must go to move some output so far in that time.
+
+    It is zero if the input moves none of them.
+    """
     assert isinstance(plant.equations, Linear)
     a, b = plant.equations.args
     s = (1 + 1j) / seconds  # off both axes, where poles are likely
     pole = s if plant.continuous else np.exp(s * plant.dt)
     x = np.linalg.solve(pole * np.eye(len(a)) - a, b[:, plant.inputs.index(name)])
-    effects = dict(zip(plant.states, x, strict=False)) | {name: 1.0}
+    scale = plant.params.get("gain", 1.0)
+    effects = dict(zip(plant.states, scale * x, strict=False)) | {name: scale}
     needs = []
     for output, move in moves.items():
         weights = plant.readings[output]
         terms = weights.items() if isinstance(weights, Combination) else ()
-        if gain := abs(plant.params["gain"] * sum(w * effects.get(x, 0.0) for x, w in terms)):
-            needs.append(move / gain)
+        if gain := abs(sum(w * effects.get(x, 0.0) for x, w in terms)):
+            needs.append(move / float(gain))
     return min(needs, default=0.0)
 
 
 def _equations(a: Any, b: Any, t: float, x: Any, u: Any, params: dict[str, Any]) -> list[Any]:
-    gain = params["gain"]
-    rows = zip(a.tolist(), b.tolist(), strict=True)
-    return [_dot(row, x) + gain * _dot(weights, u) for row, weights in rows]
+    return [
+        own + params.get("gain", 1.0) * pushed
+        for own, pushed in zip(product(a, x), product(b, u), strict=True)
+    ]
 
 
-def _dot(weights: Sequence[float], values: Any) -> Any:
-    return sum(weight * value for weight, value in zip(weights, values, strict=True) if weight)
+def product(matrix: np.ndarray, values: Sequence[Value]) -> list[Value]:
+    """A matrix times a vector, as a formula in which zeros cost nothing."""
+    return [
+        sum((weight * x for weight, x in zip(row, values, strict=True) if weight), 0.0)
+        for row in matrix.tolist()
+    ]
 
 
 def _matrix(values: Any, name: str) -> np.ndarray:

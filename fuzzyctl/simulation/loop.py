@@ -26,7 +26,6 @@ from fuzzyctl.simulation.guards import all_well, checked_when
 from fuzzyctl.simulation.hidden import HiddenState
 from fuzzyctl.simulation.identity import Identity
 from fuzzyctl.simulation.integrator import Solution
-from fuzzyctl.simulation.latency import latency_at, latency_bounds
 from fuzzyctl.simulation.network import Schedule
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
@@ -143,7 +142,7 @@ class Episode:
         self.loop, self.plant, self.conditions = loop, loop.plant, conditions or loop.conditions
         self.draws, self.initial = draws, initial or {}
         self.parameters, self.schedule = parameters, schedule
-        self.actuators = Actuators(self.conditions, latency_bounds(self.conditions, schedule))
+        self.actuators = Actuators(self.conditions, self.conditions.latency_bounds(schedule))
         tracked = self.conditions.references
         self._seen = Tracker(tracked, loop.wired.reads.values())
         self._scored = Tracker(tracked, loop.scoring.reads)
@@ -196,15 +195,15 @@ class Episode:
     def step(self, k: Value, state: State) -> tuple[State, Sample]:
         """Sample `k`, an integer. Failures are checks, for the caller to catch."""
         loop, plant, conditions = self.loop, self.plant, self.conditions
-        pushes = conditions.disturbances_at(k, self.draws)
+        disturbances = conditions.disturbances_at(k, self.draws)
         params = conditions.params_at(k, self.draws)
         if plant.direct and (self.actuators.channel or self.actuators.dead_time):
-            actuators, pieces = self.actuators.foresee(state.actuators, k, pushes)
+            actuators, pieces = self.actuators.foresee(state.actuators, k, disturbances)
             felt = loop.dynamics.holding(state.plant, pieces.first())
             state = state._replace(plant=felt, actuators=actuators)
-        signals = sensed = self._observe(k, state, params, pushes)
+        signals = sensed = self._observe(k, state, params, disturbances)
         if self.schedule and self.schedule.late and plant.continuous:
-            state, sensed = self._observe_late(k, state, params, pushes, self.schedule)
+            state, sensed = self._observe_late(k, state, params, disturbances, self.schedule)
         sound = all_well()
         with caught() as controller_faults:
             controller, seen, read, values = self._control(k, state, sensed, sound)
@@ -212,14 +211,14 @@ class Episode:
             name: clip(value, *plant.limits[name])
             for name, value in zip(plant.inputs, values, strict=False)
         }
-        latency = latency_at(k, conditions, self.draws, self.schedule)
+        latency = conditions.latency_at(k, self.draws, self.schedule)
         actuators, pieces = self.actuators.step(
-            state.actuators, k, [*commands.values()], latency, pushes
+            state.actuators, k, [*commands.values()], latency, disturbances
         )
         if plant.direct:  # the sensors were read too early to see this sample's command
             felt = loop.dynamics.holding(state.plant, pieces.first())
             with caught() as output_faults:
-                signals = self._observe(k, state._replace(plant=felt), params, pushes)
+                signals = self._observe(k, state._replace(plant=felt), params, disturbances)
             controller_faults += output_faults
         signals |= dict(zip(plant.inputs, actuators.values, strict=True))
         signals |= self._scored.step(state.scored, signals, plant.dt)
@@ -235,12 +234,12 @@ class Episode:
             state.plant, signals[TIME], pieces, [*params.values()], acts & all_well()
         )
         inner = dict(zip(loop.wired.inner, values[len(commands) :], strict=True))
-        signals |= {f"{name}_disturbance": push for name, push in pushes.items()}
+        signals |= {f"{name}_disturbance": amount for name, amount in disturbances.items()}
         sample = Sample(signals, read, inner, commands, latency, cost)
         return State(later, actuators, controller, seen, scored), sample
 
     def _observe(
-        self, k: Value, state: State, params: Signals, pushes: Signals, part: Value = 0
+        self, k: Value, state: State, params: Signals, disturbances: Signals, part: Value = 0
     ) -> Signals:
         """All that is known at a sample before the controller acts."""
         plant, conditions = self.plant, self.conditions
@@ -256,19 +255,19 @@ class Episode:
         for name, value in self.loop.dynamics.outputs(known, all_well()).items():
             if callable(plant.readings[name]):
                 require(is_finite(value), f"the output '{name}' is not a finite number")
-            known[name] = value + pushes.get(name, 0)
+            known[name] = value + disturbances.get(name, 0)
         return known
 
     def _observe_late(
-        self, k: Value, state: State, params: Signals, pushes: Signals, schedule: Schedule
+        self, k: Value, state: State, params: Signals, disturbances: Signals, schedule: Schedule
     ) -> tuple[State, Signals]:
         """What a sensor finds when its own clock ticks, part of a sample after `k`."""
         part, t = load(schedule.offset, k), self.loop.timeline.time(k)
-        actuators, pieces = self.actuators.foresee(state.actuators, k, pushes)
+        actuators, pieces = self.actuators.foresee(state.actuators, k, disturbances)
         then = self.loop.dynamics.advance(
             state.plant, t, pieces, [*params.values()], all_well(), part
         )
-        sensed = self._observe(k, state._replace(plant=then), params, pushes, part)
+        sensed = self._observe(k, state._replace(plant=then), params, disturbances, part)
         return state._replace(actuators=actuators), sensed
 
     def _control(self, k: Value, state: State, signals: Signals, only_if: Value) -> Any:

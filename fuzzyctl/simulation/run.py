@@ -12,7 +12,6 @@ import numpy as np
 from fuzzyctl.arguments import match_name
 from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.errors import FuzzyctlError, hint
-from fuzzyctl.simulation.loop import ClosedLoop
 from fuzzyctl.simulation.metrics import signal_metrics
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
@@ -63,25 +62,6 @@ class Run:
     _reads: dict[str, str]
     _reasons: Sequence[str]
     _results: Results
-
-    @classmethod
-    def of(
-        cls, loop: ClosedLoop, seed: int, results: Results, reasons: Sequence[str], single: bool
-    ) -> "Run":
-        """A run keeps no graph of its loop, and so can be copied and sent."""
-        return cls(
-            loop.plant,
-            loop.controller,
-            loop.conditions.scenario,
-            seed,
-            single,
-            tuple(loop.conditions.references),
-            loop.scoring.description,
-            loop.timeline,
-            loop.wired.reads,
-            reasons,
-            results,
-        )
 
     @property
     def episodes(self) -> int:

@@ -67,7 +67,11 @@ def run_episodes(
     final = refill(memory, [next(kept[is_buffer(leaf)]) for leaf in leaves(memory)])
     recorded = dict(zip(keys, tables, strict=False))
     results = Results(numbers, cost, lasted, ending, recorded, final, reached)
-    return Run.of(loop, seed, results, reasons, single=episodes is None and not arrays)
+    # A run keeps no graph of its loop, and so can be copied and sent.
+    given = loop.plant, loop.controller, loop.conditions.scenario, seed
+    single, tracked = episodes is None and not arrays, tuple(loop.conditions.references)
+    about = loop.scoring.description, loop.timeline, loop.wired.reads, reasons
+    return Run(*given, single, tracked, *about, results)
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,20 @@ def test_a_python_control_system_serves_as_the_controller():
         fz.simulate(plant, ct.tf([0.1, 2, 1], [1, 0]), reference=1)
 
 
+@pytest.mark.parametrize(
+    ("method", "options", "message"),
+    [
+        ("lqr", {}, "blows up within a sample"),
+        ("pid", {}, "found no PID"),
+        ("mlp", {"hidden": 10**12}, "ask for fewer"),
+        ("rbf", {"units": 10**12}, "ask for fewer"),
+    ],
+)
+def test_hopeless_designs_are_refused(method, options, message):
+    with pytest.raises(fz.FuzzyctlError, match=message):
+        fz.design(fz.transfer_function(1, [1, -1e5], dt=1), method, reference=1, **options)
+
+
 def test_a_weak_input_of_a_nonlinear_plant_is_warned_of():
     car = fz.Plant(
         derivative=lambda t, x, u, p: (u - x**2) / 1000, states=["v"], inputs=["force"], dt=0.5

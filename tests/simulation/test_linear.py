@@ -24,6 +24,11 @@ def test_direct_feedthrough_passes_on_the_input_that_is_still_held():
     assert run["y2"] == pytest.approx([0, 3, 6, 9])
 
 
+def test_a_stiff_plant_is_stepped_exactly():
+    run = fz.simulate(fz.transfer_function(1e9, np.poly([-1, -1e9]), dt=0.5), lambda: 1, duration=5)
+    assert run["y"] == pytest.approx(1 - np.exp(-run.time), abs=1e-7)
+
+
 @pytest.mark.parametrize("cause", ["delay", "dead_time"])
 @pytest.mark.parametrize("late", [0, 1, 3])
 def test_discrete_feedthrough_is_python_controls(late, cause):
