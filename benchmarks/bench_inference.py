@@ -1,8 +1,13 @@
 """Batches and single calls against ferrifuzz, with the answers compared."""
 
+import os
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from bench_formats import pyfuzzylite_times
 from grids import System, grid, sparse, sugeno
 from harness import Row, best_time
 
@@ -11,7 +16,13 @@ import fuzzyctl as fz
 ADDITIVE = {"and_method": "product", "or_method": "probor", "defuzz_method": "weighted_average"}
 ROWS = 100_000
 POINTS = ("triangle", "singleton")
-CURVES = {"Gaussian": "gaussian", "bell": "bell", "mixed": "triangle gaussian bell"}
+OUTPUTS = {
+    "Gaussian": "gaussian",
+    "bell": "bell",
+    "sigmoid": "sigmoid",
+    "mixed": "triangle gaussian bell",
+    "wide triangular": "wide",
+}
 SLOW_METHODS = {
     "Larsen": ("larsen", {"implication": "larsen"}),
     "Mamdani, bisector": ("mamdani(defuzzify=bisector)", {"defuzz_method": "bisector"}),
@@ -35,6 +46,27 @@ def single(job: str, system: System, methods: dict, rng) -> Row:
     ours = best_time(lambda: [model(*point) for point in points], len(points))
     theirs = best_time(lambda: [peer.evaluate(point) for point in points], len(points))
     return Row(job, "call", ours, "ferrifuzz", theirs)
+
+
+def by_keyword(system: System, rng) -> Row:
+    model, peer = fz.parse(system.text()), system.for_ferrifuzz(**ADDITIVE)
+    points = rng.random((200, 2)).tolist()
+    ours = best_time(lambda: [model(x0=a, x1=b) for a, b in points], len(points))
+    theirs = best_time(lambda: [peer.compute({"x0": a, "x1": b}) for a, b in points], len(points))
+    return Row("Single call by keyword, 49 additive rules", "call", ours, "ferrifuzz", theirs)
+
+
+def unmerged(rng) -> Iterator[Row]:
+    """Aggregates other than the maximum, which ferrifuzz lacks."""
+    for shape in ("triangle", "gaussian"):
+        system = grid(rng, "mamdani(aggregate=probor)", 2, 7, ("gaussian", shape))
+        model, X = fz.parse(system.text()), rng.random((2000, 2))
+        with TemporaryDirectory() as folder:
+            model.save(path := Path(folder, "model.fll"))
+            theirs = pyfuzzylite_times(path, X)[2]
+        job = f"`predict`, 49 Gaussian rules, probabilistic sum of {shape} sets"
+        ours = best_time(partial(model.predict, X), len(X))
+        yield Row(job, "row", ours, "pyfuzzylite", theirs, note="it takes 100 samples")
 
 
 def rows(rng: np.random.Generator) -> Iterator[Row]:
@@ -67,7 +99,7 @@ def rows(rng: np.random.Generator) -> Iterator[Row]:
         **{
             f"49 {method}, {name} outputs": (grid(rng, inference, 2, 7, ("triangle", shape)), peer)
             for method, (inference, peer) in SLOW_METHODS.items()
-            for name, shape in CURVES.items()
+            for name, shape in OUTPUTS.items()
         },
         "60 sparse AND/OR, additive": (sparse(rng, "additive", "singleton"), ADDITIVE),
         "60 sparse AND/OR, Mamdani": (sparse(rng, "mamdani", "triangle"), {}),
@@ -76,6 +108,10 @@ def rows(rng: np.random.Generator) -> Iterator[Row]:
         yield batch(f"`predict`, {name}", *case, rng, target=200)
     for name, case in others.items():
         yield batch(f"`predict`, {name}", *case, rng, target=20)
-    yield batch("`predict`, 10 rows, 49 additive rules", *usual["49 additive rules"], rng, 2, 10)
+    if os.environ.get("PYFUZZYLITE"):
+        yield from unmerged(rng)
+    for name in ("49 additive rules", "49 Mamdani rules"):
+        yield batch(f"`predict`, 10 rows, {name}", *usual[name], rng, target=2, rows=10)
+    yield by_keyword(usual["49 additive rules"][0], rng)
     for name, case in (usual | others).items():
         yield single(f"Single call, {name}", *case, rng)

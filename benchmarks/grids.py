@@ -53,7 +53,7 @@ class System(NamedTuple):
 
 
 def uneven_terms(rng: np.random.Generator, count: int, shape: str) -> dict[str, tuple]:
-    """Several shapes, with spaces between them, are taken in turn."""
+    """Several shapes, with spaces between them, are taken in turn. `wide` is a wide triangle."""
     gaps = rng.uniform(0.5, 1.5, count - 1)
     peaks = [0.0, *(np.cumsum(gaps) / gaps.sum()).tolist()[:-1], 1.0]
     sides = [-0.1, *peaks, 1.1]
@@ -61,10 +61,15 @@ def uneven_terms(rng: np.random.Generator, count: int, shape: str) -> dict[str, 
         "triangle": lambda a, b, c: (a, b, c),
         "singleton": lambda a, b, c: (b,),
         "gaussian": lambda a, b, c: (b, (c - a) / 4),
+        "wide": lambda a, b, c: (3 * a - 2 * b, b, 3 * c - 2 * b),
+        "sigmoid": lambda a, b, c: (b, (8 if b > 0.5 else -8) / (c - a)),
         "bell": lambda a, b, c: (b, (c - a) / 4, 2.0),
     }
     shapes = islice(cycle(shape.split()), count)
-    return {f"t{i}": (s, *arguments[s](*sides[i : i + 3])) for i, s in enumerate(shapes)}
+    return {
+        f"t{i}": (s.replace("wide", "triangle"), *arguments[s](*sides[i : i + 3]))
+        for i, s in enumerate(shapes)
+    }
 
 
 def grid(

@@ -1,13 +1,11 @@
 """Which variables each variable is computed from, and so the order in which to compute them."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from fuzzyctl.errors import RuleFileError
 from fuzzyctl.fuzzy.formulas import CONSTANTS
 from fuzzyctl.fuzzy.rulebase import (
-    Block,
     Call,
     Expression,
     Name,
@@ -83,17 +81,14 @@ class Influences:
 
     def __init__(self, base: RuleBase) -> None:
         self.base, self._curves = base, read_by_curves(base)
-        self._rivals: dict[Block | None, list[int]] = defaultdict(list)
-        for index, rule in enumerate(base.rules):
-            if rule.block and rule.block.activation:
-                self._rivals[rule.block].append(index)
+        self._rivals = {block: rules for block, rules in base.blocks.items() if block.activation}
         self._are_linked = bool(self._rivals) or any(clause.concluded for clause in base.tested)
 
     def names(self, indices: list[int]) -> dict[str, None]:
         """The names behind the strengths of some rules."""
         base, names = self.base, []
         rules = [base.rules[index] for index in self._linked(indices)]
-        is_all = len(rules) == len(base.rules)
+        is_all = len(set(indices)) == len(base.rules)
         for clause in base.tested if is_all else distinct_clauses(r.premise for r in rules):
             if not clause.concluded:
                 names += [clause.variable, *self._curves.get((clause.variable, clause.term), ())]
@@ -102,11 +97,13 @@ class Influences:
 
     def _linked(self, indices: list[int]) -> list[int]:
         """Some rules, their rivals in an activation, and those whose conclusions they test."""
-        found, pending = set(indices), list(indices) if self._are_linked else []
+        if not self._are_linked:
+            return indices
+        found, pending = set(indices), list(indices)
         rivals, read_above = dict(self._rivals), dict.fromkeys(self.base.about, 0)
         while pending:
             rule = self.base.rules[index := pending.pop()]
-            reached = set(rivals.pop(rule.block, ()))
+            reached = set(rivals.pop(rule.block, ()) if rule.block else ())
             for clause in clauses(rule.premise):
                 if clause.concluded and index > read_above.get(clause.variable, index):
                     read_above[clause.variable] = index

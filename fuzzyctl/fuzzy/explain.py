@@ -64,7 +64,7 @@ def rule_strengths(
 ) -> np.ndarray:
     """Each rule's strength without `engine.weights`, along the first dimension of any arrays."""
     base, point = engine.base, engine.point(values, _tested(engine))
-    blocks = {rule.block for rule in base.rules}
+    blocks = [None, *base.blocks]
     degrees = {block: kind(engine.sets, point, base.inference_of(block)) for block in blocks}
     special = Strengths(base, engine.sets, {**engine.constants, **values}, kind)
     with np.errstate(all="ignore"):

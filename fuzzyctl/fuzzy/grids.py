@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
+from functools import cache, reduce
 from itertools import accumulate, pairwise, product
 from typing import Any, NamedTuple, Self
 
@@ -85,17 +85,14 @@ class Grid(NamedTuple):
 def find_grids(entries: Sequence[Entry], sets: Sets) -> tuple[list[Grid], list[Entry]]:
     """The tables among some rules, and the rules that are in none."""
     cells: dict[tuple[str, ...], dict[tuple[str, ...], Entry]] = defaultdict(dict)
-    lines = {
-        variable: {term for term, shape in own.items() if isinstance(shape, Polyline)}
-        for variable, own in sets.items()
-    }
+    is_line = cache(lambda variable, term: isinstance(sets.get(variable, {}).get(term), Polyline))
     others = []
     for entry in entries:
         parts = entry.premise.operands if isinstance(entry.premise, And) else [entry.premise]
         terms = {
             p.variable: p.term
             for p in parts
-            if isinstance(p, Is) and not p.hedges and p.term in lines.get(p.variable, ())
+            if isinstance(p, Is) and not p.hedges and is_line(p.variable, p.term)
         }
         if len(terms) == len(parts) and not entry.is_traced:
             variables = tuple(sorted(terms))

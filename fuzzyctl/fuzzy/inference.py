@@ -1,6 +1,6 @@
 """A whole rule base at one sample: each variable in turn, from its formula or its rules."""
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property, partial
@@ -18,6 +18,7 @@ from fuzzyctl.fuzzy.memory import Memory, Recall, first_memories
 from fuzzyctl.fuzzy.output_rules import OutputRules
 from fuzzyctl.fuzzy.premises import Degrees
 from fuzzyctl.fuzzy.rulebase import (
+    Block,
     Conclusion,
     Expression,
     Is,
@@ -49,15 +50,14 @@ class Engine:
             for v in base.variables
         }
         about = base.about
+        #: That of most of each variable's rules, since any others are worked out one by one.
         self.inferences = {
-            name: base.inference_of(base.variable[name], base.rules[found[0][0]].block)
-            for name, found in about.items()
+            name: base.inference_of(base.variable[name], _usual_block(base, name)) for name in about
         }
         curves = read_by_curves(base)
         self._special_clauses = {
             c for c in base.tested if c.concluded or (c.variable, c.term) in curves
         }
-        self._has_blocks = any(rule.block for rule in base.rules)
         self._low_points = {
             (name, term)
             for name in about
@@ -87,7 +87,7 @@ class Engine:
                 return True
             if self._low_points and (name, conclusion.value) in self._low_points:
                 return True
-            if self._has_blocks and (
+            if base.blocks and (
                 base.inference_of(base.variable[name], block) != self.inferences[name]
             ):
                 return True
@@ -234,6 +234,10 @@ class Engine:
     ) -> dict[Is, Value]:
         strengths = Strengths(self.base, self.sets, values, kind)
         return {c: strengths.of_conclusion(*pair) for c, pair in self._given[name].items()}
+
+
+def _usual_block(base: RuleBase, name: str) -> Block | None:
+    return Counter(base.rules[index].block for index, _ in base.about[name]).most_common(1)[0][0]
 
 
 def _not_finite(variable: Variable) -> str:

@@ -1,12 +1,13 @@
-"""Small steps that work alike on numbers and on traced values."""
+"""Short loops, searches and sums that work alike on numbers and on traced values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import Any
 
 from fuzzyctl.compiler.buffers import Buffer, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
-from fuzzyctl.compiler.ops import divide, maximum, minimum, sqrt, where
+from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, sqrt, where
 from fuzzyctl.compiler.trees import leaves, refill
 
 _MOST_UNROLLED = 9
@@ -27,6 +28,11 @@ def buffer_of(values: Sequence[Value], size: int = 0) -> Buffer:
     for index, value in enumerate(values):
         buffer = store(buffer, index, value)
     return buffer
+
+
+def dot(weights: Iterable[Value], values: Iterable[Value]) -> Value:
+    pairs = zip(weights, values, strict=True)
+    return reduce(lambda total, pair: multiply_add(*pair, total), pairs, 0.0)
 
 
 def either(condition: Value, yes: Any, no: Any) -> Any:

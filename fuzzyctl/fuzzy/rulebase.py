@@ -216,6 +216,15 @@ class RuleBase:
         return dict(found)
 
     @cached_property
+    def blocks(self) -> dict[Block, list[int]]:
+        """The indices of the rules in each block."""
+        found = defaultdict(list)
+        for index, rule in enumerate(self.rules):
+            if rule.block:
+                found[rule.block].append(index)
+        return dict(found)
+
+    @cached_property
     def tested(self) -> list[Is]:
         return distinct_clauses(rule.premise for rule in self.rules)
 

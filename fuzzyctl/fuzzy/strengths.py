@@ -1,10 +1,9 @@
 """Strengths one rule at a time, for the rules that need more than the degrees of their inputs."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import reduce
 from operator import add
 from typing import Any
 
@@ -95,7 +94,7 @@ class Strengths:
 
     def _chosen(self, block: Block) -> dict[int, Value]:
         assert block.activation is not None
-        members = [index for index, rule in enumerate(self.base.rules) if rule.block == block]
+        members = self.base.blocks[block]
         tested = [
             c for i in members for c in clauses(self.base.rules[i].premise) if not c.concluded
         ]
@@ -127,14 +126,6 @@ class Strengths:
         aggregate = self.base.inference_of(self.base.variable[clause.variable]).aggregate
         adding = log_sum if self.kind is LogDegrees else add
         combine = adding if aggregate == "sum" else self._norms(disjunction=aggregate).either
-        concluding = self._concluding.get((clause.variable, clause.term), ())
-        heights = [self._hedged(*pair) for pair in concluding if pair[0] < above]
+        about = self.base.about.get(clause.variable, ())
+        heights = [self._hedged(i, c) for i, c in about if i < above and c.value == clause.term]
         return self.kind.hedged(reduce(combine, heights or [self.kind.zero]), clause.hedges)
-
-    @cached_property
-    def _concluding(self) -> dict[tuple[str, Any], list[tuple[int, Conclusion]]]:
-        found = defaultdict(list)
-        for name, about in self.base.about.items():
-            for index, conclusion in about:
-                found[name, conclusion.value].append((index, conclusion))
-        return found

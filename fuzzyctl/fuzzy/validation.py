@@ -81,9 +81,8 @@ class _Validator:
     def check(self) -> None:
         base = self.base
         self._check_settings(None, tuple(asdict(base.inference).items()))
-        for block, rule in {rule.block: rule for rule in base.rules}.items():
-            if block:
-                self._check_block(block, rule.place)
+        for block, indices in base.blocks.items():
+            self._check_block(block, base.rules[indices[-1]].place)
         self._check_names([*base.parameters, *base.variables], "")
         for parameter in base.parameters:
             if not math.isfinite(parameter.value):

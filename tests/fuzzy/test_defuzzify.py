@@ -100,7 +100,9 @@ def test_known_maxima_and_bisector():
     assert crisp(fired, using(defuzzify="bisector")) == pytest.approx(2)
 
 
-@pytest.mark.parametrize("aggregate", ["maximum", "probabilistic_sum"])
+@pytest.mark.parametrize(
+    "norms", [("minimum", "maximum"), ("minimum", "probabilistic_sum"), ("product", "sum")]
+)
 @pytest.mark.parametrize(
     ("sets", "middle"),
     [
@@ -109,8 +111,8 @@ def test_known_maxima_and_bisector():
         ([SHAPES["pi_curve"](1, 1, 2, 2), trapezoid(7, 7, 8, 8)], 4.5),
     ],
 )
-def test_the_bisector_of_a_gap_is_its_middle(sets, middle, aggregate):
-    value = crisp([(shape, 0.6) for shape in sets], using("minimum", aggregate, "bisector"))
+def test_the_bisector_of_a_gap_is_its_middle(sets, middle, norms):
+    value = crisp([(shape, 0.6) for shape in sets], using(*norms, "bisector"))
     assert value == pytest.approx(middle, abs=1e-3)
 
 
@@ -137,7 +139,8 @@ def test_every_pair_of_norms(implication, aggregate):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("defuzzify", ["centroid", "bisector", "mean_of_maxima"])
 @pytest.mark.parametrize(
-    "norms", [("minimum", "maximum"), ("product", "maximum"), ("einstein", "sum")]
+    "norms",
+    [("minimum", "maximum"), ("product", "maximum"), ("product", "sum"), ("einstein", "sum")],
 )
 def test_every_method(family, norms, defuzzify):
     faint = [1e-150 * height for height in HEIGHTS[0]]

@@ -1,4 +1,4 @@
-"""An output's sets as chords over shared cells: the tables in which `envelope` looks things up.
+"""An output's sets as chords over shared cells: the tables that `envelope` and `summing` read.
 
 Polylines are their own chords. A curve gets cells so narrow that chords will do for finding
 crossings, and its true area in each. Checkpoints are so placed that no set can overtake another
@@ -39,13 +39,20 @@ class Chords(NamedTuple):
     end: np.ndarray
     fullness: np.ndarray  # the area under the set, over that under its chord
 
+    @property
+    def are_exact(self) -> bool:
+        return bool((self.fullness == 1).all())
+
+    def cell_areas(self) -> np.ndarray:
+        return self.fullness * self.width * (self.start + self.end) / 2
+
     def areas(self) -> np.ndarray:
         """The running area of each set, as `_running` lays it out, and then its bulge.
 
         A share u of the way across a cell, it is (1 - u) (before + u bulge) + u after + base.
         """
-        area = self.fullness * self.width * (self.start + self.end) / 2
-        return np.dstack([self._running(area), self.width * (self.start - self.end) / 2])
+        bulge = self.width * (self.start - self.end) / 2
+        return np.dstack([self._running(self.cell_areas()), bulge])
 
     def moments(self) -> np.ndarray:
         """The same for the first moment, whose bulge is linear in u."""

@@ -2,8 +2,8 @@
 
 A piece is a part of one set that lies above all others: a flank, or a level top. Its area is a
 difference of two entries in a table, so the work is in finding where it ends. The highest set is
-first found at each checkpoint of `chords`. A piece that leads at two neighbours
-leads between them, and where the lead changes, a binary search finds the cell.
+first found at each checkpoint of `chords`. A piece that leads at two neighbouring checkpoints leads
+between them, and where the lead changes, a binary search finds the cell.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,9 +18,10 @@ from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, polynomial, where
 from fuzzyctl.compiler.single import margin
 from fuzzyctl.fuzzy.defuzzify.chords import Chords
+from fuzzyctl.fuzzy.defuzzify.measuring import gap_slack
 from fuzzyctl.fuzzy.loops import buffer_of, either, last_where, trapezoid_share
 
-_NOTED_A_SET = 3
+_NOTED_A_SET = 3  # pieces that a bisector keeps, so as not to walk twice
 
 #: A set's degrees at the start and end of a cell.
 Chord = tuple[Value, Value]
@@ -57,9 +58,11 @@ class Envelope:
         self._degrees = np.hstack([chords.start, chords.end]).ravel()
         self._areas = chords.areas().ravel()
         cells, degrees = chords.checkpoints(clipped, inset=margin(1e-10, 1e-4))
-        self._approaches, self._last = cells.ravel(), len(cells) - 1
-        self._longest = int(np.diff(cells).max()) + 1
-        self._most = (self._last + 1) * (self.count + 1)
+        #: The first and last of the cells that lead up to each checkpoint.
+        self._approaches = cells.ravel()
+        self._last = len(cells) - 1
+        self._longest_approach = int(np.diff(cells).max()) + 1
+        self._most_pieces = (self._last + 1) * (self.count + 1)
         self._leads = self._survey(degrees.ravel())
 
     def moments(self) -> tuple[Value, Value]:
@@ -71,7 +74,9 @@ class Envelope:
             level = (end.place - start.place) * (end.place + start.place) * 0.5
             return end, moment + self._integral(moments, start, end, level)
 
-        end, moment = fold(add, self._most, (self._first(), 0.0), lambda c: self._is_over(c[0]))
+        end, moment = fold(
+            add, self._most_pieces, (self._first(), 0.0), lambda c: self._is_over(c[0])
+        )
         return end.area, moment
 
     def bisector(self) -> tuple[Value, Value]:
@@ -86,7 +91,7 @@ class Envelope:
 
         notes = buffer_of(self._first(), (room + 2) * fields)
         last, noted, notes = fold(
-            note, self._most, (self._first(), 0.0, notes), lambda c: self._is_over(c[0])
+            note, self._most_pieces, (self._first(), 0.0, notes), lambda c: self._is_over(c[0])
         )
 
         def locate(area: Value) -> tuple[Value, Cursor, Cursor]:
@@ -99,18 +104,18 @@ class Envelope:
             piece = [Cursor(*load_row(notes, (number + i) * fields, fields)) for i in (0, 1)]
             start, end = fold(  # only if there were too many pieces to note
                 lambda _, piece: [piece[1], self._following(piece[1])],
-                self._most,
+                self._most_pieces,
                 piece,
                 until=lambda piece: (piece[1].area >= area) | self._is_over(piece[1]),
             )
             return area - start.area, start, end
 
-        # A little short of half and a little past it lie on either side of a gap, if there is one.
-        slack = last.area * (margin(1e-10, 1e-6) if (self.chords.fullness == 1).all() else 1e-6)
+        slack = last.area * gap_slack(self.chords.are_exact)
 
         def add_side(side: Value, carry: tuple[Value, Value]) -> tuple[Value, Value]:
             area, start, end = locate(last.area * 0.5 + slack * (2 * side - 1))
             place_of, most = self._inverse(area, start, end)
+            # Nearly always both sides lie in one cell, and so there is no gap.
             has_both = (side == 0) & (area + 2 * slack < most)
             place = place_of(where(has_both, area + slack, area))
             return where(side == 0, place, (carry[0] + place) * 0.5), has_both
@@ -130,11 +135,8 @@ class Envelope:
                 value = self._imply(height, degree)
                 top, lead = maximum(value, top), where(value > top, own, lead)
             change = where(lead == later, change, minimum(checkpoint + 1.0, self._last))
-            return (
-                lead,
-                change,
-                store(store(leads, 2 * checkpoint, lead), 2 * checkpoint + 1, change),
-            )
+            leads = store(leads, 2 * checkpoint, lead)
+            return lead, change, store(leads, 2 * checkpoint + 1, change)
 
         return fold(step, self._last + 1, (0.0, self._last, zeros(2 * self._last + 2)))[2]
 
@@ -152,30 +154,34 @@ class Envelope:
         def leads_into(cell: Value) -> Value:
             row = load_row(self._degrees, cell * (2 * self.count), self.count)
             degree = load(row, start.term)
-            is_top = self._imply(height, degree) >= reduce(
-                maximum, map(self._imply, self.heights, row)
-            )
+            top = reduce(maximum, map(self._imply, self.heights, row))
+            is_top = self._imply(height, degree) >= top
             if self.clipped:
                 return is_top & (where(start.lead < 0, degree - height, height - degree) >= 0)
             return is_top
 
         first = minimum(maximum(first, start.cell + where(start.share < 1, 0.0, 1.0)), last)
-        cell = last_where(leads_into, first, last, self._longest)
+        cell = last_where(leads_into, first, last, self._longest_approach)
         row = load_row(self._degrees, cell * (2 * self.count), 2 * self.count)
         chords = list(zip(row[: self.count], row[self.count :], strict=True))
         overtake = self._overtake_clipped if self.clipped else self._overtake_scaled
-        share, lead = overtake(start, chords)
+        return self._advance(start, cell, *overtake(start, chords), is_last=cell >= last)
+
+    def _advance(
+        self, start: Cursor, cell: Value, share: Value, lead: Value, is_last: Value
+    ) -> Cursor:
+        """The cursor at the end of a piece. `is_last` says if its cell ends at a checkpoint."""
         expected, change = load_row(self._leads, start.checkpoint * 2, 2)
-        has_arrived = (share >= 1) & (cell >= last)
+        has_arrived = (share >= 1) & is_last
         lead = where(share < 1, lead, where(has_arrived, expected, start.lead))
-        checkpoint = maximum(change, start.checkpoint + where(has_arrived, 1.0, 0.0))
+        # The piece that leads at the checkpoint goes on until the lead next changes.
+        further = maximum(change, start.checkpoint + where(has_arrived, 1.0, 0.0))
+        checkpoint = where(lead == expected, further, start.checkpoint)
         share = minimum(maximum(share, where(cell > start.cell, 0.0, start.share)), 1.0)
-        checkpoint = where(lead == expected, checkpoint, start.checkpoint)
         left, width = load_row(self._places, cell * 2, 2)
         end = Cursor(0.0, multiply_add(share, width, left), cell, share, lead, checkpoint)
-        return end._replace(
-            area=start.area + self._integral(self._areas, start, end, end.place - start.place)
-        )
+        area = self._integral(self._areas, start, end, end.place - start.place)
+        return end._replace(area=start.area + area)
 
     def _overtake_scaled(self, piece: Cursor, chords: list[Chord]) -> Overtaking:
         height = load(self.heights, piece.term)
@@ -211,10 +217,8 @@ class Envelope:
         """A piece's area or moment. `level` is that of a level top of height 1."""
         before = self._running(sums, start.term, *_opening(start, end))
         after = self._running(sums, start.term, end.cell, end.share)
-        flank, height = (
-            (after[0] - before[0]) + (after[1] - before[1]),
-            load(self.heights, start.term),
-        )
+        flank = (after[0] - before[0]) + (after[1] - before[1])
+        height = load(self.heights, start.term)
         return where(start.lead < 0, height * level, flank) if self.clipped else height * flank
 
     def _running(self, sums: np.ndarray, term: Value, cell: Value, u: Value) -> tuple[Value, Value]:

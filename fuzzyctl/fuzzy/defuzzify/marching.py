@@ -26,8 +26,9 @@ from fuzzyctl.compiler.ops import (
 from fuzzyctl.compiler.single import margin
 from fuzzyctl.fuzzy.defuzzify.cells import Segment
 from fuzzyctl.fuzzy.defuzzify.layers import Layers
+from fuzzyctl.fuzzy.defuzzify.measuring import gap_slack
 from fuzzyctl.fuzzy.implication import imply
-from fuzzyctl.fuzzy.loops import either, trapezoid_share
+from fuzzyctl.fuzzy.loops import dot, either, trapezoid_share
 
 _LINEAR_IMPLICATIONS = ("minimum", "product", "lukasiewicz", "drastic")
 _LINEAR_AGGREGATES = ("maximum", "sum", "lukasiewicz", "drastic")
@@ -77,11 +78,6 @@ class Line(NamedTuple):
     slope: Value
 
 
-def _dot(weights: Sequence[float], values: Sequence[Value]) -> Value:
-    pairs = zip(weights, values, strict=True)
-    return reduce(lambda total, pair: multiply_add(float(pair[0]), pair[1], total), pairs, 0.0)
-
-
 class March:
     """Steps that rise above `fine_above` are held to a far smaller error, for finding maxima."""
 
@@ -105,7 +101,7 @@ class March:
         levers = [node * weight for node, weight in zip(*self.rule[:2], strict=True)]
 
         def add(piece: Piece, totals: tuple[Value, Value]) -> tuple[Value, Value]:
-            area, about_left = self._area(piece), _dot(levers, piece.degrees) * piece.width
+            area, about_left = self._area(piece), dot(levers, piece.degrees) * piece.width
             moment = multiply_add(area, piece.left, about_left * piece.width)
             return totals[0] + area, totals[1] + moment
 
@@ -119,8 +115,7 @@ class March:
             return area, store(carry[1], cell + 1, area)
 
         total, before = fold(add_cell, self.cells.count, (0.0, zeros(self.cells.count + 1)))
-        # A little short of half and a little past it lie on either side of a gap, if there is one.
-        slack = 1e-6 if self.cells.logarithmic else margin(1e-10, 1e-6)
+        slack = gap_slack(is_exact=not self.cells.logarithmic)
         targets = [total * (0.5 - slack), total * (0.5 + slack)]
 
         def count_passed(cell: Value, counts: list[Value]) -> list[Value]:
@@ -135,7 +130,7 @@ class March:
         return fold(lambda cell, carry: self._within(cell, visit, carry), self.cells.count, initial)
 
     def _area(self, piece: Piece) -> Value:
-        return piece.width * _dot(self.rule.weights, piece.degrees)
+        return piece.width * dot(self.rule.weights, piece.degrees)
 
     def _larger_area(self, term: Value, height: Value, area: Value) -> Value:
         peak = self.cells.degree(load(self.cells.peaks, term))
@@ -170,7 +165,7 @@ class March:
         views = [degrees]
         if self.layers.inference.aggregate == "lukasiewicz":  # its ceiling would hide a dip
             views.append(self.layers.aggregate(cell, places, "sum"))
-        roughness = sum(abs(_dot(rule, view)) for rule in _NULL_RULES for view in views)
+        roughness = sum(abs(dot(rule, view)) for rule in _NULL_RULES for view in views)
         return roughness - margin(1e-9, 1e-6) * degrees[2]  # rounding is no reason to halve a step
 
     def _next_kink(self, cell: Value, start: Value, end: Value) -> Value:
@@ -246,8 +241,11 @@ class March:
     def _share_holding(self, area: Value, degrees: list[Value]) -> Value:
         """How much of a piece of width 1 it takes to hold an area."""
         to_powers = np.linalg.inv(np.vander(self.rule.nodes, increasing=True))
-        mean = _dot(self.rule.weights, degrees)  # scaled by this, squares cannot underflow
-        area, powers = divide(area, mean), [divide(_dot(row, degrees), mean) for row in to_powers]
+        mean = dot(self.rule.weights, degrees)  # scaled by this, squares cannot underflow
+        area, powers = (
+            divide(area, mean),
+            [divide(dot(row, degrees), mean) for row in to_powers.tolist()],
+        )
         share = trapezoid_share(area, 2 - 2 * clip(powers[0], 0.0, 2.0))
         integral = [power / (n + 1) for n, power in enumerate(powers)]
         for _ in range(0 if self.is_exact else 3):  # Newton's method, from the trapezoid's answer

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from fuzzyctl.compiler.single import margin
 from fuzzyctl.fuzzy.defuzzify import clipping
 from fuzzyctl.fuzzy.shapes import Curve, FuzzySet, Polyline
 
@@ -15,6 +16,12 @@ PROBES = np.linspace(0, 1, 5)[:, None]
 
 #: From the ends of some cells and their widths in spans, which fail each of some tests.
 Misfits = Callable[[np.ndarray, np.ndarray, np.ndarray], Iterator[np.ndarray]]
+
+
+def gap_slack(is_exact: bool) -> float:
+    """A bisector is midway between the places that have this much less and more than half of the
+    area on their left. They lie on either side of a gap, if there is one."""
+    return margin(1e-10, 1e-6) if is_exact else 1e-6
 
 
 def turns_of(sets: Sequence[FuzzySet], span: tuple[float, float]) -> np.ndarray:

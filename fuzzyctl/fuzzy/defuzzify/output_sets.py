@@ -1,9 +1,9 @@
 """From the fired sets of one output to a crisp value, by the fastest method that applies.
 
-`clipping`, `flanks` and `gaussians` have closed forms for the usual cases, and `envelope` takes the
-maximum of any other clipped or scaled sets. `marching` and `maxima` take any sets and norms, and
-`sampling` is for those who ask for it. All measure places in spans from the middle, so that a
-far-off span costs no digits.
+`clipping`, `flanks`, `gaussians` and `summing` serve the usual cases, and `envelope` the maximum of
+any other clipped or scaled sets. `marching` and `maxima` take any sets and norms, and `sampling` is
+for those who ask for it. All measure places in spans from the middle, so that a far-off span costs
+no digits.
 """
 
 from collections.abc import Sequence
@@ -12,10 +12,10 @@ from functools import cached_property
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer, load
+from fuzzyctl.compiler.buffers import Buffer
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import maximum, multiply_add
-from fuzzyctl.fuzzy.defuzzify import clipping, flanks, gaussians
+from fuzzyctl.fuzzy.defuzzify import clipping, flanks, gaussians, summing
 from fuzzyctl.fuzzy.defuzzify.cells import Cells, Tolerance
 from fuzzyctl.fuzzy.defuzzify.chords import Chords, chords_of
 from fuzzyctl.fuzzy.defuzzify.envelope import Envelope
@@ -25,7 +25,7 @@ from fuzzyctl.fuzzy.defuzzify.maxima import maxima_by_marching, maxima_of_union
 from fuzzyctl.fuzzy.defuzzify.measuring import whole_moments
 from fuzzyctl.fuzzy.defuzzify.sampling import Samples
 from fuzzyctl.fuzzy.implication import Mixed
-from fuzzyctl.fuzzy.loops import buffer_of
+from fuzzyctl.fuzzy.loops import buffer_of, dot
 from fuzzyctl.fuzzy.rulebase import Inference
 from fuzzyctl.fuzzy.shapes import FuzzySet, Polyline
 from fuzzyctl.fuzzy.terms import is_curved
@@ -58,9 +58,11 @@ class OutputSets:
         """The crisp value, given one height for each set."""
         if self.inference.defuzzify == "centroid":
             return self._centroid(*self._moments_of_terms(heights))
-        if self.inference.defuzzify == "bisector" and (union := self._gaussians(heights)):
-            return self._crisp(*union.bisector())
-        return self._defuzzify(Fired(buffer_of(heights)))
+        if self.inference.defuzzify != "bisector":
+            return self._defuzzify(Fired(buffer_of(heights)))
+        if self._uses("product", "sum") and self._chords:
+            return self._crisp(*summing.bisector(self._chords, heights))
+        return self._crisp(*self._integrator_of_terms(heights).bisector())
 
     def from_lists(
         self, heights: Buffer, starts: np.ndarray, counts: Buffer
@@ -92,28 +94,32 @@ class OutputSets:
             maxima = find(Layers(self._cells, self.inference, fired), zero)
         return self._crisp(maxima.pick(defuzzifier), maxima.top)
 
-    def _integrator(self, fired: Fired) -> March | Samples | Envelope:
+    def _integrator(self, fired: Fired) -> March | Samples:
         if self.samples:
             return Samples(self.sets, self.span, self.inference, self.samples, fired)
-        if self._chords:
-            heights = [load(fired.heights, term) for term in range(len(self.sets))]
-            return Envelope(self._chords, heights, self._uses("minimum", "maximum"))
         return March(Layers(self._cells, self.inference, fired))
+
+    def _integrator_of_terms(
+        self, heights: Sequence[Value]
+    ) -> gaussians.Union | Envelope | March | Samples:
+        clipped = self._uses("minimum", "maximum")
+        if clipped or self._uses("product", "maximum"):
+            if (table := gaussians.table_of(self.sets, self.span)) is not None:
+                return gaussians.Union(table, heights, clipped)
+            is_deep = any(map(is_curved, self.sets)) or self._cells.depth > _MOST_MARCHED_LAYERS
+            if is_deep and self._chords:
+                return Envelope(self._chords, heights, clipped)
+        return self._integrator(Fired(buffer_of(heights)))
 
     def _moments_of_terms(self, heights: Sequence[Value]) -> tuple[Value, Value]:
         if self._wholes is not None:
-            area, moment = 0.0, 0.0
-            for height, whole in zip(heights, self._wholes, strict=True):
-                area = multiply_add(height, whole[0], area)
-                moment = multiply_add(height, whole[1], moment)
-            return area, moment
+            areas, moments = zip(*self._wholes, strict=True)
+            return dot(heights, areas), dot(heights, moments)
         if self._overlaps is not None:
             return clipping.union_moments(self._overlaps, heights)
         if self._outline is not None:
             return self._outline.moments(heights)
-        if union := self._gaussians(heights):
-            return union.moments()
-        return self._integrator(Fired(buffer_of(heights))).moments()
+        return self._integrator_of_terms(heights).moments()
 
     def _add_moments(self, height: Value, totals: tuple[Value, Value]) -> tuple[Value, Value]:
         area, moment = self._moments_of_terms([height])
@@ -129,11 +135,6 @@ class OutputSets:
         """Whether a closed form for these norms may be used."""
         norms = self.inference.implication, self.inference.aggregate
         return not self.samples and norms == (implication, aggregate)
-
-    def _gaussians(self, heights: Sequence[Value]) -> gaussians.Union | None:
-        if self._gaussian_table is None:
-            return None
-        return gaussians.Union(self._gaussian_table, heights, self._uses("minimum", "maximum"))
 
     @property
     def _middle(self) -> float:
@@ -171,16 +172,7 @@ class OutputSets:
 
     @cached_property
     def _chords(self) -> Chords | None:
-        clipped = self._uses("minimum", "maximum")
-        applies = clipped or self._uses("product", "maximum")
-        if applies and not any(map(is_curved, self.sets)):
-            applies = self._cells.depth > _MOST_MARCHED_LAYERS
-        return chords_of(self.sets, self.span, clipped) if applies else None
-
-    @cached_property
-    def _gaussian_table(self) -> np.ndarray | None:
-        applies = self._uses("minimum", "maximum") or self._uses("product", "maximum")
-        return gaussians.table_of(self.sets, self.span) if applies else None
+        return chords_of(self.sets, self.span, clipped=self._uses("minimum", "maximum"))
 
     @cached_property
     def _cells(self) -> Cells:
