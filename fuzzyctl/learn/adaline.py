@@ -1,6 +1,5 @@
 """The adaline: a linear unit, fitted for the least squared error in one of five ways."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,7 +10,6 @@ from fuzzyctl.learn.estimator import Regressor, Step
 from fuzzyctl.learn.incremental import Incremental
 from fuzzyctl.learn.least_squares import ridge, triangular
 from fuzzyctl.learn.online import LMS, NLMS, RLS, Rule, StableLMS
-from fuzzyctl.learn.unit import Unit
 from fuzzyctl.neural.network import Network
 
 _ONLINE = ("lms", "nlms", "rls")
@@ -60,9 +58,6 @@ class Adaline(Regressor, Incremental):
     def intercept_(self) -> Any:
         return self.model_.weights[0 if self._flat else slice(None), -1]
 
-    def _settings(self) -> Hashable:
-        return self.method, self.rate, self.forgetting, self.covariance
-
     def _rule(self) -> Rule:
         self._choice("method", METHODS)
         self._require("positive", "forgetting")
@@ -75,9 +70,6 @@ class Adaline(Regressor, Incremental):
         if self.method == "lms":
             return LMS(self.rate) if self.rate else StableLMS()
         return RLS(self.forgetting, self.covariance or _COVARIANCE)
-
-    def _start(self, data: Data, scaled: bool) -> None:
-        self._unit, self._stream = Unit.fresh(data, bool(self.fit_intercept), scaled), None
 
     def _targets(self, y: np.ndarray) -> Any:
         shape = (1,) if self._flat else (1, len(self._unit.outputs))
@@ -102,7 +94,7 @@ class Adaline(Regressor, Incremental):
         usual = 1 if isinstance(rule, RLS) else min(-(-_UPDATES // len(data.X)), _MOST_PASSES)
         epochs = self.epochs or usual
         for epoch in range(1, epochs + 1):
-            self._unit, error = self._unit.after(data, rule)
+            self._unit, error = self._unit.after(data.X, data.Y, rule)
             self._report(Step(error), epoch / epochs, self._unit.network)
 
     def _at_once(self, data: Data) -> None:

@@ -1,16 +1,18 @@
 """`partial_fit`, which the adaline and the perceptron share."""
 
 import math
-from collections.abc import Hashable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from fuzzyctl.learn.data import Data
 from fuzzyctl.learn.estimator import Estimator, Step
 from fuzzyctl.learn.online import Rule
 from fuzzyctl.learn.unit import Stream, Unit
+from fuzzyctl.neural.scaling import Scaling
 
 
 class Incremental(Estimator):
@@ -22,18 +24,20 @@ class Incremental(Estimator):
 
     _unit: Unit
     _stream: Stream | None = None
-    _stream_settings: Hashable = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_" not in (name[0], name[-1]):  # a setting, which the stream's rule may depend on
+            self.__dict__.pop("_stream", None)
+        super().__setattr__(name, value)
 
     def _start(self, data: Data, scaled: bool) -> None:
-        """Make a new `_unit`."""
-        raise NotImplementedError
+        bias, threshold = bool(self.fit_intercept), is_classifier(self)
+        self._unit, self._stream = Unit.blank(data.inputs, data.outputs, bias, threshold), None
+        if scaled:
+            self._unit = replace(self._unit, scaling=Scaling.of_data(data.X, centred=bias))
 
     def _rule(self) -> Rule:
         """The rule of the present settings, after a check of them."""
-        raise NotImplementedError
-
-    def _settings(self) -> Hashable:
-        """All that `_rule` reads."""
         raise NotImplementedError
 
     def _targets(self, y: np.ndarray) -> Any:
@@ -51,7 +55,7 @@ class Incremental(Estimator):
     def _streamed(self, X: Any, y: Any) -> bool:
         """Learn from one row by the stream, if it can take it."""
         stream = self._stream
-        if stream is None or self._settings() != self._stream_settings:
+        if stream is None:
             return False
         try:
             X, targets = np.asarray(X), self._targets(np.asarray(y))
@@ -75,11 +79,11 @@ class Incremental(Estimator):
             self._start(data, scaled=False)
             self.history_, self.interrupted_ = [], False
         self._stream, unsettled = None, self._rescale(data)
-        self._unit, error = self._unit.after(data, rule)
+        self._unit, error = self._unit.after(data.X, data.Y, rule)
         self.history_.append(Step(error))
         self.__dict__.pop("model_", None)
         if len(data.X) == 1 and not unsettled and not hasattr(self, "feature_names_in_"):
-            self._stream, self._stream_settings = Stream(self._unit, rule), self._settings()
+            self._stream = Stream(self._unit, rule)
             self._unit = self._stream.unit
         return self
 

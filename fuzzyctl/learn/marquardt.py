@@ -4,7 +4,7 @@ plants all train by it: each says how to make a `Fit` at some parameters."""
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
@@ -32,6 +32,9 @@ class Fit:
     @cached_property
     def normal_equations(self) -> tuple[np.ndarray, np.ndarray]:
         return self.linearise()
+
+
+F = TypeVar("F", bound=Fit)
 
 
 class Penalty:
@@ -96,7 +99,7 @@ class LevenbergMarquardt:
     damping: float = 1.0
     damped: np.ndarray | bool = True
 
-    def descend(self, fit_at: Callable[[np.ndarray], Fit], fit: Fit) -> Iterator[Fit]:
+    def descend(self, fit_at: Callable[[np.ndarray], F], fit: F) -> Iterator[F]:
         """The fit after each step, for as long as some step lowers the cost."""
         penalty = self.penalty
         while self.damping < _MOST and np.isfinite(fit.normal_equations[0].trace()):

@@ -1,6 +1,5 @@
 """Rosenblatt's perceptron: o = sign(Wx), and W += rate (d − o) xᵀ."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,7 +10,6 @@ from fuzzyctl.learn.data import Data, FitError, rms
 from fuzzyctl.learn.estimator import Step
 from fuzzyctl.learn.incremental import Incremental
 from fuzzyctl.learn.online import LMS, Rule
-from fuzzyctl.learn.unit import Unit
 from fuzzyctl.model import Model
 
 
@@ -51,9 +49,6 @@ class Perceptron(Classifier, Incremental):
     def intercept_(self) -> np.ndarray:
         return self.model_.scores.weights[:, -1]
 
-    def _settings(self) -> Hashable:
-        return self.rate
-
     def _rule(self) -> Rule:
         self._require("positive", "rate")
         return LMS(self.rate)
@@ -69,8 +64,7 @@ class Perceptron(Classifier, Incremental):
         return np.unique(labels if declared is None else declared)
 
     def _start(self, data: Data, scaled: bool) -> None:
-        self._unit = Unit.fresh(data, bool(self.fit_intercept), scaled, threshold=True)
-        self._stream = None
+        super()._start(data, scaled)
         if self.initial is not None:
             weights, shape = np.array(self.initial, dtype=float, ndmin=2), self._unit.weights.shape
             if weights.shape != shape:
@@ -82,7 +76,7 @@ class Perceptron(Classifier, Incremental):
         self._start(data, scaled=self.initial is None)
         rule, design = self._rule(), self._unit.design(data.X)
         for epoch in range(1, self.epochs + 1):
-            self._unit, mistakes = self._unit.after(data, rule)
+            self._unit, mistakes = self._unit.after(data.X, data.Y, rule)
             step = Step(rms(data.Y - np.where(design @ self._unit.weights.T >= 0, 1, -1)))
             self._report(step, epoch / self.epochs, self._unit.network)
             if not mistakes:

@@ -14,14 +14,16 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import copy, fold, when
 from fuzzyctl.compiler.ops import is_finite, maximum, minimum, where
 from fuzzyctl.compiler.program import Program
-from fuzzyctl.learn.data import Data, FitError
+from fuzzyctl.learn.data import FitError
 from fuzzyctl.learn.online import Rule, StableLMS
 from fuzzyctl.neural.layers import layered
 from fuzzyctl.neural.network import Network
 from fuzzyctl.neural.scaling import Scaling
 from fuzzyctl.neural.vectors import dot, repeat
 
-_ROWS_AT_ONCE = 2**18  # Ctrl-C is heard between them
+Names = tuple[str, ...]
+
+_ROWS_AT_ONCE = 2**18  # Ctrl-C takes effect between them
 _SAMPLED = 1000  # rows that show the size of an input
 _TINY, _ROUNDING = 0.1, 1e-14
 
@@ -34,8 +36,8 @@ class Unit:
     remembers. With `threshold`, outputs are ±1 while it learns.
     """
 
-    inputs: tuple[str, ...]
-    outputs: tuple[str, ...]
+    inputs: Names
+    outputs: Names
     threshold: bool
     scaling: Scaling
     weights: np.ndarray
@@ -44,10 +46,9 @@ class Unit:
     memory: np.ndarray | None = None
 
     @classmethod
-    def fresh(cls, data: Data, bias: bool, scaled: bool, threshold: bool = False) -> Self:
-        scaling = Scaling.of_data(data.X, bias) if scaled else Scaling.identity(len(data.inputs))
-        weights = np.zeros((len(data.outputs), len(data.inputs) + bias))
-        return cls(data.inputs, data.outputs, threshold, scaling, weights, data.X[0], data.X[0])
+    def blank(cls, inputs: Names, outputs: Names, bias: bool, threshold: bool = False) -> Self:
+        weights, ends = np.zeros((len(outputs), len(inputs) + bias)), np.full(len(inputs), np.inf)
+        return cls(inputs, outputs, threshold, Scaling.identity(len(inputs)), weights, ends, -ends)
 
     @property
     def idle(self) -> np.ndarray:
@@ -68,21 +69,21 @@ class Unit:
         design[:, : X.shape[1]] = self.scaling.apply(X)
         return design
 
-    def after(self, data: Data, rule: Rule) -> tuple[Self, float]:
+    def after(self, X: np.ndarray, Y: np.ndarray, rule: Rule) -> tuple[Self, float]:
         """The unit after one pass, and the RMS of its errors, each taken before its correction."""
-        if len(data.outputs) != len(self.outputs):
-            raise FitError(f"expected {len(self.outputs)} outputs, not {len(data.outputs)}")
+        if Y.shape[1] != len(self.outputs):
+            raise FitError(f"expected {len(self.outputs)} outputs, not {Y.shape[1]}")
         unit, program, buffers = self.working_copy(rule)
         if isinstance(rule, StableLMS):  # so that small first rows do not cause a leap
-            buffers[-1][:] = max(buffers[-1].item(), self._greatest_energy(data.X))
+            buffers[-1][:] = max(buffers[-1].item(), self._greatest_energy(X))
         squares = 0.0
-        for at in range(0, len(data.X), _ROWS_AT_ONCE):
-            X, Y = (table[at : at + _ROWS_AT_ONCE] for table in (data.X, data.Y))
-            count = np.array([[len(X)]], dtype=float)
-            squares += program.run(1, count, [X.ravel(), Y.ravel(), *buffers]).item()
+        for at in range(0, len(X), _ROWS_AT_ONCE):
+            x, y = (table[at : at + _ROWS_AT_ONCE] for table in (X, Y))
+            count = np.array([[len(x)]], dtype=float)
+            squares += program.run(1, count, [x.ravel(), y.ravel(), *buffers]).item()
         if not math.isfinite(squares):
             raise FitError("the weights diverged: lower the rate, or use the method 'nlms'")
-        return unit, (squares / data.Y.size) ** 0.5
+        return unit, (squares / Y.size) ** 0.5
 
     def working_copy(self, rule: Rule) -> tuple[Self, Program, list[np.ndarray]]:
         """A copy, the program of a pass, and the buffers through which that changes the copy."""

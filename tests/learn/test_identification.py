@@ -7,7 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 import fuzzyctl as fz
-from fuzzyctl.learn import FuzzyRegressor
+from fuzzyctl.learn import MLP, FuzzyRegressor
 from fuzzyctl.learn.excitation import prbs, random_steps
 from fuzzyctl.learn.identification.free_run import FreeRun
 from fuzzyctl.learn.identification.lags import Lags
@@ -96,6 +96,12 @@ def test_any_family_follows_it_one_step_ahead(model, size):
     plant = fz.identify(
         U, narendra(U), model, lags=1, delay=0, size=size, training="series-parallel"
     )
+    assert miss(plant, narendra) < 0.1
+
+
+@pytest.mark.parametrize("model", [FuzzyRegressor(rules=3), MLP(5)], ids=repr)
+def test_an_estimators_model_is_trained_on_free_runs(model):
+    plant = fz.identify(U, narendra(U), model, lags=1, delay=0)
     assert miss(plant, narendra) < 0.1
 
 

@@ -1,20 +1,17 @@
 """Ways to lower an objective. Each yields a fit after every pass over the rows."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer, load, size
-from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold
-from fuzzyctl.compiler.program import Program
 from fuzzyctl.learn.fuzzy.objective import Objective, Rows
 from fuzzyctl.learn.marquardt import Fit, LevenbergMarquardt
 from fuzzyctl.learn.online import RLS
-from fuzzyctl.neural.vectors import dot, tabulate
+from fuzzyctl.learn.unit import Unit
 
 _SETTLED = 1 - 1e-6  # a step that leaves more than this share of the cost is the last
 _POPULATION = 24
@@ -73,22 +70,12 @@ def recursive_least_squares(
     objective: Objective, rows: Rows, vector: np.ndarray, _: object
 ) -> Iterator[Fit]:
     """One pass, a sample at a time. Knobs that act nonlinearly are linearised for each batch."""
-    rule, width = RLS(covariance=1e4), len(vector)
-
-    def learn(slopes: Buffer, errors: Buffer, *records: Buffer) -> Any:
-        def update(k: Value, carry: Any) -> Any:
-            features = tabulate(lambda i: load(slopes, k * width + i), width)
-            memory, change = carry
-            return rule.update(memory, change, features, [load(errors, k) - dot(features, change)])
-
-        return fold(update, size(errors), records)
-
-    program, memory = Program(learn, tables=2, records=2), rule.start(width)[np.newaxis]
+    unit = Unit.blank(("",) * len(vector), ("",), bias=False)
     for batch in _batches(rows, np.arange(rows.columns.shape[1])):
-        change = np.zeros((1, width))
+        unit = replace(unit, weights=0 * unit.weights)  # they are the change since the last batch
         for residuals, slopes in objective.linearised(vector, batch):
-            program.run(1, buffers=[slopes.T.ravel(), -residuals, memory, change])
-        vector = vector + change[0]
+            unit = unit.after(slopes.T, -residuals[:, np.newaxis], RLS(covariance=1e4))[0]
+        vector = vector + unit.weights[0]
     yield objective.fit(vector, rows)
 
 

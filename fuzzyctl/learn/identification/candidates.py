@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from fuzzyctl.learn.identification.families import FUZZY, LINEAR, Family, Shape, Task, lengthened
-from fuzzyctl.learn.identification.first_state import settled, steady
+from fuzzyctl.learn.identification.first_state import States, settled, steady
 from fuzzyctl.learn.identification.free_run import FreeRun
 from fuzzyctl.learn.identification.lags import Lags
 from fuzzyctl.learn.identification.logs import Log
@@ -36,6 +36,10 @@ class Candidate(NamedTuple):
 
     def run(self, runs: Runs) -> tuple[np.ndarray, np.ndarray]:
         return runs.run(self.code, self.estimate.model.parameters)
+
+    def usual_states(self, log: Log) -> States:
+        rows = Runs.of(log, self.shape.lags, 1)
+        return States.of(self.code, self.estimate.model.parameters, rows.X, rows.Y)
 
 
 @dataclass
@@ -85,7 +89,7 @@ class Trainer:
             model = train(Runs.of(log, shape.lags, 1), code, candidate.estimate, _FINAL_STEPS).model
         else:
             model = shape.family.start(Task.of(log, shape, self.seed))
-            code = self._new_code(shape, model)
+            code = FreeRun(model, code.order, code.bounds)
         later = self._scored(shape, code, Estimate(model, state))
         return later if later.score < 1.5 * candidate.score else candidate
 
@@ -93,12 +97,9 @@ class Trainer:
         """Models that differ only in their delays share their machine code."""
         key = shape.family, shape.size, shape.lags.order
         if shape.family.fitted or key not in self._codes:
-            self._codes[key] = self._new_code(shape, model)
+            free = np.array([-np.inf, np.inf]) if shape.family is LINEAR else 0.0
+            self._codes[key] = FreeRun(model, shape.lags.order, self.bounds + free)
         return self._codes[key]
-
-    def _new_code(self, shape: Shape, model: Model) -> FreeRun:
-        free = np.array([-np.inf, np.inf]) if shape.family is LINEAR else 0.0
-        return FreeRun(model, shape.lags.order, self.bounds + free)
 
     def _starts(self, task: Task, code: FreeRun, model: Model) -> Iterator[Estimate]:
         """The best fit one step ahead. Noise biases that; so also some that it biases less."""

@@ -79,7 +79,7 @@ class Task(NamedTuple):
 
 
 def _as_read(X: np.ndarray, Y: np.ndarray, order: int) -> np.ndarray:
-    return np.array(with_changes(X.T, order, Y.shape[1])).T
+    return np.array(with_changes(list(X.T), order, Y.shape[1])).T
 
 
 def _arx(task: Task) -> np.ndarray:

@@ -1,7 +1,6 @@
 """`identify`: a plant from a log of its inputs and outputs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,11 @@ from fuzzyctl.fuzzy.knobs import KnobModel
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.learn.fuzzy.from_network import rule_base
 from fuzzyctl.learn.identification.candidates import Candidate, Trainer
-from fuzzyctl.learn.identification.families import FUZZY, LINEAR, Shape, family_of
-from fuzzyctl.learn.identification.first_state import States, carried_on, settled
+from fuzzyctl.learn.identification.families import FUZZY, LINEAR, family_of
 from fuzzyctl.learn.identification.lags import Lags, with_changes
 from fuzzyctl.learn.identification.logs import Log, as_log
 from fuzzyctl.learn.identification.plant import IdentifiedPlant, Narx
-from fuzzyctl.learn.identification.runs import Runs
+from fuzzyctl.learn.identification.report import Report, measured
 from fuzzyctl.learn.identification.search import Search
 from fuzzyctl.model import Model
 from fuzzyctl.neural.network import Network
@@ -30,33 +28,6 @@ _MOST_SEARCHED = 4000  # of a longer log, the most varied stretch of this length
 # How far rounding may move rules, as shares of the model's error. A run adds up the conclusions'.
 _TERMS_MOVE, _CONCLUSIONS_MOVE = 1e-2, 1e-5
 _FORECAST_HORIZON = 12
-
-
-@dataclass(frozen=True)
-class Report:
-    """How the model did before it was trained on the samples from `cut` on."""
-
-    log: Log
-    cut: int
-    shape: Shape
-    horizon: int | None
-    #: RMS error by measure, and then by output.
-    errors: dict[str, dict[str, float]]
-    #: The same of the best linear model.
-    linear_errors: dict[str, dict[str, float]]
-    #: The free run, like `log.y`, started afresh at `cut`.
-    predicted: np.ndarray
-    #: Each shape that was tried, with its validation error in deviations of the outputs.
-    tried: list[tuple[Shape, float]]
-    interrupted: bool
-
-    def __str__(self) -> str:
-        lines = [
-            f"{name}, {measure}: RMSE {error:.4g} (linear: {self.linear_errors[measure][name]:.4g})"
-            for measure, errors in self.errors.items()
-            for name, error in errors.items()
-        ]
-        return "\n".join([*lines, str(self.shape)])
 
 
 def identify(
@@ -110,9 +81,9 @@ def identify(
             raise
         interrupted = True
     linear, tested = finished[:2] or (search.best(LINEAR), search.best(family))
-    errors, run = _errors(tested, log, cut, horizon)
+    errors, run = measured(tested, log, cut, horizon)
     tried = [(shape, candidate.validation) for shape, candidate in search.tried.items()]
-    baseline = _errors(linear, log, cut, horizon)[0]
+    baseline = measured(linear, log, cut, horizon)[0]
     report = Report(log, cut, tested.shape, horizon, errors, baseline, run, tried, interrupted)
     return IdentifiedPlant(_narx([tested, *finished][-1], log, horizon), report)
 
@@ -150,35 +121,6 @@ def _most_varied(log: Log) -> Log:
     return max(parts, key=lambda part: (part.signals.std(axis=0) / log.scaling.spread).sum())
 
 
-def _errors(
-    candidate: Candidate, log: Log, cut: int, horizon: int | None
-) -> tuple[dict[str, dict[str, float]], np.ndarray]:
-    """The errors by measure and output, and the free run."""
-    shape, code, (model, _) = candidate[:3]
-    one_step, first = Runs.of(log, shape.lags, 1), shape.lags.reach
-    since_cut = np.arange(first, len(log)) - cut
-    free = one_step._replace(restarts=since_cut % (horizon or len(log)) == 0)
-    runs = {
-        "free run": candidate.run(free.starting(settled(code, model, free)))[0],
-        "one step": candidate.run(one_step)[0],
-    }
-    if not horizon:
-        usual = _usual(candidate, log.part(0, cut))
-        later = carried_on(code, model.parameters, shape.lags, usual, log.signals, cut)
-        runs["free run"][since_cut >= 0] = later
-    errors = {}
-    for kind, run in runs.items():
-        for part, rows in (("held out", since_cut >= 0), ("training", since_cut < 0)):
-            misses = np.hypot.reduce((run - free.Y)[rows], axis=0) / np.sqrt(rows.sum())
-            errors[f"{kind}, {part}"] = dict(zip(log.outputs, misses.tolist(), strict=True))
-    return errors, np.vstack([log.y[:first], runs["free run"]])
-
-
-def _usual(candidate: Candidate, log: Log) -> States:
-    rows = Runs.of(log, candidate.shape.lags, 1)
-    return States.of(candidate.code, candidate.estimate.model.parameters, rows.X, rows.Y)
-
-
 def _narx(candidate: Candidate, log: Log, horizon: int | None) -> Narx:
     shape, code, (model, _) = candidate[:3]
     if isinstance(model, KnobModel):
@@ -189,7 +131,7 @@ def _narx(candidate: Candidate, log: Log, horizon: int | None) -> Narx:
         model = FuzzyModel(rule_base(model, *steps))
     rest = dict(zip(log.ranges, _rest(model, shape.lags, log).tolist(), strict=True))
     tail = log.y[-shape.lags.order :]
-    usual = None if horizon else _usual(candidate, log)
+    usual = None if horizon else candidate.usual_states(log)
     return Narx(model, shape.lags, log.inputs, log.dt, log.ranges, code.bounds, rest, tail, usual)
 
 

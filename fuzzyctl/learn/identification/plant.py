@@ -22,7 +22,7 @@ from fuzzyctl.simulation.checks import Span, fits_in_memory, whole
 from fuzzyctl.simulation.plant import Formula, Plant
 
 if TYPE_CHECKING:
-    from fuzzyctl.learn.identification.identify import Report
+    from fuzzyctl.learn.identification.report import Report
 
 
 @dataclass(frozen=True)

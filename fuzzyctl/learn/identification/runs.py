@@ -58,7 +58,8 @@ class Runs(NamedTuple):
         return cls(X, Y, order % _UPSET_LENGTH == 0, order < 0, 0 * Y, log.spread)
 
     def followed_by(self, other: Self) -> Self:
-        return type(self)(*map(np.concatenate, zip(self[:-1], other[:-1], strict=True)), self.unit)
+        X, Y, restarts, held, slack = map(np.concatenate, zip(self[:-1], other[:-1], strict=True))
+        return type(self)(X, Y, restarts, held, slack, self.unit)
 
     def starting(self, state: np.ndarray) -> Self:
         """With other past outputs in the first row."""
