@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -55,16 +56,16 @@ class Catalog:
         return signal
 
     def probes(self, signals: Sequence[str]) -> np.ndarray:
-        """Some rows of plausible values, spread evenly and with no pattern across columns."""
-        low, high = np.array([self.usual_range(name) for name in signals]).reshape(-1, 2).T
-        counts = np.arange(1, 1 + _PROBES * len(signals)).reshape(_PROBES, len(signals))
-        return low + (high - low) * (counts**2 * _GOLDEN % 1)
+        """Some rows of plausible values."""
+        return _spread(tuple(map(self.usual_range, signals)))
 
     def usual_range(self, signal: str) -> Span:
         plant, timeline = self.plant, self.conditions.timeline
         if signal in (TIME, DT):
             return (0.0, timeline.duration) if signal == TIME else (plant.dt, plant.dt)
-        if signal in plant.scalars and signal not in plant.signals:
+        if signal in plant.signals:
+            return plant.usual_range(signal)
+        if signal in plant.scalars:
             return plant.params[signal], plant.params[signal]
         for suffix in ("_previous", "_next_reference", "_reference"):
             if signal.removesuffix(suffix) in plant.signals:
@@ -84,6 +85,14 @@ class Catalog:
                 return f"but there is no reference; give one, as in reference={{'{h}': 1.0}}"
         rename = " (`wire` can rename it)" if reader == CONTROLLER else ""
         return f"which is no signal of {plant.name}{rename}; {hint(name, self.names)}"
+
+
+@lru_cache
+def _spread(ranges: tuple[Span, ...]) -> np.ndarray:
+    """Rows that are spread evenly over the ranges, with no pattern across columns."""
+    low, high = np.reshape(ranges, (-1, 2)).T
+    counts = np.arange(1, 1 + _PROBES * len(ranges)).reshape(_PROBES, len(ranges))
+    return low + (high - low) * (counts**2 * _GOLDEN % 1)
 
 
 def numbers_of(function: Any, returned: Any, count: int, expected: str) -> list[Value]:
