@@ -54,7 +54,9 @@ class Dynamics:
         data = plant.continuous, plant.dt, plant.states, plant.limits, plant.rest, plant.tracks
         return (
             repr([data, sums, params, list(plant.valid)]),
-            self._user.fingerprint if self._user else Identity(plant.equations),
+            self._user.traced and self._user.fingerprint
+            if self._user
+            else Identity(plant.equations),
             *[named.structure for named in self._computed.values()],
         )
 

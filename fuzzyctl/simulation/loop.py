@@ -66,26 +66,30 @@ class ClosedLoop:
         functions = [*self.dynamics.functions, *self.wired.functions, *self.scoring.functions]
         keep_in_step(functions)
         self.hidden = HiddenState(functions)
+        #: All whose methods the compiled loop may call.
+        self.callers = [*functions, self.hidden]
         #: A loop that calls Python is slow, and may keep state that threads must not share.
         self.compiles = not plant.reset and all(function.traced for function in functions)
-        #: What `run_job` has compiled for this loop alone.
+        #: What `run_job` keeps for this loop, if its structure is unknown.
         self.programs: dict[Hashable, Any] = {}
 
     @cached_property
     def structure(self) -> Hashable:
         """Equal for loops whose formulas are, but for the scenario's numbers. None if unknown.
 
-        Our own models never change. The formula of a user's subclass may read anything.
+        Our own models never change, but the formula of a user's subclass may read anything. So
+        may a controller in Python, when `Windup` asks it which way an integral pushes.
         """
-        model = self._model
-        if isinstance(self.wired, WiredModel) and not type(model).__module__.startswith(
-            "fuzzyctl."
-        ):
+        model, reads = self._model, self.wired.reads.values()
+        ours = type(model).__module__.startswith("fuzzyctl.")
+        in_python = not all(function.traced for function in self.wired.functions)
+        asked = in_python and any(signal.endswith("_error_integral") for signal in reads)
+        if self.plant.reset or asked or (isinstance(self.wired, WiredModel) and not ours):
             return None
-        return self.compiles and (
+        return (
             model and Identity(model),
             self.wired.structure,
-            *[self.catalog.usual_range(signal) for signal in self.wired.reads.values()],
+            *[self.catalog.usual_range(signal) for signal in reads],
             self.conditions.structure,
             self.dynamics.structure,
             self.scoring.structure,

@@ -4,10 +4,11 @@ A program takes the seed and the scenario's `numbers` as arguments. All else tha
 in `ClosedLoop.structure`, so loops of equal structure share their programs.
 """
 
+import copy
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -26,9 +27,25 @@ _STRUCTURES_KEPT = 32
 Job = Callable[..., Any]
 
 
-class Compiled(NamedTuple):
-    program: Program
-    reasons: list[str]
+class Compiled:
+    """A program that any loop of its structure can run, each calling its own Python functions."""
+
+    def __init__(self, program: Program, reasons: list[str], loop: ClosedLoop) -> None:
+        self._program, self.reasons = program, reasons
+        places = {id(owner): place for place, owner in enumerate(loop.callers)}
+        #: For each call to a method of one of the loop's `callers`: which of them, and its name.
+        self._methods: dict[int, tuple[int, str]] = {}
+        for number, call in enumerate(program.callbacks):
+            if (place := places.get(id(getattr(call.function, "__self__", None)))) is not None:
+                self._methods[number] = place, call.function.__name__
+                program.callbacks[number] = call._replace(function=None)
+
+    def program_for(self, loop: ClosedLoop) -> Program:
+        program = copy.copy(self._program)
+        program.callbacks = calls = list(program.callbacks)
+        for number, (place, name) in self._methods.items():
+            calls[number] = calls[number]._replace(function=getattr(loop.callers[place], name))
+        return program
 
 
 def run_job(
@@ -58,14 +75,11 @@ def run_job(
 
     key = job, played and (played.latencies, played.late)
     shared = shared_by(loop)
-    compiled = loop.programs.get(key) or shared.get(key)
-    if not compiled:
-        compiled = _compile(loop, job, list(starts), len(tables), len(records), played)
-        # A program that calls Python holds this loop's own functions.
-        (loop.programs if compiled.program.callbacks else shared)[key] = compiled
-    buffers = [*tables, *records, *times]
-    results = compiled.program.run(len(columns[0]), columns, buffers, loop.timeline.samples)
-    return results, compiled.reasons
+    if key not in shared:
+        shared[key] = _compile(loop, job, list(starts), len(tables), len(records), played)
+    program, buffers = shared[key].program_for(loop), [*tables, *records, *times]
+    results = program.run(len(columns[0]), columns, buffers, loop.timeline.samples)
+    return results, shared[key].reasons
 
 
 def shared_by(loop: ClosedLoop) -> dict[Hashable, Any]:
@@ -109,7 +123,7 @@ def _compile(
         return job(episode, *own)
 
     times = len(played.arrays) if played else 0
-    return Compiled(Program(formula, 1 + len(starts), tables, records + times), reasons)
+    return Compiled(Program(formula, 1 + len(starts), tables, records + times), reasons, loop)
 
 
 def _entries(table: Buffer) -> Iterator[Value]:

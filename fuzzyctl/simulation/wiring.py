@@ -169,7 +169,11 @@ class NamedFunction:
 
     @property
     def structure(self) -> Hashable:
-        return *self.reads.items(), self.user.calls_a_model, self.user.fingerprint
+        return (
+            *self.reads.items(),
+            self.user.calls_a_model,
+            self.user.traced and self.user.fingerprint,
+        )
 
     def __call__(self, signals: Mapping[str, Value], only_if: Value = True) -> list[Value]:
         return self.user([signals[name] for name in self.reads.values()], only_if)

@@ -74,6 +74,31 @@ def test_a_changed_global_is_seen(monkeypatch):
         assert fz.simulate(pure, model, duration=1)["x"][1] == gain
 
 
+@pytest.mark.filterwarnings("ignore::fuzzyctl.errors.FuzzyctlWarning")
+def test_a_reused_program_calls_the_functions_of_this_call():
+    class Counter:
+        def __init__(self, step):
+            self.step, self.total = step, 0
+
+        def __call__(self, x):
+            self.total += self.step
+            return self.total
+
+    def refusing(message):
+        def controller(x):
+            if x > 1:
+                raise RuntimeError(message)
+            return 1
+
+        return controller
+
+    for step in (1, 2):
+        runs = fz.simulate(lag(), Counter(step), duration=2, episodes=2)
+        assert runs["u"].tolist() == [[step, 2 * step, 3 * step]] * 2
+        with pytest.raises(fz.FuzzyctlError, match=f"stop {step}"):
+            fz.simulate(lag(), refusing(f"stop {step}"))
+
+
 def test_an_edited_rule_file_is_read_again(tmp_path):
     for level in (1, 2):
         text = f"input x [0, 1]: low, high\noutput u\nIF x IS low THEN u = {level}"
