@@ -207,13 +207,14 @@ def tune(
     symmetric: keep whatever symmetry and zero output at rest a rule file has.
     progress: hears of each `Checkpoint`, and returns True to stop, as Ctrl-C does.
     """
-    from fuzzyctl.control import families, tuning
+    from fuzzyctl.control import tuning
+    from fuzzyctl.control.design import FAMILIES, designer
 
     plant, scenarios = load_plant(plant), tuning.as_scenarios(scenario, keywords)
-    if isinstance(model, str) and (train := families.DESIGNS.get(model.lower())):
+    if isinstance(model, str) and model.lower() in FAMILIES:
         if move or frozen or wire or method != "auto":
             raise FuzzyctlError(f"'{model}' starts from nothing: it takes only a seed and a budget")
-        return train(plant, scenarios, seed, budget=budget, progress=progress).training
+        return designer(model)(plant, scenarios, seed, budget=budget, progress=progress).training
     model = load_controller(model, plant, scenarios[0], seed)
     task = tuning.set_task(plant, model, scenarios, seed, budget, progress, wire)
     return tuning.tune(task, model, method, move, frozen, symmetric)

@@ -1,9 +1,8 @@
 """The methods that design a controller for a plant, by name."""
 
 import inspect
-from collections.abc import Callable
 from dataclasses import fields
-from importlib import import_module
+from functools import partial
 from typing import Any
 
 from fuzzyctl.errors import FuzzyctlError, hint
@@ -12,22 +11,9 @@ from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
 
-#: Each is `function(plant, scenario, seed, *, its own options) -> Model`, under fuzzyctl.control.
-#: They are named here, so that a method is imported only when it is used.
-METHODS = {
-    "pid": "pid_design.design_pid",
-    "lqr": "lqr.design_lqr",
-    "fuzzy": "families.design_fuzzy",
-    "mlp": "families.design_mlp",
-    "rbf": "families.design_rbf",
-    "svr": "families.design_svr",
-    "inverse": "neural_design.inverse",
-    "indirect": "neural_design.indirect",
-    "specialised": "neural_design.specialised",
-    "distal": "neural_design.distal",
-    "backthrough": "neural_design.backthrough",
-    "backthrough2": "neural_design.backthrough2",
-}
+FAMILIES = ("fuzzy", "mlp", "rbf", "svr")
+SCHEMES = ("inverse", "indirect", "specialised", "distal", "backthrough", "backthrough2")
+METHODS = ("pid", "lqr", *FAMILIES, *SCHEMES)
 
 
 def design_controller(
@@ -40,14 +26,27 @@ def design_controller(
     checks.known(keywords, method, "option", [*own, *[field.name for field in fields(Scenario)]])
     options = {name: keywords.pop(name) for name in own if name in keywords}
     seed = checks.whole(seed, "seed", 0)
-    return _function(method)(plant, Scenario.of(scenario, **keywords), seed, **options)
+    return designer(method)(plant, Scenario.of(scenario, **keywords), seed, **options)
 
 
 def options_of(method: str) -> list[str]:
-    parameters = inspect.signature(_function(method)).parameters.values()
+    design = designer(method)
+    functions = [design, *filter(callable, design.args)]
+    parameters = [each for f in functions for each in inspect.signature(f).parameters.values()]
     return [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
 
 
-def _function(method: str) -> Callable[..., Model]:
-    module, name = METHODS[method.lower()].rsplit(".", 1)
-    return getattr(import_module(f"fuzzyctl.control.{module}"), name)
+def designer(method: str) -> partial[Model]:
+    """`function(plant, scenario, seed, *, its own options)`, which is imported only now."""
+    method = method.lower()
+    if method in FAMILIES:
+        from fuzzyctl.control import families
+
+        return partial(families.train, getattr(families, method))
+    if method in SCHEMES:
+        from fuzzyctl.control.neural_design import design_scheme
+
+        return partial(design_scheme, method)
+    from fuzzyctl.control import lqr, pid_design
+
+    return partial(pid_design.design_pid if method == "pid" else lqr.design_lqr)

@@ -30,7 +30,6 @@ from fuzzyctl.simulation.plant import Plant
 
 _PILOT_SHARE = 0.25  # of the budget, at most
 _FRESH_STARTS = 4
-_NEURONS = 8
 _IMITATION_VALIDATIONS = 14
 _GAIN = 5  # of a neuron's first weights: enough that each bends somewhere within the ranges
 _ROWS, _RIDGE = 2000, 1e-3
@@ -46,90 +45,71 @@ class Pilot(NamedTuple):
     Y: np.ndarray
 
 
-def design_fuzzy(
-    plant: Plant,
-    scenario: Scenarios,
-    seed: int,
-    *,
-    budget: float | None = None,
-    progress: Progress | None = None,
-    rules: int = 81,
-) -> Model:
+def fuzzy(task: Task, *, rules: int = 81) -> Tuning:
     """A table of at most so many rules."""
-    start = partial(_table, checks.whole(rules, "rules", 2))
-    return _design(plant, scenario, seed, budget, progress, partial(_train, start))
+    return _train(partial(_table, checks.whole(rules, "rules", 2)), task)
 
 
-def design_mlp(
-    plant: Plant,
-    scenario: Scenarios,
-    seed: int,
-    *,
-    budget: float | None = None,
-    progress: Progress | None = None,
-    hidden: int = _NEURONS,
-) -> Model:
+def mlp(task: Task, *, hidden: int = 8) -> Tuning:
     """A network with a hidden layer of so many tanh neurons."""
-    start = partial(_perceptron, _size(hidden, "hidden", 1))
-    return _design(plant, scenario, seed, budget, progress, partial(_train, start))
+    return _train(partial(_perceptron, _size(hidden, "hidden", 1)), task)
 
 
-def design_rbf(
-    plant: Plant,
-    scenario: Scenarios,
-    seed: int,
-    *,
-    budget: float | None = None,
-    progress: Progress | None = None,
-    units: int = 24,
-) -> Model:
+def rbf(task: Task, *, units: int = 24) -> Tuning:
     """A normalised network of so many Gaussians, whose centres and widths are trained too."""
-    start = partial(_radial, _size(units, "units", 2))
-    return _design(plant, scenario, seed, budget, progress, partial(_train, start))
+    return _train(partial(_radial, _size(units, "units", 2)), task)
 
 
-def design_svr(
+def svr(task: Task, *, teacher: Any = None) -> Tuning:
+    """A support vector machine that imitates a teacher: by default, an MLP trained for it."""
+    from fuzzyctl.learn.svm import SupportVectorRegressor
+
+    name, plant = describe(teacher), task.plant
+    if teacher is None:
+        reserve = min(_IMITATION_VALIDATIONS * task.validation_steps, task.effort.left / 2)
+        with task.effort.keeping(reserve):
+            teacher = mlp(task).model
+        name = "an MLP, trained for the purpose"
+    signals = list(offered(task.conditions[0]))
+
+    def fit(X: np.ndarray, Y: np.ndarray) -> Iterator[Model]:
+        # Commands beyond a limit are drawn in, but not cut off: a kernel cannot follow a corner.
+        within = limited(plant, Y)
+        span = np.ptp(within, axis=0) + 1e-100
+        Y = within + span * np.arcsinh((Y - within) / span)
+        for kernel in ("gaussian", "linear"):
+            machine = SupportVectorRegressor(kernel).fit(X, Y, inputs=signals, outputs=plant.inputs)
+            if machine.interrupted_:
+                task.effort.interrupted = True
+            yield machine.model_
+
+    goal, score, pupil = imitate(task, teacher, signals, fit, _SUPPORT_ROWS)
+    return replace(Tuning.of(task.effort, pupil, goal, score), teacher=name)
+
+
+def train(
+    family: Callable[..., Tuning],
     plant: Plant,
     scenario: Scenarios,
     seed: int,
     *,
     budget: float | None = None,
     progress: Progress | None = None,
-    teacher: Any = None,
+    **options: Any,
 ) -> Model:
-    """A support vector machine that imitates a teacher: by default, an MLP trained for it."""
-    return _design(plant, scenario, seed, budget, progress, partial(_teach, teacher))
-
-
-DESIGNS: dict[str, Callable[..., Model]] = {
-    "fuzzy": design_fuzzy,
-    "mlp": design_mlp,
-    "rbf": design_rbf,
-    "svr": design_svr,
-}
+    asked = as_scenarios(scenario, {})
+    scenarios = [with_random_steps(plant, each) for each in asked]
+    task = set_task(plant, None, scenarios, seed, budget, progress)
+    with single_threaded_algebra():
+        tuning = replace(family(task, **options), random_steps=scenarios != asked)
+    tuning.model.training = tuning
+    return tuning.model
 
 
 def _size(value: Any, option: str, least: int) -> int:
     count = checks.whole(value, option, least)
     checks.fits_in_memory(10 * _ROWS * count, f"{option}={count:,}", "ask for fewer")
     return count
-
-
-def _design(
-    plant: Plant,
-    scenario: Scenarios,
-    seed: int,
-    budget: float | None,
-    progress: Progress | None,
-    train: Callable[[Task], Tuning],
-) -> Model:
-    asked = as_scenarios(scenario, {})
-    scenarios = [with_random_steps(plant, each) for each in asked]
-    task = set_task(plant, None, scenarios, seed, budget, progress)
-    with single_threaded_algebra():
-        tuning = replace(train(task), random_steps=scenarios != asked)
-    tuning.model.training = tuning
-    return tuning.model
 
 
 def _train(start: Callable[[Task, Pilot], Model], task: Task) -> Tuning:
@@ -223,29 +203,3 @@ def _radial(units: int, task: Task, pilot: Pilot) -> Model:
     middle = pilot.Y.mean(axis=0)
     weights = ridge(network.design(pilot.X), pilot.Y - middle, _RIDGE)
     return network.with_weights((middle + weights).T)
-
-
-def _teach(teacher: Any, task: Task) -> Tuning:
-    from fuzzyctl.learn.svm import SupportVectorRegressor
-
-    name, plant = describe(teacher), task.plant
-    if teacher is None:
-        reserve = min(_IMITATION_VALIDATIONS * task.validation_steps, task.effort.left / 2)
-        with task.effort.keeping(reserve):
-            teacher = _train(partial(_perceptron, _NEURONS), task).model
-        name = "an MLP, trained for the purpose"
-    signals = list(offered(task.conditions[0]))
-
-    def fit(X: np.ndarray, Y: np.ndarray) -> Iterator[Model]:
-        # Commands beyond a limit are drawn in, but not cut off: a kernel cannot follow a corner.
-        within = limited(plant, Y)
-        span = np.ptp(within, axis=0) + 1e-100
-        Y = within + span * np.arcsinh((Y - within) / span)
-        for kernel in ("gaussian", "linear"):
-            machine = SupportVectorRegressor(kernel).fit(X, Y, inputs=signals, outputs=plant.inputs)
-            if machine.interrupted_:
-                task.effort.interrupted = True
-            yield machine.model_
-
-    goal, score, pupil = imitate(task, teacher, signals, fit, _SUPPORT_ROWS)
-    return replace(Tuning.of(task.effort, pupil, goal, score), teacher=name)

@@ -1,7 +1,6 @@
 """Designs the schemes of neural control: excite the plant, fit networks, and let them adapt."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -148,11 +147,3 @@ def _require_stable_inverse(structure: Structure, scheme: str, plant: Plant) -> 
             f"dt = {plant.dt:g} it has a zero of size {zero:.3g}, not inside the unit circle, so "
             "the input would never settle. Use 'pid' or 'lqr', or try a longer dt"
         )
-
-
-inverse = partial(design_scheme, "inverse")
-indirect = partial(design_scheme, "indirect")
-specialised = partial(design_scheme, "specialised")
-distal = partial(design_scheme, "distal")
-backthrough = partial(design_scheme, "backthrough")
-backthrough2 = partial(design_scheme, "backthrough2")

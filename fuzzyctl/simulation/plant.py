@@ -1,15 +1,12 @@
 """What a plant is: its equations, signals and limits, and what counts as doing well."""
 
-import copy
 import inspect
 import math
-import pickle
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Never, Self
+from typing import Any, Never
 
 import numpy as np
 
@@ -17,6 +14,7 @@ from fuzzyctl.arguments import match_name
 from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.checks import Span, by_name
+from fuzzyctl.simulation.pickling import PickledByValue
 from fuzzyctl.simulation.scenario import Scenario, as_cost, as_spread
 
 Function = Callable[..., Any]
@@ -34,7 +32,7 @@ class Formula(partial[Any]):
     Python. They are given `x` and `u` as lists."""
 
 
-class Plant:
+class Plant(PickledByValue):
     """A system to control. It never changes.
 
     Its equations are `f(t, x, u, params)`, as in python-control: `x` and `u` are arrays in the
@@ -200,33 +198,8 @@ class Plant:
         rest |= {name: min(max(rest[name], a), b) for name, (a, b) in self.limits.items()}
         return rest | {state: rest[u] for u, state in self.held.items()}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """`pickle` alone refuses lambdas, and no other process could import a plant's file."""
-        import cloudpickle
-
-        for name, module in list(sys.modules.items()):
-            if name.startswith("plant_file_"):
-                cloudpickle.register_pickle_by_value(module)
-        return _unpickled, (type(self), cloudpickle.dumps(self.__getstate__()))
-
-    def __copy__(self) -> Self:
-        return _with_state(type(self), self.__getstate__())
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return _with_state(type(self), copy.deepcopy(self.__getstate__(), memo))
-
     def __repr__(self) -> str:
         return f"<Plant {self.name}: {', '.join(self.inputs)} -> {', '.join(self.outputs)}>"
-
-
-def _with_state(kind: Any, state: Any) -> Any:
-    plant = kind.__new__(kind)
-    vars(plant).update(state)
-    return plant
-
-
-def _unpickled(kind: Any, state: bytes) -> Any:
-    return _with_state(kind, pickle.loads(state))
 
 
 def _names(given: Any, what: str) -> tuple[str, ...]:
