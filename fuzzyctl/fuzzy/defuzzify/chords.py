@@ -166,7 +166,8 @@ def _misfit_test(sets: Sequence[FuzzySet], turns: np.ndarray, clipped: bool) -> 
             sag = abs(shares - (shares[0] + PROBES * (shares[-1] - shares[0]))).max(axis=0)
             level, misplaced = shares.max(axis=0), sag * width / breadth
             # Clipped at a low level, a set has less area, but is broader.
-            left_over = level * np.sqrt(1 - np.log(level)) if clipped else level + _FAINTEST_SCALED
+            broader = np.sqrt(1 - np.log(level)).clip(max=max(1.0, 0.5 / breadth))
+            left_over = level * broader if clipped else level + _FAINTEST_SCALED
             yield misplaced > _MOST_MISPLACED * left_over
             yield (sag > _MOST_SAG) & (misplaced > 1e-9)
 

@@ -8,6 +8,7 @@ between them, and where the lead changes, a binary search finds the cell.
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from operator import add, mul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,10 +24,8 @@ from fuzzyctl.fuzzy.loops import buffer_of, either, last_where, trapezoid_share
 
 _NOTED_A_SET = 3  # pieces that a bisector keeps, so as not to walk twice
 
-#: A set's degrees at the start and end of a cell.
-Chord = tuple[Value, Value]
-#: The share of a cell after which a piece is overtaken, or 1 if it is not; and the new lead.
-Overtaking = tuple[Value, Value]
+#: The cell in which a piece is overtaken, the share of it (1 if it is not), and the new lead.
+Overtaking = tuple[Value, Value, Value]
 
 
 class Cursor(NamedTuple):
@@ -68,14 +67,14 @@ class Envelope:
     def moments(self) -> tuple[Value, Value]:
         moments = self.chords.moments().ravel()
 
-        def add(_: Value, carry: tuple[Cursor, Value]) -> tuple[Cursor, Value]:
+        def add_piece(_: Value, carry: tuple[Cursor, Value]) -> tuple[Cursor, Value]:
             start, moment = carry
             end = self._following(start)
             level = (end.place - start.place) * (end.place + start.place) * 0.5
             return end, moment + self._integral(moments, start, end, level)
 
         end, moment = fold(
-            add, self._most_pieces, (self._first(), 0.0), lambda c: self._is_over(c[0])
+            add_piece, self._most_pieces, (self._first(), 0.0), lambda c: self._is_over(c[0])
         )
         return end.area, moment
 
@@ -132,7 +131,7 @@ class Envelope:
             row = load_row(degrees, checkpoint * self.count, self.count)
             for term, (height, degree) in enumerate(zip(self.heights, row, strict=True)):
                 own = where(height < degree, -1.0 - term, term) if self.clipped else float(term)
-                value = self._imply(height, degree)
+                value = minimum(height, degree) if self.clipped else height * degree
                 top, lead = maximum(value, top), where(value > top, own, lead)
             change = where(lead == later, change, minimum(checkpoint + 1.0, self._last))
             leads = store(leads, 2 * checkpoint, lead)
@@ -149,30 +148,11 @@ class Envelope:
     def _following(self, start: Cursor) -> Cursor:
         """Where a piece ends, and the next one starts."""
         first, last = load_row(self._approaches, start.checkpoint * 2, 2)
-        height = load(self.heights, start.term)
-
-        def leads_into(cell: Value) -> Value:
-            row = load_row(self._degrees, cell * (2 * self.count), self.count)
-            degree = load(row, start.term)
-            top = reduce(maximum, map(self._imply, self.heights, row))
-            is_top = self._imply(height, degree) >= top
-            if self.clipped:
-                return is_top & (where(start.lead < 0, degree - height, height - degree) >= 0)
-            return is_top
-
         first = minimum(maximum(first, start.cell + where(start.share < 1, 0.0, 1.0)), last)
-        cell = last_where(leads_into, first, last, self._longest_approach)
-        row = load_row(self._degrees, cell * (2 * self.count), 2 * self.count)
-        chords = list(zip(row[: self.count], row[self.count :], strict=True))
         overtake = self._overtake_clipped if self.clipped else self._overtake_scaled
-        return self._advance(start, cell, *overtake(start, chords), is_last=cell >= last)
-
-    def _advance(
-        self, start: Cursor, cell: Value, share: Value, lead: Value, is_last: Value
-    ) -> Cursor:
-        """The cursor at the end of a piece. `is_last` says if its cell ends at a checkpoint."""
+        cell, share, lead = overtake(start, first, last)
         expected, change = load_row(self._leads, start.checkpoint * 2, 2)
-        has_arrived = (share >= 1) & is_last
+        has_arrived = (share >= 1) & (cell >= last)
         lead = where(share < 1, lead, where(has_arrived, expected, start.lead))
         # The piece that leads at the checkpoint goes on until the lead next changes.
         further = maximum(change, start.checkpoint + where(has_arrived, 1.0, 0.0))
@@ -183,35 +163,54 @@ class Envelope:
         area = self._integral(self._areas, start, end, end.place - start.place)
         return end._replace(area=start.area + area)
 
-    def _overtake_scaled(self, piece: Cursor, chords: list[Chord]) -> Overtaking:
-        height = load(self.heights, piece.term)
-        own = [height * degree for degree in _chord_of(chords, piece.term)]
-        share, lead = 1.0, 0.0
-        for term, (other, (start, end)) in enumerate(zip(self.heights, chords, strict=True)):
-            passes = _passing(own[0] - other * start, other * end - own[1])
-            share, lead = minimum(passes, share), where(passes < share, float(term), lead)
-        return share, lead
+    def _overtake_scaled(self, piece: Cursor, first: Value, last: Value) -> Overtaking:
+        def scaled(cell: Value, side: int) -> tuple[Value, list[Value]]:
+            """The piece's degree at one side of a cell, and that of every set."""
+            row = load_row(self._degrees, (cell * 2 + side) * self.count, self.count)
+            degrees = list(map(mul, self.heights, row))
+            return load(degrees, piece.term), degrees
 
-    def _overtake_clipped(self, piece: Cursor, chords: list[Chord]) -> Overtaking:
-        """Sets do not cross within a cell, so flanks and level tops take turns.
+        def leads_into(cell: Value) -> Value:
+            own, degrees = scaled(cell, 0)
+            return own >= reduce(maximum, degrees)
+
+        cell = last_where(leads_into, first, last, self._longest_approach)
+        (start, starts), (end, ends) = scaled(cell, 0), scaled(cell, 1)
+        share, lead = 1.0, 0.0
+        for term in range(self.count):
+            passes = _passing(start - starts[term], ends[term] - end)
+            share, lead = minimum(passes, share), where(passes < share, float(term), lead)
+        return cell, share, lead
+
+    def _overtake_clipped(self, piece: Cursor, first: Value, last: Value) -> Overtaking:
+        """Sets do not cross between checkpoints, so flanks and level tops take turns.
 
         A top ends at the highest flank of a taller set, and a flank at the top of the tallest set
         above it, unless it meets its own flank or top first.
         """
         height, is_level = load(self.heights, piece.term), piece.lead < 0
-        start, end = _chord_of(chords, piece.term)
-        bar, best, rival = where(is_level, height, start + end), 0.0, piece.term
-        for term, (other, chord) in enumerate(zip(self.heights, chords, strict=True)):
-            rank, score = either(is_level, (other, sum(chord)), (sum(chord), other))
+        row = load_row(self._degrees, last * (2 * self.count), 2 * self.count)
+        middles = list(map(add, row[: self.count], row[self.count :]))
+        bar, best, rival = where(is_level, height, load(middles, piece.term)), 0.0, piece.term
+        for term, (other, middle) in enumerate(zip(self.heights, middles, strict=True)):
+            rank, score = either(is_level, (other, middle), (middle, other))
             score = where(rank > bar, score, 0.0)
             best, rival = maximum(score, best), where(score > best, float(term), rival)
-        first, last = _chord_of(chords, rival)
-        gaps = either(is_level, (height - first, last - height), (start - best, best - end))
-        by_rival = where(best > 0, _passing(*gaps), 1.0)
-        side = where(is_level, 1.0, -1.0)
-        by_itself = _passing(side * (start - height), side * (height - end))
+
+        def margins(cell: Value, side: int) -> tuple[Value, Value]:
+            """How far the piece is from its rival, and from itself, at one side of a cell."""
+            at = (cell * 2 + side) * self.count
+            own, theirs = load(self._degrees, at + piece.term), load(self._degrees, at + rival)
+            of_top = where(best > 0, height - theirs, 1.0), own - height
+            return either(is_level, of_top, (own - best, height - own))
+
+        cell = last_where(
+            lambda cell: minimum(*margins(cell, 0)) >= 0, first, last, self._longest_approach
+        )
+        pairs = zip(margins(cell, 0), margins(cell, 1), strict=True)
+        by_rival, by_itself = (_passing(start, -end) for start, end in pairs)
         term = where(by_rival < by_itself, rival, piece.term)
-        return minimum(by_rival, by_itself), where(is_level, term, -1 - term)
+        return cell, minimum(by_rival, by_itself), where(is_level, term, -1 - term)
 
     def _integral(self, sums: np.ndarray, start: Cursor, end: Cursor, level: Value) -> Value:
         """A piece's area or moment. `level` is that of a level top of height 1."""
@@ -258,14 +257,6 @@ class Envelope:
 
         whole = end.area - start.area
         return place_of, where(is_level, whole, minimum(after, whole))
-
-    def _imply(self, height: Value, degree: Value) -> Value:
-        return minimum(height, degree) if self.clipped else height * degree
-
-
-def _chord_of(chords: list[Chord], term: Value) -> Chord:
-    starts, ends = zip(*chords, strict=True)
-    return load(starts, term), load(ends, term)
 
 
 def _opening(start: Cursor, end: Cursor) -> tuple[Value, Value]:
