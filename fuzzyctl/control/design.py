@@ -31,12 +31,12 @@ def design_controller(
 
 def options_of(method: str) -> list[str]:
     design = designer(method)
-    functions = [design, *filter(callable, design.args)]
+    functions: list[Any] = [design, *filter(callable, design.args)]
     parameters = [each for f in functions for each in inspect.signature(f).parameters.values()]
     return [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
 
 
-def designer(method: str) -> partial[Model]:
+def designer(method: str) -> partial[Any]:
     """`function(plant, scenario, seed, *, its own options)`, which is imported only now."""
     method = method.lower()
     if method in FAMILIES:

@@ -38,7 +38,9 @@ class Conditions:
         outputs, scalars, course = plant.outputs, plant.scalars, self.timeline.course
 
         starts = plant.initial if scenario.initial is None else scenario.initial
-        self.initial = by_name(starts, "initial", "state", plant.states, _start)
+        measured = [x for x in plant.states if x in outputs]  # which a bare number may stand for
+        named = measured if np.isscalar(starts) and measured else plant.states
+        self.initial = by_name(starts, "initial", "state", named, _start)
         trackable = outputs if isinstance(scenario.reference, Mapping) else plant.tracks or outputs
         self.references = by_name(scenario.reference, "reference", "output", trackable, course)
         self.tracked = tuple(dict.fromkeys([*plant.tracks, *self.references]))

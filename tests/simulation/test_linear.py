@@ -24,6 +24,10 @@ def test_direct_feedthrough_passes_on_the_input_that_is_still_held():
     assert run["y2"] == pytest.approx([0, 3, 6, 9])
 
 
+def test_a_bare_initial_value_is_that_of_the_one_measured_state():
+    assert fz.simulate(fz.transfer_function(1, [1, 2, 1], dt=1), initial=3)["y"][0] == 3
+
+
 def test_a_stiff_plant_is_stepped_exactly():
     run = fz.simulate(fz.transfer_function(1e9, np.poly([-1, -1e9]), dt=0.5), lambda: 1, duration=5)
     assert run["y"] == pytest.approx(1 - np.exp(-run.time), abs=1e-7)
