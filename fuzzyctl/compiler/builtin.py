@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyctl.compiler import native
-from fuzzyctl.compiler.jobs import address, reusable_job
+from fuzzyctl.compiler.jobs import address, ReusableJob
 from fuzzyctl.compiler.program import Program
 
 _FASTCALL_WITH_KEYWORDS = 0x80 | 0x02
@@ -155,7 +155,7 @@ def as_builtin(
 ) -> Callable[..., Any]:
     """Runs one row of numbers, by position or name. Other calls, and faults, go to `otherwise`."""
     places = {name: position for position, name in enumerate(names)}
-    job = reusable_job(program.plan.kernel(1), 1, program.pool, buffers)
+    job = ReusableJob(program.plan.kernel(1), 1, program.pool, buffers)
     plan = struct.pack(
         "PPPPPqqPP",
         *(job.kernel.code.address, job.words_at, job.scratch_at),

@@ -28,8 +28,8 @@ class Job:
         columns: Columns,
         buffers: Sequence[np.ndarray] = (),
     ) -> None:
-        self.kernel, self.results, self.columns = kernel, results, columns
-        self._kept_alive = pool, buffers
+        self.kernel = kernel
+        self._kept_alive = pool, results, columns, buffers
         words = [0, address(results), results.shape[1], address(pool)]
         for column in columns:
             _check(column, column.shape == (rows,))
@@ -57,14 +57,15 @@ class Job:
         self._words[HALT] = 1
 
 
-def reusable_job(
-    kernel: Kernel, rows: int, pool: np.ndarray, buffers: Sequence[np.ndarray] = ()
-) -> Job:
+class ReusableJob(Job):
     """A job with columns and results of its own, to copy rows into and out of."""
-    results, columns = (
-        np.zeros((n, rows)) for n in (len(kernel.trace.outputs), kernel.trace.columns)
-    )
-    return Job(kernel, rows, pool, results, columns, buffers)
+
+    def __init__(
+        self, kernel: Kernel, rows: int, pool: np.ndarray, buffers: Sequence[np.ndarray] = ()
+    ) -> None:
+        self.columns = np.zeros((kernel.trace.columns, rows))
+        self.results = np.zeros((len(kernel.trace.outputs), rows))
+        super().__init__(kernel, rows, pool, self.results, self.columns, buffers)
 
 
 def address(values: np.ndarray) -> int:

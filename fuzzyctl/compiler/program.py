@@ -15,14 +15,15 @@ from fuzzyctl.compiler.buffers import is_buffer
 from fuzzyctl.compiler.callbacks import answer
 from fuzzyctl.compiler.faults import Fault, RowFault, fault_code
 from fuzzyctl.compiler.graph import BUFFER, REAL, Graph, as_node
-from fuzzyctl.compiler.jobs import Columns, Failure, Job, reusable_job
+from fuzzyctl.compiler.jobs import Columns, Failure, Job, ReusableJob
 from fuzzyctl.compiler.kernel import Kernel, Trace
 from fuzzyctl.compiler.plans import plan_of
 from fuzzyctl.compiler.trees import leaves
 from fuzzyctl.errors import FuzzyctlError
 
-# In operations. Less work than this is over before a thread could start, or Ctrl-C be missed.
-_WORK_FOR_A_THREAD = 5_000_000
+# In operations. Less work is over before threads could share it, or before Ctrl-C is missed.
+_WORK_TO_SHARE = 5_000_000
+_WORK_TO_INTERRUPT = 100_000_000
 _SHARES_FOR_A_THREAD = 4
 # Copying so few rows takes less time than describing their arrays. A multiple of any lanes.
 _FEW_ROWS = 256
@@ -59,7 +60,7 @@ class Program:
         self.faults: list[Fault] = [fault._replace(happens=None) for fault in graph.faults]
         self.plan, self.pool, self.callbacks = plan_of(trace)
         self._in_order = not all(call.rare for call in self.callbacks)
-        self._idle_jobs: dict[Kernel, Job] = {}
+        self._idle_jobs: dict[Kernel, ReusableJob] = {}
 
     def run(
         self,
@@ -78,40 +79,40 @@ class Program:
         """
         lanes = 1 if self._in_order or rows == 1 else lanes or native.host().lanes
         kernel = self.plan.kernel(lanes)
-        is_short = rows * steps * self.plan.operations < _WORK_FOR_A_THREAD
-        if is_short and rows <= _FEW_ROWS and len(columns) and not buffers:
+        work = rows * steps * self.plan.operations
+        if work < _WORK_TO_SHARE and rows <= _FEW_ROWS and len(columns) and not buffers:
             return self._run_few(kernel, rows, columns)
-        results = np.empty((len(self.plan.trace.outputs), -(-rows // lanes) * lanes))
+        blocks = -(-rows // lanes)
+        threads = 1 if work < _WORK_TO_SHARE else min(thread_count(), blocks)
+        results = np.empty((len(self.plan.trace.outputs), blocks * lanes))
         new_job = partial(Job, kernel, rows, self.pool, results, columns, buffers)
-        if is_short or self._in_order:
+        if self._in_order or (threads == 1 and work < _WORK_TO_INTERRUPT):
             self._run(new_job(), 0, rows)
         else:
-            self._run_on_threads(new_job, rows, lanes)
+            self._run_on_threads([new_job() for _ in range(threads)], rows, lanes)
         return results[:, :rows]
 
     def _run_few(self, kernel: Kernel, rows: int, columns: Columns) -> np.ndarray:
-        job = self._idle_jobs.pop(kernel, None) or reusable_job(kernel, _FEW_ROWS, self.pool)
+        job = self._idle_jobs.pop(kernel, None) or ReusableJob(kernel, _FEW_ROWS, self.pool)
         job.columns[:, :rows] = columns
         self._run(job, 0, rows)
         results = job.results[:, :rows].copy()
         self._idle_jobs[kernel] = job
         return results
 
-    def _run_on_threads(self, new_job: Callable[[], Job], rows: int, lanes: int) -> None:
+    def _run_on_threads(self, jobs: list[Job], rows: int, lanes: int) -> None:
         """The caller only waits, so that it can take Ctrl-C and halt the others.
 
         An error halts only its own thread, so that the first one is the same on any threads.
         """
-        threads = min(thread_count(), -(-rows // lanes))
-        shares = threads * _SHARES_FOR_A_THREAD if threads > 1 else 1
+        shares = len(jobs) * _SHARES_FOR_A_THREAD
         share = -(-rows // (shares * lanes)) * lanes
-        jobs = [new_job() for _ in range(threads)]
         by_thread: dict[int, Job] = defaultdict(jobs.copy().pop)
 
         def run_share(start: int) -> None:
             self._run(by_thread[threading.get_ident()], start, min(start + share, rows))
 
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(len(jobs)) as pool:
             try:
                 list(pool.map(run_share, range(0, rows, share)))
             finally:
