@@ -22,7 +22,7 @@ with atheris.instrument_imports(include=["fuzzyctl.formats"]):
     from fuzzyctl.formats.foreign import fcl_reader, fis_reader, fll_reader  # noqa: F401
     from fuzzyctl.formats.foreign.fcl_writer import format_fcl
     from fuzzyctl.formats.foreign.fll_writer import format_fll
-    from fuzzyctl.formats.rules_writer import format_rules
+    from fuzzyctl.formats.language.writer import format_rules
     from fuzzyctl.formats.tables import read_table
 
 

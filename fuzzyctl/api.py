@@ -67,7 +67,7 @@ def load(source: Any, *, samples: int | None = None, block: str | None = None) -
 
 def parse(text: str) -> "FuzzyModel":
     """A model, from text in the rule language."""
-    from fuzzyctl.formats.rules_reader import parse_rules
+    from fuzzyctl.formats.language.reader import parse_rules
     from fuzzyctl.fuzzy.model import FuzzyModel
 
     return FuzzyModel(parse_rules(text))

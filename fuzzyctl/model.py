@@ -149,7 +149,7 @@ class Model:
 
     def call_in_trace(self, /, *args: Any, **named: Any) -> Any:
         """What a call does inside a user's function that is being compiled."""
-        from fuzzyctl.compiler.inlining import inline
+        from fuzzyctl.compiler.tracing.inlining import inline
 
         if self.has_state:
             raise Untraceable("this model keeps state; give it to `simulate` as the controller")
@@ -182,7 +182,7 @@ class Model:
 
     @cached_property
     def _builtin(self) -> Callable[..., Any]:
-        from fuzzyctl.compiler.builtin import as_builtin
+        from fuzzyctl.compiler.machine.builtin import as_builtin
 
         return as_builtin(self._program, self.inputs, otherwise=self._call)
 

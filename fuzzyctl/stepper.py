@@ -8,10 +8,10 @@ import numpy as np
 
 from fuzzyctl.arguments import as_numbers, in_order
 from fuzzyctl.compiler.buffers import Buffer, is_buffer, load, size, store
-from fuzzyctl.compiler.builtin import as_builtin
 from fuzzyctl.compiler.faults import Fault, RowFault, caught, fault_code, require
 from fuzzyctl.compiler.graph import BOOL, Value, kind_of
 from fuzzyctl.compiler.loops import copy, fold, when
+from fuzzyctl.compiler.machine.builtin import as_builtin
 from fuzzyctl.compiler.ops import negate
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.compiler.trees import leaves, refill

@@ -10,7 +10,7 @@ from itertools import product
 
 from hypothesis import strategies as st
 
-from fuzzyctl.formats.rules_names import fold
+from fuzzyctl.formats.language.names import fold
 from fuzzyctl.fuzzy.operators import POWERS
 from fuzzyctl.fuzzy.rulebase import (
     INFERENCES,

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fuzzyctl as fz
-from fuzzyctl.compiler import kernel, native
+from fuzzyctl.compiler.machine import kernel, native
 
 RULES = """
 inference {inference}

@@ -8,8 +8,8 @@ import numpy as np
 
 from fuzzyctl import api
 from fuzzyctl.errors import FuzzyctlWarning
-from fuzzyctl.formats.rules_grids import format_grid
-from fuzzyctl.formats.rules_phrases import format_name, quote
+from fuzzyctl.formats.language.grids import format_grid
+from fuzzyctl.formats.language.phrases import format_name, quote
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario

@@ -173,12 +173,12 @@ class Graph:
         raise TypeError(f"{condition} has no truth value while it is traced")
 
     def array_ufunc(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Value:
-        from fuzzyctl.compiler.arrays import traced_ufunc
+        from fuzzyctl.compiler.tracing.arrays import traced_ufunc
 
         return traced_ufunc(ufunc, method, *args, **options)
 
     def array_function(self, function: Any, args: Any, options: Any) -> Value:
-        from fuzzyctl.compiler.arrays import traced_function
+        from fuzzyctl.compiler.tracing.arrays import traced_function
 
         return traced_function(function, args, options)
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.compiler import native
 from fuzzyctl.compiler.buffers import is_buffer
 from fuzzyctl.compiler.callbacks import answer
 from fuzzyctl.compiler.faults import Fault, RowFault, fault_code
 from fuzzyctl.compiler.graph import BUFFER, REAL, Graph, as_node
-from fuzzyctl.compiler.jobs import Columns, Failure, Job, ReusableJob
-from fuzzyctl.compiler.kernel import Kernel, Trace
-from fuzzyctl.compiler.plans import plan_of
+from fuzzyctl.compiler.machine import native
+from fuzzyctl.compiler.machine.jobs import Columns, Failure, Job, ReusableJob
+from fuzzyctl.compiler.machine.kernel import Kernel, Trace
+from fuzzyctl.compiler.machine.plans import plan_of
 from fuzzyctl.compiler.trees import leaves
 from fuzzyctl.errors import FuzzyctlError
 

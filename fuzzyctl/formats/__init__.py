@@ -1,7 +1,7 @@
 """Everything that is read from a file or written to one, and the bridges to other libraries.
 
 - `files` does all reading and writing, and `registry` chooses a model's format by its extension.
-- `rules_*` is the rule language. `rules_reader` and `rules_writer` are its entry points.
+- `language/` is the rule language.
 - `foreign` has the formats of other fuzzy tools.
 - `saved_*` is JSON, `c_*` is the export to C, and `tables` and `table_*` are CSV.
 """

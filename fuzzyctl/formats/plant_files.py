@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 from zlib import crc32
 
-from fuzzyctl.compiler.source import Line, cause
+from fuzzyctl.compiler.tracing.source import Line, cause
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.files import read_bytes
 from fuzzyctl.simulation.plant import Plant

@@ -13,13 +13,13 @@ from fuzzyctl.model import Model
 
 # By name, so that a format costs no time at start-up unless it is used.
 _RULE_READERS = {
-    ".rules": "rules_reader.read_rules",
+    ".rules": "language.reader.read_rules",
     ".fis": "foreign.fis_reader.read_fis",
     ".fcl": "foreign.fcl_reader.read_fcl",
     ".fll": "foreign.fll_reader.read_fll",
 }
 _RULE_WRITERS = {
-    ".rules": "rules_writer.format_rules",
+    ".rules": "language.writer.format_rules",
     ".fis": "foreign.fis_writer.format_fis",
     ".fcl": "foreign.fcl_writer.format_fcl",
     ".fll": "foreign.fll_writer.format_fll",

@@ -25,8 +25,8 @@ from fuzzyctl.control.parts import Part
 from fuzzyctl.control.pid import PID
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.files import check_size, read_text, write_whole
-from fuzzyctl.formats.rules_reader import parse_rules
-from fuzzyctl.formats.rules_writer import format_rules
+from fuzzyctl.formats.language.reader import parse_rules
+from fuzzyctl.formats.language.writer import format_rules
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.learn.fuzzy.features import as_network
 from fuzzyctl.learn.online import RLS

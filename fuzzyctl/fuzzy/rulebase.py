@@ -40,7 +40,7 @@ class Call:
     place: Place | None = field(default=None, compare=False, repr=False)
 
     def __str__(self) -> str:
-        from fuzzyctl.formats.rules_phrases import format_formula
+        from fuzzyctl.formats.language.phrases import format_formula
 
         return format_formula(self)
 
@@ -67,7 +67,7 @@ class Term:
     height: float = 1.0
 
     def __str__(self) -> str:
-        from fuzzyctl.formats.rules_phrases import format_term
+        from fuzzyctl.formats.language.phrases import format_term
 
         return format_term(self)
 
@@ -157,7 +157,7 @@ class Rule:
     block: Block | None = None
 
     def __repr__(self) -> str:
-        from fuzzyctl.formats.rules_writer import format_rule
+        from fuzzyctl.formats.language.writer import format_rule
 
         return format_rule(self)
 

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
-from fuzzyctl.compiler.builtin import as_builtin
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import copy, fold, when
+from fuzzyctl.compiler.machine.builtin import as_builtin
 from fuzzyctl.compiler.ops import is_finite, maximum, minimum, where
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.learn.data import FitError

@@ -12,8 +12,8 @@ from fuzzyctl.arguments import match_name
 from fuzzyctl.compiler.buffers import Buffer
 from fuzzyctl.compiler.faults import caught
 from fuzzyctl.compiler.graph import Untraceable, Value
-from fuzzyctl.compiler.sandbox import Sandbox
-from fuzzyctl.compiler.tracing import UserFunction
+from fuzzyctl.compiler.tracing.function import UserFunction
+from fuzzyctl.compiler.tracing.sandbox import Sandbox
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.model import Model
 from fuzzyctl.simulation.guards import Vector

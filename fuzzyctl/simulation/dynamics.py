@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.compiler.arrays import vector
 from fuzzyctl.compiler.faults import require
 from fuzzyctl.compiler.graph import Value, active
 from fuzzyctl.compiler.ops import minimum, negate, where
-from fuzzyctl.compiler.tracing import UserFunction
+from fuzzyctl.compiler.tracing.arrays import vector
+from fuzzyctl.compiler.tracing.function import UserFunction
 from fuzzyctl.simulation.actuators import Pieces, repeat
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.guards import Vector, choose

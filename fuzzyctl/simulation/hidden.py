@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fuzzyctl.compiler.callbacks import call_python
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.tracing import UserFunction, reach_of
+from fuzzyctl.compiler.tracing.function import UserFunction, reach_of
 
 
 class HiddenState:

@@ -14,7 +14,7 @@ from fuzzyctl.compiler.faults import caught, fault_code, require
 from fuzzyctl.compiler.graph import INT, Value, convert, current
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import clip, is_finite, maximum, minimum, where
-from fuzzyctl.compiler.tracing import keep_in_step
+from fuzzyctl.compiler.tracing.function import keep_in_step
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.model import Model
 from fuzzyctl.simulation.actuators import Actuators, ActuatorState

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from fuzzyctl.arguments import match_name
-from fuzzyctl.compiler.arrays import flatten
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.source import definition
-from fuzzyctl.compiler.tracing import UserFunction
+from fuzzyctl.compiler.tracing.arrays import flatten
+from fuzzyctl.compiler.tracing.function import UserFunction
+from fuzzyctl.compiler.tracing.source import definition
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.simulation.checks import Span
 from fuzzyctl.simulation.conditions import Conditions

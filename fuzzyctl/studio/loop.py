@@ -9,7 +9,7 @@ from typing import Any
 from fuzzyctl import api
 from fuzzyctl.control.effort import Checkpoint
 from fuzzyctl.errors import FuzzyctlError
-from fuzzyctl.formats.rules_writer import format_rules
+from fuzzyctl.formats.language.writer import format_rules
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.printing import label
 from fuzzyctl.simulation.plant import Plant

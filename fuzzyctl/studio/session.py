@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from fuzzyctl import api
 from fuzzyctl.errors import FuzzyctlError, RuleFileError
-from fuzzyctl.formats.rules_reader import parse_rules
+from fuzzyctl.formats.language.reader import parse_rules
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.studio.document import Document

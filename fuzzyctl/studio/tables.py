@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from fuzzyctl.errors import FuzzyctlError, Place, RuleFileError, Source
-from fuzzyctl.formats.rules_lexer import Statement, names_in, statements, tokens
-from fuzzyctl.formats.rules_names import fold
-from fuzzyctl.formats.rules_patching import realigned
-from fuzzyctl.formats.rules_phrases import format_name
-from fuzzyctl.formats.rules_reader import parse_rules
-from fuzzyctl.formats.rules_tables import RULING, inner_cells
+from fuzzyctl.formats.language.lexer import Statement, names_in, statements, tokens
+from fuzzyctl.formats.language.names import fold
+from fuzzyctl.formats.language.patching import realigned
+from fuzzyctl.formats.language.phrases import format_name
+from fuzzyctl.formats.language.reader import parse_rules
+from fuzzyctl.formats.language.tables import RULING, inner_cells
 from fuzzyctl.fuzzy.rulebase import RuleBase
 from fuzzyctl.studio.page_data import Data
 

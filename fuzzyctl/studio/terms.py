@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fuzzyctl.errors import FuzzyctlError
-from fuzzyctl.formats.rules_patching import patched_text
+from fuzzyctl.formats.language.patching import patched_text
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.inference import Engine
 from fuzzyctl.fuzzy.rulebase import Number, Term, Variable

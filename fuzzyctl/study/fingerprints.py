@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.compiler.source import is_library
-from fuzzyctl.formats.rules_writer import format_rules
+from fuzzyctl.compiler.tracing.source import is_library
+from fuzzyctl.formats.language.writer import format_rules
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.simulation.plant import Plant
 

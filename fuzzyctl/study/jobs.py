@@ -10,7 +10,7 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from fuzzyctl.compiler.program import thread_count
-from fuzzyctl.compiler.source import cause, is_library
+from fuzzyctl.compiler.tracing.source import cause, is_library
 from fuzzyctl.control.effort import Progress
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.model import Model

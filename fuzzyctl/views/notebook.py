@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from fuzzyctl.errors import FuzzyctlError
-from fuzzyctl.formats.rules_writer import format_rules
+from fuzzyctl.formats.language.writer import format_rules
 from fuzzyctl.fuzzy.explain import Explanation
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model

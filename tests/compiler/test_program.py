@@ -9,11 +9,12 @@ import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
-from fuzzyctl.compiler import kernel, native, ops, plans
+from fuzzyctl.compiler import ops
 from fuzzyctl.compiler.buffers import add_at, load, load_row, size, store, zeros
 from fuzzyctl.compiler.callbacks import call_python
 from fuzzyctl.compiler.faults import RowFault, require
 from fuzzyctl.compiler.loops import fold, when
+from fuzzyctl.compiler.machine import kernel, native, plans
 from fuzzyctl.compiler.program import Program
 
 TABLE = np.arange(40.0) ** 2

@@ -7,9 +7,9 @@ import textwrap
 import numpy as np
 import pytest
 
-from fuzzyctl.compiler.arrays import flatten, vector
 from fuzzyctl.compiler.program import Program
-from fuzzyctl.compiler.tracing import UserFunction, keep_in_step
+from fuzzyctl.compiler.tracing.arrays import flatten, vector
+from fuzzyctl.compiler.tracing.function import UserFunction, keep_in_step
 from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning
 
 HEADER = """\

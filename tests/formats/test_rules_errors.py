@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from fuzzyctl.errors import FuzzyctlError, RuleFileError
-from fuzzyctl.formats.rules_reader import parse_rules
-from fuzzyctl.formats.rules_writer import format_rules
+from fuzzyctl.formats.language.reader import parse_rules
+from fuzzyctl.formats.language.writer import format_rules
 from fuzzyctl.fuzzy.rulebase import Conclusion, Is, Parameter, Rule
 from fuzzyctl.fuzzy.validation import validate
 

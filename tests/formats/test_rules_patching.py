@@ -1,7 +1,7 @@
 import pytest
 
-from fuzzyctl.formats.rules_patching import patched_text
-from fuzzyctl.formats.rules_reader import parse_rules
+from fuzzyctl.formats.language.patching import patched_text
+from fuzzyctl.formats.language.reader import parse_rules
 
 BEFORE = """\
 # Mine.

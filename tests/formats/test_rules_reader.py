@@ -5,7 +5,7 @@ import pytest
 
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.files import read_text
-from fuzzyctl.formats.rules_reader import parse_rules, read_rules
+from fuzzyctl.formats.language.reader import parse_rules, read_rules
 from fuzzyctl.fuzzy.dependencies import evaluation_order, model_inputs
 from fuzzyctl.fuzzy.formulas import evaluate
 from fuzzyctl.fuzzy.rulebase import And, Conclusion, Inference, Is, Not, Number, Or

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from strategies import rule_bases
 
-from fuzzyctl.formats.rules_reader import parse_rules
-from fuzzyctl.formats.rules_writer import format_rules
+from fuzzyctl.formats.language.reader import parse_rules
+from fuzzyctl.formats.language.writer import format_rules
 
 TIDY = """\
 inference mamdani(and=product)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from strategies import ANY_INFERENCE, POLYLINES, rule_bases
 
 from fuzzyctl.compiler.program import Program
-from fuzzyctl.formats.rules_reader import parse_rules
+from fuzzyctl.formats.language.reader import parse_rules
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.rulebase import INFERENCES
 

@@ -7,8 +7,8 @@ from strategies import rule_bases
 
 import fuzzyctl as fz
 from fuzzyctl.compiler.program import Program
-from fuzzyctl.formats.rules_reader import parse_rules
-from fuzzyctl.formats.rules_writer import format_rules
+from fuzzyctl.formats.language.reader import parse_rules
+from fuzzyctl.formats.language.writer import format_rules
 from fuzzyctl.fuzzy.changes import changes
 from fuzzyctl.fuzzy.knobs import KINDS, Knobs
 from fuzzyctl.fuzzy.model import FuzzyModel

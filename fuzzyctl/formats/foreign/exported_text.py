@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fuzzyctl.formats.foreign.exported_formulas import decimal, infix
 from fuzzyctl.formats.foreign.exported_sets import as_trapezoid, polyline, spelt_shape
 from fuzzyctl.formats.foreign.exporting import Export, identifiers
-from fuzzyctl.formats.rules_grids import one_conclusion_each
+from fuzzyctl.formats.language.grids import one_conclusion_each
 from fuzzyctl.fuzzy.rulebase import (
     And,
     Block,

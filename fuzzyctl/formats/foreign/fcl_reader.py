@@ -13,8 +13,8 @@ from fuzzyctl.formats.foreign.imported_variables import Draft, distinct
 from fuzzyctl.formats.foreign.importing import BlockDraft, Import, operator, read_source, warn
 from fuzzyctl.formats.foreign.sentences import NUMBER, PLAIN_RULE, Sentence, Words, plain_rule
 from fuzzyctl.formats.foreign.vocabulary import Dialect
-from fuzzyctl.formats.rules_lexer import LETTER
-from fuzzyctl.formats.rules_names import Spellings
+from fuzzyctl.formats.language.lexer import LETTER
+from fuzzyctl.formats.language.names import Spellings
 from fuzzyctl.fuzzy.operators import DUALS
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Parameter, RuleBase, Term
 

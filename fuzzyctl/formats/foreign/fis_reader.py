@@ -20,8 +20,8 @@ from fuzzyctl.formats.foreign.importing import (
     warn,
 )
 from fuzzyctl.formats.foreign.sentences import NUMBER
-from fuzzyctl.formats.rules_declarations import constant
-from fuzzyctl.formats.rules_parser import Parser, parse
+from fuzzyctl.formats.language.declarations import constant
+from fuzzyctl.formats.language.parser import Parser, parse
 from fuzzyctl.fuzzy.rulebase import And, Conclusion, Hedge, Is, Number, Or, Rule, RuleBase, Term
 
 _VALUE = r"(?:[^'%#\r\n]++|'[^'\r\n]*+'|')*+"

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from fuzzyctl.formats.foreign.exported_sets import as_trapezoid, spelt_shape
 from fuzzyctl.formats.foreign.exporting import Export, identifiers
-from fuzzyctl.formats.rules_grids import one_conclusion_each
-from fuzzyctl.formats.rules_phrases import format_number
+from fuzzyctl.formats.language.grids import one_conclusion_each
+from fuzzyctl.formats.language.phrases import format_number
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.fuzzy.rulebase import And, Is, Number, Or, Rule, RuleBase, Term, Variable
 from fuzzyctl.fuzzy.strengths import hedges_strength

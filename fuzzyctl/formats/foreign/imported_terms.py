@@ -6,7 +6,7 @@ from functools import cache
 
 from fuzzyctl.errors import Place, RuleFileError, Source, hint
 from fuzzyctl.formats.foreign.vocabulary import FUNCTIONS, SHAPES, Dialect, Shape
-from fuzzyctl.formats.rules_parser import Parser, call, parse
+from fuzzyctl.formats.language.parser import Parser, call, parse
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Term
 
 #: Stands in a curve for its variable, until that is known.

@@ -14,8 +14,8 @@ from fuzzyctl.formats.files import read_foreign_text
 from fuzzyctl.formats.foreign.imported_terms import numeric_term
 from fuzzyctl.formats.foreign.imported_variables import Draft, unique
 from fuzzyctl.formats.foreign.vocabulary import OPERATORS, Dialect
-from fuzzyctl.formats.rules_names import Spellings
-from fuzzyctl.formats.rules_reader import MOST_RULES, too_many_rules
+from fuzzyctl.formats.language.names import Spellings
+from fuzzyctl.formats.language.reader import MOST_RULES, too_many_rules
 from fuzzyctl.fuzzy.rulebase import (
     Block,
     Call,

@@ -8,7 +8,7 @@ from fuzzyctl.formats.foreign.exported_formulas import decimal, infix
 from fuzzyctl.formats.foreign.exported_sets import as_trapezoid, spelt_shape
 from fuzzyctl.formats.foreign.exported_text import Printer, function_block, point_list, section
 from fuzzyctl.formats.foreign.exporting import Export
-from fuzzyctl.formats.rules_grids import one_conclusion_each
+from fuzzyctl.formats.language.grids import one_conclusion_each
 from fuzzyctl.fuzzy.operators import DUALS
 from fuzzyctl.fuzzy.rulebase import Number, Rule, Term, Variable, clauses
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from fuzzyctl.errors import Place, RuleFileError, Source
-from fuzzyctl.formats.rules_lexer import MOST_NESTING
-from fuzzyctl.formats.rules_parser import either_of
+from fuzzyctl.formats.language.lexer import MOST_NESTING
+from fuzzyctl.formats.language.parser import either_of
 from fuzzyctl.fuzzy.operators import HEDGES
 from fuzzyctl.fuzzy.rulebase import (
     And,

@@ -25,11 +25,11 @@ from typing import Any, Generic
 
 import numpy as np
 
-from fuzzyctl.compiler.arrays import TracedArray, lifted
 from fuzzyctl.compiler.graph import Node, Untraceable
-from fuzzyctl.compiler.reach import identity
-from fuzzyctl.compiler.source import is_library, refusing
-from fuzzyctl.compiler.stand_ins import HARMLESS, StandIn
+from fuzzyctl.compiler.tracing.arrays import TracedArray, lifted
+from fuzzyctl.compiler.tracing.reach import identity
+from fuzzyctl.compiler.tracing.source import is_library, refusing
+from fuzzyctl.compiler.tracing.stand_ins import HARMLESS, StandIn
 
 _TUPLE_FIELD = type(namedtuple("_", "field").field)  # type: ignore[attr-defined]
 _SHARED = {NoneType, bool, int, float, complex, str, bytes, range, slice, type(...), _TUPLE_FIELD}

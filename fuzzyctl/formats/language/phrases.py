@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from fuzzyctl.formats.rules_lexer import RESERVED, WORD
+from fuzzyctl.formats.language.lexer import RESERVED, WORD
 from fuzzyctl.fuzzy.rulebase import And, Call, Expression, Is, Name, Not, Number, Or, Premise, Term
 from fuzzyctl.printing import padded
 

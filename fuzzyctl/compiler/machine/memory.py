@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fuzzyctl.compiler.assembly import Assembly, Operand, integer, real
+from fuzzyctl.compiler.machine.assembly import Assembly, Operand, integer, real
 
 
 @dataclass

@@ -8,7 +8,7 @@ import numpy as np
 from fuzzyctl.compiler.faults import fault_code
 from fuzzyctl.compiler.graph import Graph, Node, Untraceable, Value, active, as_node
 from fuzzyctl.compiler.replay import replay
-from fuzzyctl.compiler.signals import Paths, real, signal, undefined_if
+from fuzzyctl.compiler.tracing.signals import Paths, real, signal, undefined_if
 
 
 def inline(formula: Callable[..., Sequence[Value]], values: Sequence[Any]) -> list[Value]:

@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from fuzzyctl.compiler import native
 from fuzzyctl.compiler.callbacks import Callback
-from fuzzyctl.compiler.elementary import EXPANSIONS
 from fuzzyctl.compiler.graph import BOOL, Graph, Node, ancestry, as_node
-from fuzzyctl.compiler.kernel import Kernel, Trace
+from fuzzyctl.compiler.machine import native
+from fuzzyctl.compiler.machine.elementary import EXPANSIONS
+from fuzzyctl.compiler.machine.kernel import Kernel, Trace
 from fuzzyctl.compiler.outline import Outline, pooled_values
 from fuzzyctl.compiler.replay import replay
 

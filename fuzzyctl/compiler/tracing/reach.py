@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.compiler.snapshot import Snapshot
-from fuzzyctl.compiler.source import is_library
+from fuzzyctl.compiler.tracing.snapshot import Snapshot
+from fuzzyctl.compiler.tracing.source import is_library
 
 _ATOMS = {type(None), bool, int, float, complex, str, bytes, np.float64, CodeType}
 _HOLDERS = (

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from fuzzyctl.errors import Place, Problems, RuleFileError, hint
-from fuzzyctl.formats.rules_lexer import QUOTED, Statement, Token, names_in
-from fuzzyctl.formats.rules_names import Names, fold
-from fuzzyctl.formats.rules_parser import Labels, Parser, parse
+from fuzzyctl.formats.language.lexer import QUOTED, Statement, Token, names_in
+from fuzzyctl.formats.language.names import Names, fold
+from fuzzyctl.formats.language.parser import Labels, Parser, parse
 from fuzzyctl.fuzzy.rulebase import (
     And,
     Conclusion,

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from fuzzyctl.errors import MOST_PROBLEMS, FuzzyctlError, Place, Problems, RuleFileError, Source
 from fuzzyctl.formats.files import check_size, read_text
-from fuzzyctl.formats.rules_declarations import Declarations
-from fuzzyctl.formats.rules_inference import read_block
-from fuzzyctl.formats.rules_lexer import Statement, statements
-from fuzzyctl.formats.rules_names import Names
-from fuzzyctl.formats.rules_parser import Parser, parse
-from fuzzyctl.formats.rules_tables import TableReader, count_rules
+from fuzzyctl.formats.language.declarations import Declarations
+from fuzzyctl.formats.language.inference import read_block
+from fuzzyctl.formats.language.lexer import Statement, statements
+from fuzzyctl.formats.language.names import Names
+from fuzzyctl.formats.language.parser import Parser, parse
+from fuzzyctl.formats.language.tables import TableReader, count_rules
 from fuzzyctl.fuzzy.rulebase import And, Block, Conclusion, Inference, Premise, Rule, RuleBase
 from fuzzyctl.fuzzy.validation import validate
 

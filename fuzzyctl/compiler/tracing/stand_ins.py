@@ -11,11 +11,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from fuzzyctl.compiler.arrays import TracedArray, has_signals, traced_function, traced_ufunc
 from fuzzyctl.compiler.graph import BOOL, Node, Untraceable, Value, convert
-from fuzzyctl.compiler.numerics import ELEMENTWISE
 from fuzzyctl.compiler.ops import where
-from fuzzyctl.compiler.signals import (
+from fuzzyctl.compiler.tracing.arrays import TracedArray, has_signals, traced_function, traced_ufunc
+from fuzzyctl.compiler.tracing.numerics import ELEMENTWISE
+from fuzzyctl.compiler.tracing.signals import (
     bare,
     is_plain,
     leaves_domain,
@@ -24,7 +24,7 @@ from fuzzyctl.compiler.signals import (
     undefined_if,
     whole,
 )
-from fuzzyctl.compiler.source import CHANGES_STATE
+from fuzzyctl.compiler.tracing.source import CHANGES_STATE
 
 _HARMLESS_BUILTINS = (
     *("abs", "all", "any", "dict", "divmod", "enumerate", "filter", "format", "frozenset"),

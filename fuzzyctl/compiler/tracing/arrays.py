@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fuzzyctl.compiler.graph import BOOL, REAL, Node, Untraceable, Value, kind_of
-from fuzzyctl.compiler.numerics import ELEMENTWISE, FUNCTIONS, each, objects, reduction
-from fuzzyctl.compiler.signals import Signal, bare, may_be_integer, real, signal
+from fuzzyctl.compiler.tracing.numerics import ELEMENTWISE, FUNCTIONS, each, objects, reduction
+from fuzzyctl.compiler.tracing.signals import Signal, bare, may_be_integer, real, signal
 from fuzzyctl.errors import FuzzyctlError
 
 _LARGEST_LIFTED = 400  # a larger constant array is a table, which nobody fills with signals

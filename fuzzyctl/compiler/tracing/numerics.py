@@ -21,7 +21,7 @@ from fuzzyctl.compiler.graph import (
     kind_of,
 )
 from fuzzyctl.compiler.ops import divide, where
-from fuzzyctl.compiler.signals import undefined_if
+from fuzzyctl.compiler.tracing.signals import undefined_if
 
 _LARGEST_SYSTEM = 12  # the graph of an elimination grows with the cube
 

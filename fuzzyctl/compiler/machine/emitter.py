@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from fuzzyctl.compiler.assembly import Assembly, Operand, integer, real, suffix, truth
 from fuzzyctl.compiler.callbacks import Callback
-from fuzzyctl.compiler.extents import Extents
 from fuzzyctl.compiler.graph import BOOL, BUFFER, INT, REAL, Kind, Node, ancestry
 from fuzzyctl.compiler.loops import Loop
-from fuzzyctl.compiler.memory import Memory
+from fuzzyctl.compiler.machine.assembly import Assembly, Operand, integer, real, suffix, truth
+from fuzzyctl.compiler.machine.extents import Extents
+from fuzzyctl.compiler.machine.memory import Memory
 from fuzzyctl.compiler.outline import all_nodes
 
 #: The parameters of a kernel that nodes use. The first word of the job is the flag to halt.

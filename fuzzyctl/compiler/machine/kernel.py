@@ -9,11 +9,11 @@ import ctypes
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fuzzyctl.compiler import native
-from fuzzyctl.compiler.assembly import Assembly, Operand, integer, real
-from fuzzyctl.compiler.emitter import JOB, SCRATCH, Emitter
 from fuzzyctl.compiler.graph import Node, ancestry
-from fuzzyctl.compiler.memory import Memory
+from fuzzyctl.compiler.machine import native
+from fuzzyctl.compiler.machine.assembly import Assembly, Operand, integer, real
+from fuzzyctl.compiler.machine.emitter import JOB, SCRATCH, Emitter
+from fuzzyctl.compiler.machine.memory import Memory
 
 HALT, _RESULTS, _RESULTS_LENGTH, _POOL, _ARGUMENTS = range(5)
 _SIGNATURE = "i64 @main(ptr %job, i64 %start, i64 %stop, ptr noalias %scratch, ptr %dispatch)"

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from fuzzyctl.errors import Place, RuleFileError
-from fuzzyctl.formats.rules_lexer import MOST_NESTING, RESERVED, Token, tokens, too_deep
+from fuzzyctl.formats.language.lexer import MOST_NESTING, RESERVED, Token, tokens, too_deep
 from fuzzyctl.fuzzy.rulebase import (
     And,
     Call,

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from fuzzyctl.errors import Problems
-from fuzzyctl.formats.rules_lexer import Token
-from fuzzyctl.formats.rules_parser import Setting
+from fuzzyctl.formats.language.lexer import Token
+from fuzzyctl.formats.language.parser import Setting
 from fuzzyctl.fuzzy.operators import T_CONORMS, T_NORMS
 from fuzzyctl.fuzzy.rulebase import INFERENCES, Block, Call, Inference, Name, Number
 from fuzzyctl.fuzzy.validation import OPERATORS, samples_mistake

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from fuzzyctl.errors import Place, RuleFileError, hint
-from fuzzyctl.formats.rules_lexer import NUMBER, names_in
-from fuzzyctl.formats.rules_parser import PAIR
+from fuzzyctl.formats.language.lexer import NUMBER, names_in
+from fuzzyctl.formats.language.parser import PAIR
 from fuzzyctl.fuzzy.formulas import CONSTANTS
 from fuzzyctl.fuzzy.operators import HEDGES
 from fuzzyctl.fuzzy.rulebase import Call, Conclusion, Expression, Is, Name, Not, Variable

@@ -18,11 +18,18 @@ from fuzzyctl.compiler.callbacks import call_python
 from fuzzyctl.compiler.graph import BOOL, Node, Untraceable, Value, as_node, convert
 from fuzzyctl.compiler.ops import negate, where
 from fuzzyctl.compiler.outline import Outline
-from fuzzyctl.compiler.reach import Reach
 from fuzzyctl.compiler.replay import replay
-from fuzzyctl.compiler.sandbox import Globals, Sandbox
-from fuzzyctl.compiler.signals import Paths, real, signal
-from fuzzyctl.compiler.source import CHANGES_STATE, Line, cause, definition, is_library, remedy
+from fuzzyctl.compiler.tracing.reach import Reach
+from fuzzyctl.compiler.tracing.sandbox import Globals, Sandbox
+from fuzzyctl.compiler.tracing.signals import Paths, real, signal
+from fuzzyctl.compiler.tracing.source import (
+    CHANGES_STATE,
+    Line,
+    cause,
+    definition,
+    is_library,
+    remedy,
+)
 from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning, NoRuleFires, NotFinite
 
 Adapter = Callable[[Callable[..., Any], list[Value]], Sequence[Value]]

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from fuzzyctl.errors import FuzzyctlError, Place, Source, text_width
-from fuzzyctl.formats.rules_grids import format_cell
-from fuzzyctl.formats.rules_lexer import QUOTED, Statement, statements
-from fuzzyctl.formats.rules_phrases import format_formula, format_number, format_terms
-from fuzzyctl.formats.rules_reader import parse_rules
-from fuzzyctl.formats.rules_tables import RULING, inner_cells
+from fuzzyctl.formats.language.grids import format_cell
+from fuzzyctl.formats.language.lexer import QUOTED, Statement, statements
+from fuzzyctl.formats.language.phrases import format_formula, format_number, format_terms
+from fuzzyctl.formats.language.reader import parse_rules
+from fuzzyctl.formats.language.tables import RULING, inner_cells
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Number, Rule, RuleBase, Variable
 from fuzzyctl.fuzzy.sums import addends
 

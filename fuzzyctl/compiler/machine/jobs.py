@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fuzzyctl.compiler.kernel import HALT, Kernel
+from fuzzyctl.compiler.machine.kernel import HALT, Kernel
 
 Columns = np.ndarray | Sequence[np.ndarray]
 #: The first row with a fault, and its code.

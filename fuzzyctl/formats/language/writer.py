@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from itertools import groupby
 
-from fuzzyctl.formats.rules_declarations import STRAY_PROPERTY
-from fuzzyctl.formats.rules_grids import format_table, heading_of, in_grid_order
-from fuzzyctl.formats.rules_inference import KINDS, format_settings
-from fuzzyctl.formats.rules_patching import patched_text
-from fuzzyctl.formats.rules_phrases import (
+from fuzzyctl.formats.language.declarations import STRAY_PROPERTY
+from fuzzyctl.formats.language.grids import format_table, heading_of, in_grid_order
+from fuzzyctl.formats.language.inference import KINDS, format_settings
+from fuzzyctl.formats.language.patching import patched_text
+from fuzzyctl.formats.language.phrases import (
     format_formula,
     format_name,
     format_number,

@@ -9,8 +9,8 @@ from typing import Any
 
 from fuzzyctl.errors import Place, Problems, RuleFileError, hint
 from fuzzyctl.formats.foreign.vocabulary import SHAPES as FOREIGN_SHAPES
-from fuzzyctl.formats.rules_inference import OUTPUT_SETTINGS, read_inference, read_settings
-from fuzzyctl.formats.rules_lexer import (
+from fuzzyctl.formats.language.inference import OUTPUT_SETTINGS, read_inference, read_settings
+from fuzzyctl.formats.language.lexer import (
     CONNECTIVES,
     KEYWORDS,
     PROPERTIES,
@@ -18,8 +18,8 @@ from fuzzyctl.formats.rules_lexer import (
     Statement,
     names_in,
 )
-from fuzzyctl.formats.rules_names import Names
-from fuzzyctl.formats.rules_parser import PAIR, Parser, Range, parse
+from fuzzyctl.formats.language.names import Names
+from fuzzyctl.formats.language.parser import PAIR, Parser, Range, parse
 from fuzzyctl.fuzzy.formula_checks import FormulaChecker
 from fuzzyctl.fuzzy.formulas import CONSTANTS
 from fuzzyctl.fuzzy.rulebase import (

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyctl.compiler import native
-from fuzzyctl.compiler.jobs import address, ReusableJob
+from fuzzyctl.compiler.machine import native
+from fuzzyctl.compiler.machine.jobs import ReusableJob, address
 from fuzzyctl.compiler.program import Program
 
 _FASTCALL_WITH_KEYWORDS = 0x80 | 0x02

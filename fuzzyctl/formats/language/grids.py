@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from fuzzyctl.errors import text_width
-from fuzzyctl.formats.rules_phrases import format_formula, format_name
+from fuzzyctl.formats.language.phrases import format_formula, format_name
 from fuzzyctl.fuzzy.rulebase import And, Is, Number, Rule, Variable, clauses
 from fuzzyctl.printing import padded
 
