@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,9 @@ _ROWS = 4000  # with a horizon, a shorter log is played more than once, from oth
 _SMOOTHINGS = (3, 12)  # in samples
 _SLACK = 3  # times the linear model's worst miss
 _EXACT = 1e-6  # errors below this many deviations count as equal
-_THRIFT = 0.08  # twice the parameters must lower the error by a factor of 2 to this power
+# Twice the parameters must lower the error by a factor of 2 to this power. In a log of more than so
+# many samples a smaller gain is real, and the power falls as the root of their number.
+_THRIFT, _FEW_SAMPLES = 0.08, 400
 
 
 class Candidate(NamedTuple):
@@ -64,7 +67,7 @@ class Trainer:
             if shape.family is not LINEAR:
                 runs = runs.followed_by(self._upsets(shape.lags, 0))
             best = min(
-                self._starts(task, code, model),
+                starmap(Estimate, product(self._starts(task, code, model), self._states(task))),
                 key=lambda each: sum(runs.starting(each.state).errors(code, each.model.parameters)),
             )
             if self.parallel and _trainable(shape, model):
@@ -101,36 +104,41 @@ class Trainer:
             self._codes[key] = FreeRun(model, shape.lags.order, self.bounds + free)
         return self._codes[key]
 
-    def _starts(self, task: Task, code: FreeRun, model: Model) -> Iterator[Estimate]:
+    def _states(self, task: Task) -> list[np.ndarray]:
+        """Past outputs to start from: as measured, steady, or as the linear model has them."""
+        lags = task.shape.lags
+        measured = task.rows.X[0, : lags.order * len(self.log.outputs)]
+        states = [measured, steady(measured, lags.order)] if lags.order > 1 else [measured]
+        if task.shape.family is not LINEAR:
+            states.append(self.candidate(Shape(LINEAR, lags)).estimate.state)
+        return states
+
+    def _starts(self, task: Task, code: FreeRun, model: Model) -> Iterator[Model]:
         """The best fit one step ahead. Noise biases that; so also some that it biases less."""
         shape, one_step = task.shape, task.rows
         family, lags = shape.family, shape.lags
-        measured = one_step.X[0, : code.fed_back]
-        if family is LINEAR:
-            calm = steady(measured, lags.order)
-            yield from (Estimate(model, state) for state in (measured, calm))
-            # A linear relation holds as well between averages of the rows.
-            for width in _SMOOTHINGS if self.parallel else ():
-                X, Y = (gaussian_filter1d(table, width, axis=0) for table in one_step[:2])
-                yield Estimate(family.start(task.with_rows(X, Y)), calm)
-            return
 
         def fitted(rows: Runs, model: Model) -> Model:
             return train(rows, code, Estimate(model, rows.X[0, : code.fed_back]), _STEPS).model
 
-        guide = self.candidate(Shape(LINEAR, lags))
-        state = guide.estimate.state
-        yield Estimate(model if family.fitted else fitted(one_step, model), state)
+        yield model if family is LINEAR or family.fitted else fitted(one_step, model)
         if family.fitted or not self.parallel:
             return
-        Y, X = guide.run(Runs.of(self.log, lags, self.horizon or len(self.log)).starting(state))
+        if family is LINEAR:  # a linear relation holds as well between averages of the rows
+            for width in _SMOOTHINGS:
+                X, Y = (gaussian_filter1d(table, width, axis=0) for table in one_step[:2])
+                yield family.start(task.with_rows(X, Y))
+            return
+        guide = self.candidate(Shape(LINEAR, lags))
+        runs = Runs.of(self.log, lags, self.horizon or len(self.log))
+        Y, X = guide.run(runs.starting(guide.estimate.state))
         imitation = task.with_rows(X, Y)
         copy = family.start(imitation)
         # Rules begin as the linear model, and so imitate it already.
-        yield Estimate(copy if family is FUZZY else fitted(imitation.rows, copy), state)
+        yield copy if family is FUZZY else fitted(imitation.rows, copy)
         if family is FUZZY and lags.order > 2:
             shorter = self.candidate(shape._replace(lags=lags._replace(order=2)))
-            yield Estimate(lengthened(shorter.estimate.model, copy), state)
+            yield lengthened(shorter.estimate.model, copy)
 
     def _logged(self, lags: Lags, log: Log, hold: bool) -> Runs:
         passes = min(self.horizon or 1, max(_ROWS // len(log), 1), 4)
@@ -153,7 +161,8 @@ class Trainer:
         training, validation = runs.errors(code, parameters)
         # A fit that is poor where it was trained is good elsewhere only by luck.
         score = max((training + validation) / 2, _EXACT)
-        score *= max(int(np.count_nonzero(parameters)), 1) ** _THRIFT
+        thrift = _THRIFT * min(_FEW_SAMPLES / len(self.log), 1) ** 0.5
+        score *= max(int(np.count_nonzero(parameters)), 1) ** thrift
         score *= 1 + self._wildness(shape, code, parameters)
         return Candidate(shape, code, estimate, training, validation, score)
 
