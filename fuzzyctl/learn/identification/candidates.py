@@ -22,6 +22,7 @@ _STEPS, _FINAL_STEPS = 30, 15
 _ROWS = 4000  # with a horizon, a shorter log is played more than once, from other starts
 _SMOOTHINGS = (3, 12)  # in samples
 _SLACK = 3  # times the linear model's worst miss
+_MOST_SPARE = 0.25  # of the logged range, by which the slack may exceed that miss
 _EXACT = 1e-6  # errors below this many deviations count as equal
 # Twice the parameters must lower the error by a factor of 2 to this power. In a log of more than so
 # many samples a smaller gain is real, and the power falls as the root of their number.
@@ -152,7 +153,9 @@ class Trainer:
             worst = abs(logged.misses(guide.run(logged)[0]) * logged.unit).max(axis=0)
             runs = Runs.upsets(self.log, lags, self.seed + draw)
             near = np.nan_to_num(guide.run(runs)[0]).clip(*self.bounds.T)
-            self._made_upsets[lags, draw] = runs._replace(Y=near, slack=runs.slack + _SLACK * worst)
+            # Beside a poor linear model, a slack that reached the bounds would excuse a runaway.
+            slack = np.minimum(_SLACK * worst, worst + _MOST_SPARE * np.ptp(self.log.y, axis=0))
+            self._made_upsets[lags, draw] = runs._replace(Y=near, slack=runs.slack + slack)
         return self._made_upsets[lags, draw]
 
     def _scored(self, shape: Shape, code: FreeRun, estimate: Estimate) -> Candidate:
