@@ -2,6 +2,7 @@
 
 import multiprocessing
 import resource
+import runpy
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -12,7 +13,7 @@ from harness import Row
 
 from fuzzyctl.learn import FuzzyRegressor
 
-MACKEY_GLASS = Path(__file__).parents[2] / "shared/data/mackey_glass.csv"
+MACKEY_GLASS = Path(__file__).parents[1] / "examples" / "mackey_glass.py"
 
 
 def fit(estimator, X, y, unseen):
@@ -30,8 +31,7 @@ def first_fit(*arguments):
 
 
 def rows(rng):
-    table = np.loadtxt(MACKEY_GLASS, delimiter=",", skiprows=1, usecols=range(1, 6))
-    series = table[:, :4], table[:, 4], 500
+    series = *runpy.run_path(str(MACKEY_GLASS))["samples"]()[1:], 500
     best_of_six = {"mf_type": "bell", "optimizer": "hybrid_adam", "learning_rate": 0.01}
     peer = ANFISRegressor(n_mfs=2, epochs=500, random_state=0, **best_of_six)
     theirs, their_error, _ = fit(peer, *series)
