@@ -13,24 +13,32 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 
 import fuzzyctl as fz
+from fuzzyctl.compiler.machine import plans
 
 
 def first_answer(system: System) -> float:
-    """Timed once, since a second load would find its machine code cached."""
+    """From the text to a result, with no machine code to reuse."""
     text, point = system.text(), [0.3] * len(system.inputs)
+    plans._shelf.cache_clear()
     start = time.perf_counter()
     fz.parse(text)(*point)
     return time.perf_counter() - start
 
 
 def loading(rng: np.random.Generator) -> Iterator[Row]:
-    system = grid(rng, "additive", 5, 7, POINTS)
-    ours = first_answer(system)
-    yield Row("Load 16,807 rules and answer", "file", ours, "the limit", 3.0, target=1)
+    first_answer(grid(rng, "additive", 1, 3, POINTS))  # imports are timed with the commands
+    job, times = "Load, compile and answer, {:,} rules".format, []
+    for inputs in (2, 5):
+        system = grid(rng, "additive", inputs, 7, POINTS)
+        times.append(first_answer(system))
+        theirs = best_time(
+            lambda s=system: s.for_ferrifuzz(**ADDITIVE).evaluate([0.3] * len(s.inputs))
+        )
+        note = "ferrifuzz is given Python objects, and compiles nothing"
+        yield Row(job(7**inputs), "file", times[-1], "ferrifuzz", theirs, note=note)
+    yield Row(job(7**5), "file", times[-1], "the time allowed", 3.0, target=1)
     larger = first_answer(grid(rng, "additive", 5, 11, POINTS))
-    yield Row("The same with 161,051 rules", "file", larger, "16,807 rules", ours, 1 / 14.4)
-    theirs = best_time(lambda: system.for_ferrifuzz(**ADDITIVE).evaluate([0.3] * 5))
-    yield Row("Load 16,807 rules and answer", "file", ours, "ferrifuzz", theirs)
+    yield Row(job(11**5), "file", larger, "16,807 rules", times[-1], 1 / 14.4)
 
 
 def on_two_threads(job: str, unit: str, run: Callable[[], object], units: int) -> Row:
