@@ -13,7 +13,7 @@ from fuzzyctl.compiler.buffers import Buffer
 from fuzzyctl.compiler.faults import RowFault, require
 from fuzzyctl.compiler.graph import Untraceable, Value
 from fuzzyctl.compiler.ops import is_finite
-from fuzzyctl.errors import FuzzyctlError, NotFinite
+from fuzzyctl.errors import FuzzyctlError, InputError, NotFinite
 
 if TYPE_CHECKING:
     from fuzzyctl.compiler.program import Program
@@ -172,13 +172,17 @@ class Model:
 
         return Program(self._outputs, len(self.inputs))
 
-    def _run(self, columns: Any, numbered: bool = True) -> np.ndarray:
-        program = self._program
+    def _run(self, arrays: Any) -> np.ndarray:
+        """The outputs as (outputs, rows), for an array of each input, all of one shape."""
+        program, first = self._program, arrays[0]
         try:
-            return program.run(len(columns[0]), columns)
+            columns = arrays if first.ndim == 1 else [array.ravel() for array in arrays]
+            return program.run(first.size, columns)
         except RowFault as failed:
             inputs = [column[failed.row] for column in columns]
-            raise self.located(failed.error, inputs, failed.row if numbered else None) from None
+            raise self.located(failed.error, inputs, failed.row if first.ndim else None) from None
+        except MemoryError:
+            raise InputError(f"results of shape {first.shape} do not fit in memory") from None
 
     @cached_property
     def _builtin(self) -> Callable[..., Any]:
@@ -197,7 +201,7 @@ class Model:
         shape = arrays[0].shape
         if not shape:
             self.__call__ = self._builtin
-        results = self._run([array.ravel() for array in arrays], numbered=bool(shape))
+        results = self._run(arrays)
         if len(results) == 1:
             return results.reshape(shape) if shape else results.item()
         return tuple(results.reshape(len(results), *shape) if shape else results.ravel().tolist())

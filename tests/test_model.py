@@ -74,6 +74,8 @@ def test_every_kind_of_table(model):
         (lambda model: model(10**400, 0.5), "input 'x' must hold real numbers"),
         (lambda model: model(1j, 0.5), "input 'x' must hold real numbers"),
         (lambda model: model([1, 2], [1, 2, 3]), "shapes"),
+        (lambda model: model(np.broadcast_to(0.0, (10**9, 10**9)), 0), "do not fit in memory"),
+        (lambda model: model.predict(np.broadcast_to(0.0, (10**17, 2))), "do not fit in memory"),
         (lambda model: model.predict([[0, 0], [np.inf, 0]]), r"'x' .* \(row 1\)"),
         (lambda model: model.predict(np.ma.masked_equal([[0, 1]], 1)), r"'z' .* \(row 0\)"),
         (lambda model: model.predict(np.zeros((4, 3))), r"\(samples, 2\)"),
