@@ -160,8 +160,9 @@ class Surface:
         refutes: Callable[[np.ndarray], np.ndarray],
         deadline: float,
     ) -> np.ndarray | bool:
-        """Cut boxes until all are settled (True), a point refutes (that point), or time is up.
+        """Cut boxes until all are settled (True) or a point refutes (that point).
 
+        It gives up (False) when time is up, or a box that is open is too small to cut.
         Boxes are a queue, which the lower halves of those left open join, and then the upper.
         """
         while lows.shape[1]:
@@ -172,7 +173,7 @@ class Surface:
             if time.monotonic() > deadline or lows.shape[1] > _MOST_BOXES:
                 return False
             is_open = ~settled(low, high)
-            if (is_open & (low == high).all(axis=0)).any():
+            if (is_open & (np.nextafter(low, high) == high).all(axis=0)).any():
                 return False
             low, high = self.halves(low[:, is_open], high[:, is_open])
             lows = np.hstack([lows[:, _BOXES_AT_ONCE:], low])
@@ -180,15 +181,21 @@ class Surface:
         return True
 
     def halves(self, lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Bounds stay loose across a knot, so those are cut first, and then the longest side."""
-        cuts = np.maximum((lows + highs) / 2, np.nextafter(lows, highs))
+        """Bounds stay loose across a knot, so those are cut first, and then the longest side.
+
+        Other than at a knot, the halves share their cut: a gap may lie between two floats.
+        """
+        cuts = (lows + highs) / 2
+        below = cuts.copy()
         urgency = (highs - lows) / np.where(self.highs > self.lows, self.highs - self.lows, 1)
+        urgency[np.nextafter(lows, highs) == highs] = -1
         for row, knots in enumerate(self.knots):
             first, end = (np.searchsorted(knots[:-1], x[row], "right") for x in (lows, highs))
             cuts[row] = np.where(end > first, knots[(first + end) // 2], cuts[row])
+            below[row] = np.where(end > first, np.nextafter(cuts[row], -np.inf), cuts[row])
             urgency[row] += end - first
         chosen = np.arange(len(lows))[:, np.newaxis] == urgency.argmax(axis=0)
-        below = np.where(chosen, np.maximum(np.nextafter(cuts, -np.inf), lows), highs)
+        below = np.where(chosen, below, highs)
         return np.hstack([lows, np.where(chosen, cuts, lows)]), np.hstack([below, highs])
 
 

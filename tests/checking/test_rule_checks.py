@@ -164,6 +164,36 @@ def test_symmetry_is_proved_or_refuted():
     assert model(**found.at) + model(**found.other) != pytest.approx(1)
 
 
+ABRUPT_HALVES = """
+inference additive(and={})
+input x [{}]: low, high
+output y
+IF x IS low AND x IS low THEN y = 0
+IF x IS high AND x IS high THEN y = 1
+"""
+SIGNS = "output y\nIF e IS minus THEN y = 0\nIF e IS plus THEN y = 1"
+
+
+@pytest.mark.parametrize("norm", ["lukasiewicz", "nilpotent"])
+def test_a_gap_where_degrees_add_up_to_one_is_found(norm):
+    (gap,) = fz.check(fz.parse(ABRUPT_HALVES.format(norm, "0, 0.3")), time_limit=2)
+    assert (gap.kind, gap.at) == ("gap", {"x": pytest.approx(0.15, abs=1e-12)})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ABRUPT_HALVES.format("lukasiewicz", "100000, 100000.3"),
+        "input x [0, 1]\ninput e [-1, 1]\nfrom x*x - 0.5\nminus = ramp(0, -1)\nplus = ramp(0, 1)\n"
+        + SIGNS,
+        "input e [0, 1]\nminus = curve(0.5 - e*e)\nplus = curve(e*e - 0.5)\n" + SIGNS,
+    ],
+)
+def test_a_gap_between_two_floats_is_not_proved_covered(text):
+    report = fz.check(fz.parse(text))
+    assert "gap" in {answer.kind for answer in report.undecided} - set(proved(report))
+
+
 def test_what_time_does_not_settle_is_undecided():
     model = fz.parse(
         "inference additive(and=lukasiewicz)\n"
