@@ -10,12 +10,7 @@ from fuzzyctl.control.linearisation import Equations
 from fuzzyctl.control.lqr_assembly import Assembly
 from fuzzyctl.control.normalised import Normalised
 from fuzzyctl.control.observer import Observer
-from fuzzyctl.control.operating_point import (
-    usual_delay,
-    warn_of_unscaled_inputs,
-    with_ranges,
-    with_references,
-)
+from fuzzyctl.control.operating_point import usual_delay, with_ranges, with_references
 from fuzzyctl.control.quadratic import Cost
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.errors import FuzzyctlError
@@ -39,7 +34,6 @@ def design_lqr(plant: Plant, scenario: Scenario, seed: int) -> LinearController:
     conditions = with_ranges(Conditions(plant, scenario))
     equations, cost = Equations(conditions.plant), Cost(conditions)
     linear = cost.best_equilibrium(equations)
-    warn_of_unscaled_inputs(conditions, linear.u)
     model = Normalised(linear, usual_delay(conditions), conditions.timeline.steps)
     _check(model, equations.describe(np.append(linear.x, linear.u)))
     observer = Observer(conditions, model)

@@ -1,18 +1,16 @@
 """What a linear design takes from a scenario: the references to work around, and the delay."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
-from fuzzyctl.errors import FuzzyctlWarning
 from fuzzyctl.simulation.conditions import Conditions
+from fuzzyctl.simulation.dynamics import Dynamics
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.profiles import RandomSteps, random_steps
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.simulation.timeline import Course, extent
-
-_FAR_FROM_ONE = 30
+from fuzzyctl.simulation.weak_inputs import weak_input_spans
 
 
 def with_references(plant: Plant, scenario: Scenario) -> Scenario:
@@ -33,25 +31,10 @@ def with_ranges(conditions: Conditions) -> Conditions:
         low, high = extent(course, plant.rest.get(h, 0.0))
         if low < high and not plant.has_range(h):
             ranges[h] = low, high
-    for u in plant.inputs:
-        if u not in ranges and (span := conditions.span(u)) > 1:
-            ranges[u] = plant.rest[u] - span / 2, plant.rest[u] + span / 2
+    for u, span in weak_input_spans(conditions, Dynamics(conditions)).items():
+        ranges[u] = plant.rest[u] - span / 2, plant.rest[u] + span / 2
     scenario = replace(conditions.scenario, duration=conditions.timeline.duration)
     return Conditions(plant.replace(ranges=ranges), scenario)
-
-
-def warn_of_unscaled_inputs(conditions: Conditions, needed: np.ndarray) -> None:
-    """The default cost takes 1 for an unknown span. If far more is `needed`, idling is cheapest."""
-    plant = conditions.plant
-    if conditions.scenario.cost or plant.cost:
-        return
-    for name, value in zip(plant.inputs, needed, strict=True):
-        if name not in plant.ranges and abs(value - plant.rest[name]) > _FAR_FROM_ONE:
-            message = (
-                f"holding the reference takes {name} = {value:.3g}, but the default cost charges "
-                f"for moving '{name}' as if its span were 1; give it limits, or give a cost"
-            )
-            warnings.warn(message, FuzzyctlWarning, stacklevel=5)
 
 
 def usual_references(conditions: Conditions) -> dict[str, float]:

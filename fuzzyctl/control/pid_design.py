@@ -10,7 +10,6 @@ from fuzzyctl.control.linearisation import linearise, spans
 from fuzzyctl.control.operating_point import (
     usual_delay,
     usual_references,
-    warn_of_unscaled_inputs,
     with_ranges,
     with_references,
 )
@@ -109,7 +108,6 @@ def _loops(conditions: Conditions, frequencies: np.ndarray) -> tuple[dict[str, s
     order, response = np.arange(len(tracked)), np.zeros((len(frequencies), *[len(tracked)] * 2))
     with suppress(FuzzyctlError, np.linalg.LinAlgError):
         linear = linearise(plant, **usual_references(conditions))
-        warn_of_unscaled_inputs(conditions, linear.u)
         rows = [plant.outputs.index(h) for h in tracked]
         response = linear.response(frequencies, usual_delay(conditions))[:, rows]
         relative_gains = (response[0].T * np.linalg.inv(response[0])).real

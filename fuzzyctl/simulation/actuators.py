@@ -13,7 +13,6 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import clip, minimum, where
 from fuzzyctl.errors import FuzzyctlError
-from fuzzyctl.simulation.checks import Span
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.guards import Vector, choose
 
@@ -92,8 +91,8 @@ class _Channel:
     The actuator holds the newest command that has arrived, and so ignores one that is overtaken.
     """
 
-    def __init__(self, latencies: Span, rest: Vector) -> None:
-        self.youngest, self.oldest = map(math.floor, latencies)
+    def __init__(self, latencies: tuple[int, int], rest: Vector) -> None:
+        self.youngest, self.oldest = latencies
         self.ring, self.rest = _Ring(self.oldest + 1, len(rest)), rest
 
     def start(self) -> tuple[Buffer, Vector]:
@@ -152,10 +151,10 @@ class ActuatorState(NamedTuple):
 class Actuators:
     """Each effect that a scenario lacks adds nothing to the loop.
 
-    `latencies` bounds the time that a command takes; it is None if all act at once.
+    `latencies` bounds the whole samples that a command takes; it is None if all act at once.
     """
 
-    def __init__(self, conditions: Conditions, latencies: Span | None) -> None:
+    def __init__(self, conditions: Conditions, latencies: tuple[int, int] | None) -> None:
         self.plant = plant = conditions.plant
         self.rest = [plant.rest[name] for name in plant.inputs]
         self.moves = [conditions.rate_limits.get(name, 0) * plant.dt for name in plant.inputs]

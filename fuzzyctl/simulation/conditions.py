@@ -15,7 +15,6 @@ from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.checks import Span, by_name
 from fuzzyctl.simulation.draws import Draws
-from fuzzyctl.simulation.linear import Linear, needed_input
 from fuzzyctl.simulation.network import Schedule
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.profiles import Logged, RandomSteps
@@ -98,19 +97,8 @@ class Conditions:
         return repr([fixed, list(self.initial), bool(waits) and self.steps])
 
     def span(self, name: str) -> float:
-        """The width of a signal's range, or else of its reference and rest, or else 1.
-
-        A linear plant's input with no range gets the power of ten that the references need of it.
-        """
+        """The width of a signal's range, or else of its reference and rest, or else 1."""
         plant = self.plant
-        if (
-            name in plant.inputs
-            and name not in plant.ranges
-            and isinstance(plant.equations, Linear)
-        ):
-            moves = {h: self.span(h) for h in self.references}
-            needed = needed_input(plant, name, moves, self.timeline.duration / 2) if moves else 0.0
-            return 10.0 ** math.floor(math.log10(needed if 1 < needed < math.inf else 1.0))
         rest = plant.rest.get(name, 0.0)
         low, high = plant.ranges.get(name) or extent(self.references.get(name, 0.0), rest)
         return high - low or 1.0
@@ -165,12 +153,12 @@ class Conditions:
             latency = latency + self.jitter * share
         return where(chance < self.dropout, math.inf, latency) if self.dropout else latency
 
-    def latency_bounds(self, schedule: Schedule | None) -> Span | None:
-        """The least and the most for a command that is not lost; None if all act at once."""
+    def latency_bounds(self, schedule: Schedule | None) -> tuple[int, int] | None:
+        """The least and the most whole samples that a command takes; None if all act at once."""
         if not (self.delay or self.jitter or self.dropout or schedule):
             return None
         least, most = schedule.latencies if schedule else (0.0, 0.0)
-        return self.delay + least, self.delay + most + self.jitter
+        return math.floor(self.delay + least), math.floor(self.delay + most + self.jitter)
 
     def measure(self, outputs: Mapping[str, Value], k: Value, draws: Draws) -> dict[str, Value]:
         """The outputs as the sensors report them."""

@@ -1,19 +1,13 @@
 """Models, plain functions and no controller at all, wired to a plant behind one interface."""
 
-import math
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from contextvars import Context
-from functools import partial
 from typing import Any
-
-import numpy as np
 
 from fuzzyctl.arguments import match_name
 from fuzzyctl.compiler.buffers import Buffer
 from fuzzyctl.compiler.faults import caught
-from fuzzyctl.compiler.graph import Untraceable, Value
+from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.tracing.function import UserFunction
-from fuzzyctl.compiler.tracing.sandbox import Sandbox
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.model import Model
 from fuzzyctl.simulation.guards import Vector
@@ -37,8 +31,11 @@ class Wired:
         #: What `step` gives after the commands.
         self.inner: Sequence[str] = ()
         self.functions: list[UserFunction] = []
-        #: All that a compiled loop takes from the wiring, or from a function.
-        self.structure: Hashable = None
+
+    @property
+    def structure(self) -> Hashable:
+        """All that a compiled loop takes from the wiring, or from a function."""
+        return None
 
     def start(self) -> Any:
         return ()
@@ -67,7 +64,10 @@ class WiredModel(Wired):
         given = [*model.outputs, *model.inner]
         self.inner = [name for name in given if name not in driving]
         self._order = [given.index(name) for name in [*driving, *self.inner]]
-        self.structure = *self.reads.values(), *self._order
+
+    @property
+    def structure(self) -> Hashable:
+        return *self.reads.values(), *self._order
 
     def start(self) -> Any:
         return self.model.initial_state()
@@ -104,7 +104,11 @@ class WiredFunction(Wired):
 
         named = NamedFunction(function, CONTROLLER, catalog, wire, unpack, len(inputs))
         self.reads, self.user, self.functions = named.reads, named.user, [named.user]
-        self.structure = named.structure
+        self._named = named
+
+    @property
+    def structure(self) -> Hashable:
+        return self._named.structure  # which changes if `keep_in_step` sends it to Python
 
     def step(
         self, state: Any, read: Vector, dt: Value, parameters: Buffer | None, only_if: Value
@@ -112,18 +116,7 @@ class WiredFunction(Wired):
         return state, self.user(read, only_if)
 
     def trial(self, read: Vector, parameters: Buffer | None) -> Vector:
-        function = self.user.function
-        if not self.user.traced:  # it may keep state, so only a copy can be called
-            function = partial(Sandbox(function).call, function)
-
-        def call_quietly() -> Vector:
-            with np.errstate(all="ignore"):
-                return [float(x) for x in self.user.call(function, list(read))]
-
-        try:
-            return Context().run(call_quietly)
-        except (Exception, Untraceable):
-            return [math.nan] * len(self.plant.inputs)
+        return self.user.try_out(read)
 
 
 def connect(controller: Any, catalog: Catalog, wire: Mapping[str, str] | None) -> Wired:

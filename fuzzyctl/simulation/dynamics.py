@@ -1,6 +1,6 @@
 """A plant's equations and outputs as formulas: what it shows now, and where it goes next."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from fuzzyctl.simulation.identity import Identity
 from fuzzyctl.simulation.integrator import Solution, integrate
 from fuzzyctl.simulation.linear import Linear
 from fuzzyctl.simulation.plant import Combination, Formula
-from fuzzyctl.simulation.wiring import TIME, Catalog, NamedFunction, numbers_of
+from fuzzyctl.simulation.wiring import DT, TIME, Catalog, NamedFunction, numbers_of
 
 
 class Dynamics:
@@ -50,7 +50,9 @@ class Dynamics:
         """All that a compiled loop takes from the plant, other than how it is scored."""
         plant = self.plant
         sums = {name: x if name not in self._computed else () for name, x in plant.readings.items()}
-        params = {name: plant.params[name] for name in plant.scalars}
+        params = (
+            {name: plant.params[name] for name in plant.scalars} if self._user else plant.params
+        )
         data = plant.continuous, plant.dt, plant.states, plant.limits, plant.rest, plant.tracks
         return (
             repr([data, sums, params, list(plant.valid)]),
@@ -73,6 +75,32 @@ class Dynamics:
             else self._combine(source, known)
             for name, source in self.plant.readings.items()
         }
+
+    def try_out(self, x: Vector, u: Vector, outputs: Iterable[str]) -> np.ndarray:
+        """The equations' values and then some outputs, on numbers, for the nominal plant at time 0.
+
+        Users' functions keep their state, and give NaN where they fail. So does a `Formula`, which
+        may drive another program.
+        """
+        plant = self.plant
+        values = [0.0, *x, *u, *[plant.params[name] for name in self._varying]]
+        if isinstance(plant.equations, Linear):  # its formula is slow on many states
+            a, b = plant.equations.args
+            results = a @ x + plant.params.get("gain", 1.0) * b @ u
+        else:
+            results = self._user.try_out(values) if self._user else [np.nan] * plant.order
+        known = plant.params | {TIME: 0.0, DT: plant.dt}
+        known |= dict(zip(plant.states[: plant.order], x, strict=True))
+        for name, value in zip(plant.inputs, u, strict=True):
+            known |= dict.fromkeys([name, f"{name}_previous", plant.held.get(name, name)], value)
+
+        def output(name: str) -> float:
+            if not callable(source := plant.readings[name]):
+                return self._combine(source, known)
+            named = self._computed[name]
+            return named.user.try_out([known[signal] for signal in named.reads.values()])[0]
+
+        return np.array([*results, *map(output, outputs)])
 
     def holding(self, now: Solution, u: Vector) -> Solution:
         """The same state, with other values of the inputs that outputs read."""

@@ -1,6 +1,6 @@
 """Linear plants, from state-space matrices or a transfer function."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -90,27 +90,6 @@ def zero_order_hold(a: np.ndarray, b: np.ndarray, seconds: float) -> list[np.nda
     with np.errstate(all="ignore"):  # an overflow shows as a state that diverges
         step = expm(balanced) * scales[:, None] / scales
     return np.hsplit(step[: len(a)], [len(a)])
-
-
-def needed_input(plant: Plant, name: str, moves: Mapping[str, float], seconds: float) -> float:
-    """Roughly how far a linear plant's input must go to move some output so far in that time.
-
-    It is zero if the input moves none of them.
-    """
-    assert isinstance(plant.equations, Linear)
-    a, b = plant.equations.args
-    s = (1 + 1j) / seconds  # off both axes, where poles are likely
-    pole = s if plant.continuous else np.exp(s * plant.dt)
-    x = np.linalg.solve(pole * np.eye(len(a)) - a, b[:, plant.inputs.index(name)])
-    scale = plant.params.get("gain", 1.0)
-    effects = dict(zip(plant.states, scale * x, strict=False)) | {name: scale}
-    needs = []
-    for output, move in moves.items():
-        weights = plant.readings[output]
-        terms = weights.items() if isinstance(weights, Combination) else ()
-        if gain := abs(sum(w * effects.get(x, 0.0) for x, w in terms)):
-            needs.append(move / float(gain))
-    return min(needs, default=0.0)
 
 
 def _equations(a: Any, b: Any, t: float, x: Any, u: Any, params: dict[str, Any]) -> list[Any]:

@@ -31,6 +31,7 @@ from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.simulation.scoring import Scoring
 from fuzzyctl.simulation.tracking import Signals, Tracker
+from fuzzyctl.simulation.weak_inputs import weak_input_spans
 from fuzzyctl.simulation.windup import Windup
 from fuzzyctl.simulation.wiring import DT, TIME, Catalog
 
@@ -65,13 +66,16 @@ class ClosedLoop:
         self.scoring = Scoring(conditions)
         functions = [*self.dynamics.functions, *self.wired.functions, *self.scoring.functions]
         keep_in_step(functions)
+        if self.scoring.is_default:
+            for name, span in weak_input_spans(conditions, self.dynamics).items():
+                conditions.scales[name] = 1 / span
         self.hidden = HiddenState(functions)
         #: All whose methods the compiled loop may call.
         self.callers = [*functions, self.hidden]
         #: A loop that calls Python is slow, and may keep state that threads must not share.
         self.compiles = not plant.reset and all(function.traced for function in functions)
-        #: What `run_job` keeps for this loop, if its structure is unknown.
-        self.programs: dict[Hashable, Any] = {}
+        #: What `programs.kept` holds for this loop alone, if its structure is unknown.
+        self.slots: dict[Hashable, list[Any]] = {}
 
     @cached_property
     def structure(self) -> Hashable:

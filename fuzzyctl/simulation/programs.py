@@ -6,9 +6,9 @@ in `ClosedLoop.structure`, so loops of equal structure share their programs.
 
 import copy
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,7 +20,9 @@ from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.loop import ClosedLoop, Episode
 from fuzzyctl.simulation.network import Schedule
 
-_STRUCTURES_KEPT = 32
+_MOST_KEPT = 64
+
+T = TypeVar("T")
 
 #: `job(episode, *records)` is a formula for one episode, which `episode(parameters=None)` makes.
 #: Jobs that compare equal must be the same formula.
@@ -73,23 +75,24 @@ def run_job(
     reals = np.array([*divmod(seed, 2**32), *[x for x in numbers if isinstance(x, float)]], float)
     tables = [reals, *[x for x in numbers if isinstance(x, np.ndarray)]]
 
-    key = job, played and (played.latencies, played.late)
-    shared = shared_by(loop)
-    if key not in shared:
-        shared[key] = _compile(loop, job, list(starts), len(tables), len(records), played)
-    program, buffers = shared[key].program_for(loop), [*tables, *records, *times]
-    results = program.run(len(columns[0]), columns, buffers, loop.timeline.samples)
-    return results, shared[key].reasons
+    timing = played and (conditions.latency_bounds(played), played.late)
+    make = partial(_compile, loop, job, list(starts), len(tables), len(records), played)
+    compiled, buffers = kept(loop, (job, timing), make), [*tables, *records, *times]
+    program = compiled.program_for(loop)
+    return program.run(len(columns[0]), columns, buffers, loop.timeline.samples), compiled.reasons
 
 
-def shared_by(loop: ClosedLoop) -> dict[Hashable, Any]:
-    """What is kept for all loops of this one's structure."""
-    return _shared(loop.structure) if loop.structure else loop.programs
+def kept(loop: ClosedLoop, purpose: Hashable, make: Callable[[], T]) -> T:
+    """What `make` gave for this purpose and any loop of the same structure, or else gives now."""
+    slot = _slot(loop.structure, purpose) if loop.structure else loop.slots.setdefault(purpose, [])
+    if not slot:
+        slot.append(make())
+    return slot[0]
 
 
-@lru_cache(_STRUCTURES_KEPT)
-def _shared(structure: Hashable) -> dict[Hashable, Any]:
-    return {}
+@lru_cache(_MOST_KEPT)
+def _slot(structure: Hashable, purpose: Hashable) -> list[Any]:
+    return []
 
 
 def _compile(

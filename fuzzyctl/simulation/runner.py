@@ -13,7 +13,7 @@ from fuzzyctl.compiler.trees import leaves, refill
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.loop import ClosedLoop, Episode, Sample
-from fuzzyctl.simulation.programs import run_job, shared_by
+from fuzzyctl.simulation.programs import kept, run_job
 from fuzzyctl.simulation.run import Key, Results, Run
 
 _LARGEST_NUMBER = 2**53  # of an episode, which travels as a real
@@ -38,10 +38,8 @@ def run_episodes(
         raise FuzzyctlError(f"episodes are numbered up to {_LARGEST_NUMBER:,}")
     checks.fits_in_memory(8 * count, f"{count:,} episodes", "run them in parts")
     keys = _keys(loop) if record else ()
-    shared = shared_by(loop)
-    if record and "memory" not in shared:  # only its shape is needed, and it may be slow to fill
-        shared["memory"] = loop.wired.start()
-    memory = shared["memory"] if record else ()
+    # Only the shape of the controller's state is needed, and it may be slow to fill.
+    memory = kept(loop, "memory", loop.wired.start) if record else ()
     sizes = [len(leaf) for leaf in leaves(memory) if is_buffer(leaf)]
     samples = loop.timeline.samples
     checks.fits_in_memory(
@@ -63,8 +61,8 @@ def run_episodes(
             table[row, int(lasted[row]) + 1 :] = np.nan
     rest = iter(reals)
     reached = {name: np.stack([next(rest), next(rest)], axis=1) for name in loop.plant.valid}
-    kept = {True: iter(tables[len(keys) :]), False: rest}
-    final = refill(memory, [next(kept[is_buffer(leaf)]) for leaf in leaves(memory)])
+    sources = {True: iter(tables[len(keys) :]), False: rest}
+    final = refill(memory, [next(sources[is_buffer(leaf)]) for leaf in leaves(memory)])
     recorded = dict(zip(keys, tables, strict=False))
     results = Results(numbers, cost, lasted, ending, recorded, final, reached)
     # A run keeps no graph of its loop, and so can be copied and sent.

@@ -29,6 +29,7 @@ class Scoring:
             for reason, condition in self.plant.fails.items()
         }
         self._kind = self._choose(catalog)
+        self.is_default = self._kind == "default"
         named = [*self._fails.values(), *[k for k in [self._kind] if isinstance(k, NamedFunction)]]
         self.functions = [function.user for function in named]
         self.reads = {signal for function in named for signal in function.reads.values()}

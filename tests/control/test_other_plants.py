@@ -83,12 +83,31 @@ def test_hopeless_designs_are_refused(method, options, message):
         fz.design(fz.transfer_function(1, [1, -1e5], dt=1), method, reference=1, **options)
 
 
-def test_a_weak_input_of_a_nonlinear_plant_is_warned_of():
+@pytest.mark.parametrize("method", ["lqr", "pid"])
+def test_a_weak_input_of_a_nonlinear_plant_is_worth_moving(method):
     car = fz.Plant(
         derivative=lambda t, x, u, p: (u - x**2) / 1000, states=["v"], inputs=["force"], dt=0.5
     )
-    with pytest.warns(fz.FuzzyctlWarning, match="takes force = 900"):
-        fz.design(car, "lqr", reference=30)
+    assert fz.simulate(car, method, reference=30)["v"][100:] == pytest.approx(30, rel=0.01)
+
+
+@pytest.mark.filterwarnings("ignore::fuzzyctl.errors.FuzzyctlWarning")
+@pytest.mark.parametrize(
+    ("push", "span"),
+    [(lambda u: u, 1), (lambda u: u / 3e3, 1e3), (lambda u: (u / 300) ** 3, 1e3), (lambda u: 0, 1)],
+)
+def test_the_default_cost_scales_an_input_by_what_the_reference_needs(push, span):
+    calls = []
+
+    def update(t, x, u, params):
+        calls.append(t)
+        return push(u) / 2
+
+    plant = fz.Plant(update, states=["x"], inputs=["u"], outputs={"y": lambda x: 2 * x}, dt=1)
+    run = fz.simulate(plant, lambda: 5, reference=1, duration=20)
+    errors = ((1 - run["y"][:-1]) ** 2).sum()
+    assert run.cost - errors == pytest.approx(0.01 * (5 / span) ** 2, rel=1e-6)
+    assert len(calls) == 20
 
 
 def test_a_network_does_as_well_as_a_pid_on_a_sensitive_column():

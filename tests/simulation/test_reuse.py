@@ -1,8 +1,11 @@
 """A loop's program serves later calls, and never one that it would answer wrongly."""
 
 import gc
+import inspect
 import pickle
 import weakref
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,41 +26,166 @@ def lag(**options):
 def test_other_numbers_need_no_new_program():
     plant, pid = lag(), fz.PID(0.3, 0.1)
     fz.simulate(plant, pid, reference=1, initial=0, noise=0.1, duration=5)
-    misses = programs._shared.cache_info().misses
+    misses = programs._slot.cache_info().misses
     run = fz.simulate(lag(), pid, reference=3, initial=2, noise=0.1, duration=90, seed=2**63 + 1)
-    assert programs._shared.cache_info().misses == misses
+    assert programs._slot.cache_info().misses == misses
     assert (len(run.time), run["x"][0]) == (91, 2)
     assert run["x"][-20:].mean() == pytest.approx(3, abs=0.1)
 
 
-def test_a_reused_program_gives_what_a_new_one_does():
-    pid = fz.PID(0.3, 0.1)
-    usual = {"reference": 1, "duration": 6}
-    calls = [
-        ({}, {}),
-        ({}, {"reference": 4}),
-        ({}, {"reference": fz.step(0, 2, at=3)}),
-        ({}, {"reference": np.arange(7)}),
-        *[({}, {"reference": fz.random_steps(0, high, 2)}) for high in (1, 2)],
-        *[({}, {"initial": start}) for start in (1, (0, 1), (0, 2), [1, 2], [3, 4, 5])],
-        *[({}, {"delay": 8, "duration": duration}) for duration in (4, 12)],
-        *[({}, {"noise": 0.1, "seed": seed}) for seed in (0, 2**32, 2**60, 2**60 + 1)],
-        *[({}, {option: x}) for option in ("noise", "rate_limit", "dropout") for x in (0.1, 0.3)],
-        *[({}, {"cost": cost}) for cost in ("iae", lambda x: x, lambda u: u)],
-        *[({"params": {"pole": pole}}, {"uncertainty": {"pole": 0.1}}) for pole in (0.5, 0.7)],
-        *[({"fails": {reason: lambda x: x > 0.5}}, {}) for reason in ("high", "too high")],
-        ({"inputs": {"u": (0, 0.1)}}, {}),
-        ({"rest": {"x": 1}}, {}),
-        ({"dt": 0.5}, {}),
+# Two or more values for each argument, which differ in what reaches the compiled loop.
+PLANT_CHANGES = {
+    "update": [lambda t, x, u, p, k=k: k * p["pole"] * x + u for k in (0.3, 0.6)],
+    "derivative": [lambda t, x, u, p, k=k: k * x + u for k in (-0.3, -0.6)],
+    "states": [["x"], ["z"]],
+    "inputs": [{"u": (0, 0.1)}, {"u": (0, 0.2)}, ["v"]],
+    "dt": [0.5, 0.25],
+    "params": [{"pole": 0.7}, {"pole": np.array(0.2)}, {"pole": np.array(0.3)}],
+    "outputs": [{"y": "x"}, {"y": lambda x: 3 * x}, {"y": lambda x: 4 * x}, {"y": lambda u: u}],
+    "tracks": [[], ["x"]],
+    "initial": [{"x": 1}, {"x": 2}, {"x": (0, 1)}, {"x": (0, 2)}],
+    "rest": [{"x": 1}, {"x": 2}, {"u": 1}],
+    "ranges": [{"x": (0, 3)}, {"x": (0, 4)}, {"u": (0, 3)}],
+    "valid": [{"x": (-9, 9)}, {"u": (-9, 9)}],
+    "uncertainty": [{"pole": 0.1}, {"pole": 0.2}],
+    "dead_time": [2, 3],
+    "duration": [4, 5],
+    "cost": ["iae", "ise", lambda x: 3 * x, lambda x: 4 * x, lambda u: 3 * u],
+    "fails": [{"high": lambda x: x > 0.5}, {"over": lambda x: x > 0.5}, {"over": lambda x: x > 9}],
+    "scenario": [fz.Scenario(noise=0.1), fz.Scenario(noise=0.2)],
+    "controller": [fz.PID(0.2, 0.1), fz.PID(0.2, 0.2), lambda x: 3 - x, lambda error: 3 - error],
+    "units": [{"x": "m"}],
+    "reset": [lambda x: [3.0], lambda x: [4.0]],
+    "name": ["other"],
+    "description": ["other"],
+}
+PROFILES = [
+    *(3, 4, np.arange(7), np.ones(7), fz.step(0, 2, at=3), fz.sine(1, 5), lambda t: t),
+    *[fz.random_steps(*steps) for steps in [(0, 1, 2), (0.5, 1, 2), (0, 3, 2), (0, 1, 3)]],
+]
+SCENARIO_CHANGES = {
+    "duration": [4, 12],
+    "initial": [1, 2, (0, 1), (0, 2), [1, 2], [3, 4, 5]],
+    "reference": PROFILES,
+    "disturbance": [{name: x} for name in ("u", "x", "pole") for x in (0.1, 0.2)],
+    "params": [{"pole": 0.1}, {"pole": 0.2}],
+    "uncertainty": [{"pole": 0.1}, {"pole": 0.2}, {"pole": (0.1, 0.2)}],
+    "cost": PLANT_CHANGES["cost"],
+    "delay": [2, 3, 2.5],
+    "network": [fz.Network()],
+    **{name: [0.1, 0.3] for name in ("noise", "quantisation", "rate_limit", "jitter", "dropout")},
+}
+NETWORK_CHANGES = {
+    **{name: [fz.Clock(2), fz.Clock(2, 0.5)] for name in ("sensor", "controller", "actuator")},
+    **{name: [0.2, 0.4, 1.5] for name in ("transmission", "computation")},
+    **{name: [[fz.Load(2, 1.5, -1)]] for name in ("traffic", "tasks")},
+    "outages": [[(1, 3)]],
+    "processes": [[lambda world: (yield world.bus.request())]],
+}
+
+
+def outcome(plant, **keywords):
+    run = fz.simulate(plant, **keywords)
+    return run.signals, run.read, run.cost, run.reason, run.reached
+
+
+def assert_reuse_changes_nothing(calls):
+    """Each call runs after all those before it, and then with nothing kept."""
+    reused = [call() for call in calls]
+    for call, result in zip(calls, reused, strict=True):
+        programs._slot.cache_clear()
+        np.testing.assert_equal(result, call())
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes"),
+    [(fz.Plant, PLANT_CHANGES), (fz.Scenario, SCENARIO_CHANGES), (fz.Network, NETWORK_CHANGES)],
+)
+def test_every_argument_has_changes_to_try(kind, changes):
+    assert set(changes) == set(inspect.signature(kind).parameters) - {"unknown"}
+
+
+USUAL = lag(duration=6, controller=fz.PID(0.3, 0.1))
+
+
+@pytest.mark.parametrize("name", PLANT_CHANGES)
+def test_a_changed_plant_gets_the_right_program(name):
+    other = {"update": None} if name == "derivative" else {}
+    asked = {"uncertainty": True} if name == "uncertainty" else {}
+    plants = [USUAL.replace(**other, **{name: value}) for value in PLANT_CHANGES[name]]
+    calls = [partial(outcome, plant, reference=1, **asked) for plant in plants]
+    assert_reuse_changes_nothing([partial(outcome, USUAL, reference=1), *calls])
+
+
+@pytest.mark.parametrize("name", SCENARIO_CHANGES)
+def test_a_changed_scenario_gets_the_right_program(name):
+    changes = [{}, *[{name: value} for value in SCENARIO_CHANGES[name]]]
+    assert_reuse_changes_nothing([partial(outcome, USUAL, **{"reference": 1} | x) for x in changes])
+
+
+@pytest.mark.parametrize("name", NETWORK_CHANGES)
+def test_a_changed_network_gets_the_right_program(name):
+    plant = fz.transfer_function(1, [1, 1], dt=1, duration=6, controller=USUAL.controller)
+    networks = [fz.Network(), *[fz.Network(**{name: value}) for value in NETWORK_CHANGES[name]]]
+    assert_reuse_changes_nothing(
+        [partial(outcome, plant, reference=1, network=x) for x in networks]
+    )
+
+
+def test_other_calls_get_the_right_program():
+    rules = fz.parse("input e [-9, 9]: N, P\noutput u\nIF e IS N THEN u = 0\nIF e IS P THEN u = 3")
+    linear = fz.state_space(0.5, 1, discrete=True, dt=1, duration=6, controller=rules)
+    changes = [
+        *[{"delay": 8, "duration": duration} for duration in (4, 12)],
+        *[{"noise": 0.1, "seed": seed} for seed in (0, 2**32, 2**60, 2**60 + 1)],
+        *[{"noise": 0.1, "episode": episode} for episode in (1, 2)],
+        *[
+            {"controller": controller, "wire": {"e": signal}}
+            for controller in (rules, lambda e: e / 4)
+            for signal in ("x", "error", "t")
+        ],
     ]
+    gains = [linear.replace(params={"gain": np.array(gain)}) for gain in (2.0, 3.0)]
+    assert_reuse_changes_nothing(
+        [partial(outcome, USUAL, reference=1, **change) for change in changes]
+        + [partial(outcome, plant, wire={"e": "x1"}) for plant in gains]
+    )
 
-    def outcome(options, scenario):
-        run = fz.simulate(lag(**options), pid, **usual | scenario)
-        return run["x"], run.cost, run.reason
 
-    for call, reused in zip(calls, [outcome(*call) for call in calls], strict=True):
-        programs._shared.cache_clear()
-        np.testing.assert_equal(reused, outcome(*call))
+@pytest.mark.filterwarnings("ignore::fuzzyctl.errors.FuzzyctlWarning")
+def test_a_controller_sees_what_a_plant_in_python_changes():
+    def commands(shared):
+        level = [1.0]
+        changed = level if shared else [1.0]
+
+        def update(t, x, u, params):
+            changed[0] += 1
+            return x
+
+        plant = fz.Plant(update, states=["x"], inputs=["u"], dt=1)
+        return fz.simulate(plant, lambda: level[0], duration=2)["u"].tolist()
+
+    assert commands(shared=False) == [1, 1, 1]
+    assert commands(shared=True) == [1, 2, 3]
+
+
+def test_a_random_network_needs_no_new_program_for_each_seed():
+    network = fz.Network(computation=lambda random: random.uniform(0.1, 0.9))
+    fz.simulate(USUAL, reference=1, network=network)
+    misses = programs._slot.cache_info().misses
+    fz.simulate(USUAL, reference=1, network=network, seed=1)
+    assert programs._slot.cache_info().misses == misses
+
+
+def test_threads_can_simulate_at_once():
+    def cost(number):
+        plant = USUAL.with_params(pole=number % 3 / 7)
+        return fz.simulate(plant, reference=number, noise=0.1, seed=number, episodes=3).cost
+
+    programs._slot.cache_clear()
+    with ThreadPoolExecutor(6) as pool:
+        together = list(pool.map(cost, range(24)))
+    np.testing.assert_equal(together, list(map(cost, range(24))))
 
 
 def test_a_changed_global_is_seen(monkeypatch):
@@ -111,12 +239,15 @@ def test_a_plant_and_its_run_survive_pickling():
     assert fz.simulate(run.plant, run.controller, reference=1).cost == run.cost
 
 
-def test_no_model_is_kept_alive():
-    model = fz.PID(0.3)
-    fz.simulate(lag(), model, reference=1)
-    model = weakref.ref(model)
+@pytest.mark.filterwarnings("ignore::fuzzyctl.errors.FuzzyctlWarning")
+@pytest.mark.parametrize("make", [lambda: fz.PID(0.3), lambda: lambda x: float(str(x))])
+def test_nothing_of_a_call_is_kept_alive(make):
+    plant, controller = lag(), make()
+    fz.simulate(plant, controller, reference=fz.sine(1, 5))
+    dropped = [weakref.ref(each) for each in (plant, plant.equations, controller)]
+    del plant, controller
     gc.collect()
-    assert model() is None
+    assert [each() for each in dropped] == [None] * 3
 
 
 @pytest.mark.parametrize("record", [True, False])

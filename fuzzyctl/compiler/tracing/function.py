@@ -89,6 +89,17 @@ class UserFunction:
             results = [where(raises, *pair) for pair in zip(raised, results, strict=True)]
         return results
 
+    def try_out(self, inputs: Sequence[float]) -> list[float]:
+        """The results on numbers, or NaNs if it fails. Any state that it keeps stays as it is."""
+        function = self.function
+        if not self.traced:
+            function = partial(Sandbox(function).call, function)
+        try:
+            with np.errstate(all="ignore"):
+                return [float(x) for x in Context().run(self.call, function, list(inputs))]
+        except (Exception, Untraceable):
+            return [math.nan] * self.results
+
     @cached_property
     def fingerprint(self) -> Hashable:
         """The same for two traced functions only if their graphs are, constants and all."""
