@@ -190,8 +190,8 @@ class Experiment:
         return Trial(u, y, measured, hold)
 
 
-def largest_zero(structure: Structure) -> float:
-    """The size of the largest zero of the model's linearisation, at a typical point."""
+def zeros(structure: Structure) -> list[np.ndarray]:
+    """The zeros of the model's linearisation, at each of some points of the trials."""
     X, order = structure.rows.causes[:_FEWEST_ROWS], structure.order
     nudges = np.diag(0.01 * X.std(axis=0))
     newest_first = [-1, *range(order, 2 * order - 1)]
@@ -199,7 +199,7 @@ def largest_zero(structure: Structure) -> float:
     slopes = [
         (predict(X + nudges[i]) - predict(X - nudges[i])) / nudges[i, i] for i in newest_first
     ]
-    return float(np.median([max(abs(np.roots(row)), default=0) for row in np.transpose(slopes)]))
+    return [np.roots(row) for row in np.transpose(slopes)]
 
 
 def _around_reference(conditions: Conditions, y: str) -> Span:

@@ -36,6 +36,7 @@ class Memory(NamedTuple):
     us: list[Value]
     references: list[Value]
     wanted: list[Value]  # changes of the output
+    target: Value  # for the output, before any blending
     age: Value  # in samples, until the lists are full
     trend: Value  # the recent mean of the reference
     unrest: Value  # and of the error's size
@@ -51,6 +52,8 @@ class NeuralController(Model):
     gain: the usual change of the output for a unit of input, with its sign.
     span: the usual range of the output.
     pole: the share of the present error that it means to leave; 0 is deadbeat.
+    blend: the weight of the last target for the output, beside 1 for the new one. If the plant
+        has a zero at -blend, this keeps the input from ringing.
     """
 
     needs_dt = False
@@ -68,12 +71,14 @@ class NeuralController(Model):
         gain: float,
         span: Span,
         pole: float = 0.0,
+        blend: float = 0.0,
     ) -> None:
         given = locals().items()
         self.settings = {key: x for key, x in given if key not in ("self", "parts", "__class__")}
         super().__init__(inputs, [output], ranges=dict.fromkeys(inputs, span) | {output: limits})
         self.scheme, self.parts, self.lags = scheme, dict(parts), Lags(*lags)
-        self.limits, self.rest, self.gain, self.span, self.pole = limits, rest, gain, span, pole
+        self.limits, self.rest, self.gain, self.span = limits, rest, gain, span
+        self.pole, self.blend = pole, blend
         if scheme not in SCHEMES:
             raise FuzzyctlError(f"unknown scheme '{scheme}'; {hint(scheme, SCHEMES)}")
         count = self.lags.order + self.lags.past_inputs + 1
@@ -98,7 +103,7 @@ class NeuralController(Model):
         order, horizon = self.lags
         ys, us = [0.0] * (order + horizon - 1), [self.rest] * (self.lags.past_inputs + horizon)
         learned = {role: part.start() for role, part in self.parts.items()}
-        return Memory(ys, us, [0.0] * horizon, [0.0] * horizon, 0.0, 0.0, 0.0, learned)
+        return Memory(ys, us, [0.0] * horizon, [0.0] * horizon, 0.0, 0.0, 0.0, 0.0, learned)
 
     def formula(
         self, state: Memory, inputs: Sequence[Value], parameters: Buffer, dt: Value
@@ -107,7 +112,8 @@ class NeuralController(Model):
         started, full = state.age > 0, state.age >= len(state.us)
         ys = [y, *[where(started, past, y) for past in state.ys]]
         due = where(state.age >= self.lags.horizon, state.references[-1], reference)
-        wanted = reference - y - self.pole * (due - y)
+        target = reference - self.pole * (due - y)
+        wanted = (target + self.blend * where(started, state.target, y)) / (1 + self.blend) - y
         learned = when(full, partial(self._review, state, ys), state.learned)
         learned, u = self._act(learned, self.lags.situation(ys, state.us), wanted, state.us[0])
         return Memory(
@@ -115,6 +121,7 @@ class NeuralController(Model):
             [u, *state.us[:-1]],
             [reference, *state.references[:-1]],
             [wanted, *state.wanted[:-1]],
+            target,
             minimum(state.age + 1, len(state.us)),
             where(started, state.trend + _TREND_RATE * (due - state.trend), y),
             state.unrest + _UNREST_RATE * (abs(due - y) - state.unrest),

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from fuzzyctl.control.experiment import MOST_ORDER, Experiment, Rows, Structure, largest_zero
+from fuzzyctl.control.experiment import MOST_ORDER, Experiment, Rows, Structure, zeros
 from fuzzyctl.control.neural import SCHEMES, NeuralController
+from fuzzyctl.control.operating_point import with_references
 from fuzzyctl.control.parts import Lags, Part
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.fuzzy.model import FuzzyModel
@@ -38,8 +39,9 @@ FAMILIES: dict[str, Callable[[int], Regressor]] = {
 _LIKELY_CHANGE = 0.25  # of a plant, in deviations of what a network predicts
 _MOST_VARIANCE = 300  # the variance of a network's first output, in units of that of one sample
 _STABLE = 0.9999  # the largest zero that counts as inside the unit circle
+_RINGING = 0.3  # the size of a negative zero whose ringing does not die at once
 _NO_LIMIT = 1e30
-_POLES = (0.0, 0.6, 0.85, 0.95, 0.98)
+_POLES = (0.0, 0.6, 0.85, 0.95, 0.98, 0.99)
 _TRIAL = 2**40  # the number of an episode that no user will be scored on
 
 
@@ -101,18 +103,27 @@ def design_scheme(
         span=(float(rows.situations[:, 0].min()), float(rows.situations[:, 0].max())),
     )
     if pole is None:
-        pole = _best_pole(controller, plant, scenario, seed)
-    controller = controller.replace(pole=float(pole))
+        controller = _fastest_cheap(_settings(controller, structure), plant, scenario, seed)
+    else:
+        controller = controller.replace(pole=float(pole))
     return controller if adapt else controller.frozen()
 
 
-def _best_pole(controller: NeuralController, plant: Plant, scenario: Scenario, seed: int) -> float:
-    """The fastest whose cost is near the least. Deadbeat control can saturate and overshoot."""
-    if scenario.over(plant.scenario).reference is None:
-        return 0.0
-    loops = [ClosedLoop(plant, controller.replace(pole=pole), scenario) for pole in _POLES]
+def _settings(controller: NeuralController, structure: Structure) -> list[NeuralController]:
+    """From the fastest to the gentlest. Cancelling a zero near -1 makes the input ring."""
+    leftmost = float(np.median([min(each.real, default=0) for each in zeros(structure)]))
+    blends = (0.0, -leftmost) if -leftmost > _RINGING else (0.0,)
+    return [controller.replace(pole=pole, blend=blend) for pole in _POLES for blend in blends]
+
+
+def _fastest_cheap(
+    choices: list[NeuralController], plant: Plant, scenario: Scenario, seed: int
+) -> NeuralController:
+    """The first whose cost is near the least. Deadbeat control can saturate and overshoot."""
+    scenario = with_references(plant, scenario)
+    loops = [ClosedLoop(plant, each, scenario) for each in choices]
     costs = np.array([np.mean(run_episodes(x, None, seed, False, _TRIAL).cost) for x in loops])
-    return _POLES[np.argmax(costs <= costs.min() + 0.25 * abs(costs.min()))]
+    return choices[np.argmax(costs <= costs.min() + 0.25 * abs(costs.min()))]
 
 
 def _estimator(family: Any, seed: int) -> Regressor:
@@ -141,7 +152,7 @@ def _fitted(
 
 
 def _require_stable_inverse(structure: Structure, scheme: str, plant: Plant) -> None:
-    if (zero := largest_zero(structure)) > _STABLE:
+    if (zero := np.median([max(abs(each), default=0) for each in zeros(structure)])) > _STABLE:
         raise FuzzyctlError(
             f"'{scheme}' inverts the plant, but the inverse of {plant.name} is unstable: at "
             f"dt = {plant.dt:g} it has a zero of size {zero:.3g}, not inside the unit circle, so "

@@ -12,7 +12,7 @@ from fuzzyctl.compiler.program import Program
 from fuzzyctl.control.effort import Checkpoint, Effort, Progress, Score, single_threaded_algebra
 from fuzzyctl.control.pid import PID
 from fuzzyctl.control.search import METHODS, Search
-from fuzzyctl.control.settling import keep_settling
+from fuzzyctl.control.settling import keep_integral, keep_settling
 from fuzzyctl.control.task import Task, Trials
 from fuzzyctl.errors import FuzzyctlError, FuzzyctlWarning
 from fuzzyctl.fuzzy.changes import Change, changes
@@ -180,6 +180,7 @@ def improve(
     with task.effort.keeping(len(_DIGITS) * task.validation_steps), task.effort.stoppable():
         search.run(method, thorough)
     if settle and search.best.any():
+        keep_integral(search)
         with task.effort.stoppable():
             keep_settling(search)
     if not search.best.any():

@@ -141,6 +141,7 @@ class SavedNeuralController(Saved):
     gain: float
     span: tuple[float, float]
     pole: float
+    blend: float = Field(0.0, ge=0)
 
     def build(self) -> NeuralController:
         parts = {role: part.build() for role, part in self.parts.items()}

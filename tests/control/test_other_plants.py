@@ -59,6 +59,24 @@ def test_tuning_does_not_trade_a_stable_loop_for_a_limit_cycle():
     assert fz.simulate(motor, tuning.model, reference=1)["u"][-100:] == pytest.approx(10, abs=0.01)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_pid_that_is_tuned_with_no_disturbance_still_rejects_one(sign):
+    servo = fz.transfer_function(sign, [1, 1, 0], dt=0.05, inputs={"u": (-5, 5)}, duration=10)
+    tuning = fz.tune(servo, fz.PID(2 * sign, sign, 0.1 * sign), reference=1, budget=3e5)
+    assert tuning.after.cost < 0.3 * tuning.before.cost
+    run = fz.simulate(servo, tuning.model, reference=1, disturbance={"u": 3}, duration=30)
+    assert run["y"][-1] == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("scheme", ["inverse", "backthrough"])
+def test_a_neural_scheme_does_not_make_an_unlimited_input_ring(scheme, tmp_path):
+    plant = fz.transfer_function(1, [1, 0.3, 1], dt=0.1)
+    fz.design(plant, scheme).save(tmp_path / "c.json")
+    run = fz.simulate(plant, tmp_path / "c.json", reference=1)
+    assert run["u"][-400:] == pytest.approx(1, abs=0.01)
+    assert run["y"][-1] == pytest.approx(1, abs=1e-3)
+
+
 def test_a_python_control_system_serves_as_the_controller():
     plant, lead = ct.tf(2, [1, 3, 1]), ct.tf([2, 1], [1, 0])
     run = fz.simulate(fz.load_plant(plant, dt=0.1), lead, reference=1, duration=8)
