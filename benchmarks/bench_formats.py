@@ -96,10 +96,10 @@ def tables(folder: Path, rng: np.random.Generator, count: int = 500_000) -> Iter
     yield Row("Write a table of 3 columns", "row", ours, "numpy.savetxt", theirs)
     ours = best_time(lambda: list(map(read_table(path).numbers, "abc")), count)
     theirs = best_time(lambda: np.loadtxt(path, delimiter=",", skiprows=1), count)
-    note = "numpy.loadtxt parses our numbers too"
-    yield Row("Read a table of 3 columns", "row", ours, "numpy.loadtxt", theirs, 0.5, note)
-    theirs = best_time(lambda: pd.read_csv(path), count)
-    yield Row("Read a table of 3 columns", "row", ours, "pandas", theirs)
+    yield Row("Read a table of 3 columns", "row", ours, "numpy.loadtxt", theirs)
+    with pd.option_context("mode.max_threads", 1):
+        theirs = best_time(lambda: pd.read_csv(path), count)
+    yield Row("Read a table of 3 columns", "row", ours, "pandas", theirs, note="one thread each")
 
 
 def rows(rng: np.random.Generator) -> Iterator[Row]:

@@ -32,7 +32,7 @@ def evaluate_table(
     rows = np.array(classes)[rows.astype(int)] if named else rows
     outputs = dict(zip(model.outputs, rows.T, strict=True))
     measured = {
-        name: np.array(table.text(name).tolist()) if named else table.numbers(name)
+        name: np.array(table.text(name, classes).tolist()) if named else table.numbers(name)
         for name in outputs
         if table.has(name) and table.is_filled(name)
     }

@@ -1,6 +1,7 @@
 """Finds a table's separator, its header under any title rows, and its rows of data."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -8,7 +9,7 @@ from statistics import mode
 from typing import NamedTuple
 from unicodedata import normalize
 
-LINES_SURVEYED = 400
+_HEAD = re.compile(r"(?:[^\r\n]*+(?:\r\n?|\n|\Z)){0,400}")  # the lines that show the layout
 _SEPARATORS = "\t;|, "  # a comma comes late, since it may be a decimal mark
 _VALUE = re.compile(r"\s*[-+−]?[.,]?\d")  # the start of a number, a date or a time
 _UNIT = re.compile(r"\s*(\[.*\]|\(.*\))?\s*")
@@ -48,6 +49,14 @@ class Layout(NamedTuple):
                     )
                 row = (row + [""] * width)[:width]
             yield number, row
+
+
+def lines_of(text: str) -> io.StringIO:
+    return io.StringIO(text, newline="")
+
+
+def first_lines(text: str) -> list[str]:
+    return list(lines_of(next(_HEAD.finditer(text))[0]))
 
 
 def find_layout(lines: Sequence[str], expected: Sequence[str]) -> Layout:

@@ -6,10 +6,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from fuzzyctl.formats.table_layout import LINES_SURVEYED, Layout
 from fuzzyctl.learn.timestamps import BadCell
 
-TEXT = np.dtypes.StringDType()
 _SPACES = " \u00a0\u202f\u2009'’"  # these group thousands under either decimal mark
 _OTHER = {".": ",", ",": "."}
 
@@ -29,14 +27,14 @@ def looks_numeric(cell: str) -> bool:
 
 def decimal_mark(column: np.ndarray) -> str | None:
     """The mark of the first cell that has only one reading, such as 0,25 or 1,234.5."""
-    marks = map(_marks, column[_has(column, ".") | _has(column, ",")])
+    marks = map(_marks, column[contains(column, ".") | contains(column, ",")])
     return next((each[0] for each in marks if len(each) == 1), None)
 
 
 def parse_numbers(column: np.ndarray, mark: str | None, dots_are_decimal: bool) -> np.ndarray:
     """With no known `mark`, 1,234 is refused, and so is 1.234 unless `dots_are_decimal`."""
     if mark is None:
-        unsure = _has(column, ",") | (_has(column, ".") & (not dots_are_decimal))
+        unsure = contains(column, ",") | (contains(column, ".") & (not dots_are_decimal))
         for index in np.flatnonzero(unsure):
             if looks_numeric(cell := column[index]):
                 large, small = (
@@ -46,7 +44,7 @@ def parse_numbers(column: np.ndarray, mark: str | None, dots_are_decimal: bool) 
                 raise BadCell(int(index), f"'{cell}' may be {large} or {small}; {remedy}")
     mark = mark or "."
     with suppress(ValueError):
-        if not (_has(column, _OTHER[mark]) | _has(column, "_")).any():
+        if not (contains(column, _OTHER[mark]) | contains(column, "_")).any():
             values = (column if mark == "." else np.strings.replace(column, ",", ".")).astype(float)
             if np.isfinite(values).all():
                 return values
@@ -58,39 +56,11 @@ def parse_numbers(column: np.ndarray, mark: str | None, dots_are_decimal: bool) 
     return values
 
 
-def tidy_columns(lines: list[str], layout: Layout, mark: str | None) -> list[np.ndarray] | None:
-    """Floats or text for each column, by NumPy's quick reader. None if any row needs more care."""
-    surveyed = [row for _, row in layout.body(lines[:LINES_SURVEYED])]
-    if not surveyed:
-        return None
-    sample, lines = np.strings.strip(np.array(surveyed, dtype=TEXT)), lines[layout.start :]
-    numeric = list(map(looks_numeric, sample[0]))
-    mark = mark or decimal_mark(sample[:, numeric].ravel())
-    if mark is None and layout.separator == ";":
-        return None  # 1.234 may be either number
-    if mark == ",":
-        if layout.separator == "," or not all(numeric) or "." in "".join(lines):
-            return None
-        lines = [line.replace(",", ".") for line in lines]
-    kinds = np.dtype([("", float if is_numeric else object) for is_numeric in numeric])
-    try:
-        separator = None if layout.separator == " " else layout.separator
-        rows = np.loadtxt(lines, kinds, comments=None, delimiter=separator, ndmin=1)
-    except ValueError:
-        return None
-    columns = [rows[field] for field in kinds.names or ()]
-    columns = [x if x.dtype == float else x.astype(TEXT) for x in columns]
-    if not numeric[0] and not np.strings.isdigit(columns[0].astype("U1")).all():
-        return None  # a row may be a comment or a total
-    faults = (~np.isfinite(x) if x.dtype == float else _has(x, '"') for x in columns)
-    return None if any(map(np.any, faults)) else columns
-
-
 def _marks(cell: str) -> list[str]:
     return [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)]
 
 
-def _has(column: np.ndarray, character: str) -> np.ndarray:
+def contains(column: np.ndarray, character: str) -> np.ndarray:
     return np.strings.find(column, character) >= 0
 
 

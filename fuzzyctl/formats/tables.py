@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property, reduce
 from itertools import islice
 from os import PathLike
@@ -18,32 +18,24 @@ import numpy as np
 from fuzzyctl.arguments import match_name
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.formats.files import read_foreign_text, write_whole
-from fuzzyctl.formats.table_layout import LINES_SURVEYED, Layout, find_layout
-from fuzzyctl.formats.table_numbers import (
-    TEXT,
-    decimal_mark,
-    looks_numeric,
-    parse_numbers,
-    tidy_columns,
-)
+from fuzzyctl.formats.table_columns import ROWS_AT_ONCE, TEXT, text_columns, tidy_columns
+from fuzzyctl.formats.table_layout import Layout, find_layout, first_lines, lines_of
+from fuzzyctl.formats.table_numbers import decimal_mark, looks_numeric, parse_numbers
 from fuzzyctl.learn.names import signal_name
 from fuzzyctl.learn.timestamps import BadCell, is_time, sample_time
 from fuzzyctl.simulation.checks import fits_in_memory
 
-_ROWS_AT_ONCE = 500  # with many more, Python's collector of cycles takes most of the time
 _WORDS_FOR_A_CELL = 8  # of memory, as text that is copied on its way to the file
 _WORDS_FOR_A_BYTE = 2  # of a file, at worst, once its cells are in arrays
 
 
 class Table:
-    """Named columns, each checked only when it is used.
+    """Named columns, each checked only when it is used."""
 
-    A tidy table goes through NumPy's reader. Any other is read as text by the `csv` module.
-    """
-
-    def __init__(self, path: str, lines: list[str], layout: Layout, decimal: str | None) -> None:
+    def __init__(self, path: str, text: str, layout: Layout, decimal: str | None) -> None:
         self.path, self.names = path, layout.names
-        self._lines, self._layout, self._decimal = lines, layout, decimal
+        self._text, self._layout, self._decimal = text, layout, decimal
+        self._tidy = tidy_columns(text, layout, decimal)
         self._positions: dict[str, list[int]] = {}
         for position, name in enumerate(self.names):
             self._positions.setdefault(name, []).append(position)
@@ -64,14 +56,10 @@ class Table:
     def is_filled(self, name: str) -> bool:
         return self._tidy_numbers(name) is not None or bool((self._column(name) != "").any())
 
-    def text(self, name: str) -> np.ndarray:
-        """A column of labels. `cold` and `COLD` get the commoner spelling; `a` and `A` differ."""
+    def text(self, name: str, classes: Sequence[str] = ()) -> np.ndarray:
+        """A column of labels. `cold` and `COLD` are spelt as in `classes`, or as most are."""
         labels = self._filled(name).tolist()
-        spellings: dict[str, str] = {}
-        usual = {
-            label: spellings.setdefault(_label_key(label), normalize("NFC", label))
-            for label, _ in Counter(labels).most_common()
-        }
+        usual = _usual_spellings(Counter(labels), classes)
         return np.array([usual[label] for label in labels], dtype=TEXT)
 
     def numbers(self, name: str) -> np.ndarray:
@@ -86,15 +74,10 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         """Whether a column is one of numbers, though some cells may be empty or mistyped."""
-        if self._tidy_numbers(name) is not None:
-            return True
-        column = self._column(name)
-        filled = column[column != ""]
-        sample = filled[:: len(filled) // 200 + 1].tolist()
-        return 2 * sum(map(looks_numeric, sample)) >= max(len(sample), 1)
+        return self._tidy_numbers(name) is not None or _is_mostly_numbers(self._column(name))
 
     def time_columns(self) -> list[str]:
-        _, first = next(self._layout.body(self._lines))
+        _, first = next(self._layout.body(lines_of(self._text)))
         return [name for name, cell in zip(self.names, first, strict=True) if is_time(name, cell)]
 
     def clock(self, used: Sequence[str]) -> list[str]:
@@ -117,27 +100,19 @@ class Table:
             raise self.located(fault, names[-1]) from None
 
     def located(self, fault: BadCell, name: str) -> FuzzyctlError:
-        number, _ = next(islice(self._layout.body(self._lines), fault.index, None))
+        number, _ = next(islice(self._layout.body(lines_of(self._text)), fault.index, None))
         place = f"row {number}, column '{self.find(name)}'"
         return FuzzyctlError(f"{self.path}, {place}: {fault.reason}")
 
     @cached_property
-    def _tidy(self) -> list[np.ndarray] | None:
-        return tidy_columns(self._lines, self._layout, self._decimal)
-
-    @cached_property
     def _texts(self) -> list[np.ndarray]:
-        rows, blocks = (row for _, row in self._layout.body(self._lines)), []
-        while block := list(islice(rows, _ROWS_AT_ONCE)):
-            blocks.append(np.array(block, dtype=TEXT))
-        if not blocks:
-            raise FuzzyctlError(f"{self.path} has no rows under its header")
-        return list(np.concatenate(blocks).T)
+        with _reading(self.path):
+            return text_columns(self._text, self._layout)
 
     @cached_property
     def _usual_mark(self) -> str | None:
         """The decimal mark of the other columns, if they show one and agree."""
-        numeric = [self._column(name) for name in self.names if self.is_numeric(name)]
+        numeric = filter(_is_mostly_numbers, map(np.strings.strip, self._texts))
         marks = set(map(decimal_mark, numeric)) - {None}
         return marks.pop() if len(marks) == 1 else None
 
@@ -175,9 +150,23 @@ def _short_forms(label: str) -> set[str]:
     return {form.casefold() for form in (signal_name(label), bare, signal_name(bare))}
 
 
-def _label_key(label: str) -> str:
-    label = normalize("NFKC", label)
-    return label.casefold() if len(label) > 2 else label
+def _is_mostly_numbers(column: np.ndarray) -> bool:
+    filled = column[column != ""]
+    sample = filled[:: len(filled) // 200 + 1].tolist()
+    return 2 * sum(map(looks_numeric, sample)) >= max(len(sample), 1)
+
+
+def _usual_spellings(counts: Counter[str], classes: Sequence[str]) -> dict[str, str]:
+    """Letter case counts in labels as short as `a` and `A`, or as varied as `mPa` and `MPa`."""
+    plain = {label: normalize("NFKC", label) for label in [*classes, *dict(counts.most_common())]}
+    mixed = [x.casefold() for x in {*plain.values()} if x not in (x.lower(), x.upper(), x.title())]
+    case_counts = len(set(mixed)) < len(mixed)
+    first: dict[str, str] = {}
+    usual = {}
+    for label, form in plain.items():
+        key = form if case_counts or len(form) < 3 else form.casefold().removesuffix(".")
+        usual[label] = first.setdefault(key, label if label in classes else normalize("NFC", label))
+    return usual | {label: label for label in classes}
 
 
 def read_table(
@@ -188,25 +177,37 @@ def read_table(
         raise FuzzyctlError(f"the decimal mark must be '.' or ',', not '{decimal}'")
     with suppress(OSError, ValueError):  # reading will say what is wrong
         fits_in_memory(_WORDS_FOR_A_BYTE * Path(path).stat().st_size, str(path), "use part of it")
-    lines = io.StringIO(read_foreign_text(path, limited=False), newline="").readlines()
-    try:
-        table = Table(str(path), lines, find_layout(lines[:LINES_SURVEYED], expected), decimal)
+    text = read_foreign_text(path, limited=False)
+    with _reading(path):
+        table = Table(str(path), text, find_layout(first_lines(text), expected), decimal)
         len(table)  # which reads the rows
+    return table
+
+
+@contextmanager
+def _reading(path: str | PathLike[str]) -> Iterator[None]:
+    try:
+        yield
     except (csv.Error, ValueError) as error:
         raise FuzzyctlError(f"cannot read {path}: {error}") from None
-    return table
 
 
 def format_table(columns: Sequence[tuple[str, np.ndarray]]) -> str:
     """CSV, with every digit of each number, and no text that would be taken for a formula."""
+    from pydantic_core import to_json
+
     count = len(columns[0][1])
     fits_in_memory(_WORDS_FOR_A_CELL * count * len(columns), "this table", "save less at once")
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(_inert(name) for name, _ in columns)
-    for start in range(0, count, _ROWS_AT_ONCE):
-        cells = [_cells(values[start : start + _ROWS_AT_ONCE]) for _, values in columns]
-        writer.writerows(zip(*cells, strict=True))
+    is_plain = all(x.dtype.kind in "iuf" and np.isfinite(x).all() for _, x in columns)
+    for start in range(0, count, ROWS_AT_ONCE):
+        rows = zip(*[_cells(x[start : start + ROWS_AT_ONCE]) for _, x in columns], strict=True)
+        if is_plain:  # JSON has the digits of repr, and is written several times as fast
+            text.write(to_json(list(rows))[2:-2].replace(b"],[", b"\n").decode() + "\n")
+        else:
+            writer.writerows(rows)
     return text.getvalue()
 
 
@@ -217,11 +218,7 @@ def write_table(path: str | PathLike[str], columns: Sequence[tuple[str, np.ndarr
 
 
 def _cells(values: np.ndarray) -> list[Any]:
-    from pydantic_core import to_json
-
     cells = values.tolist()
-    if values.dtype == float and np.isfinite(values).all():
-        return to_json(cells).decode()[1:-1].split(",")  # the digits of repr, ten times as fast
     return cells if values.dtype.kind in "biuf" else [c and _inert(str(c)) for c in cells]
 
 

@@ -2,7 +2,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fuzzyctl import FuzzyctlError
@@ -126,6 +126,12 @@ def test_written_numbers_come_back_exactly(tmp_path_factory, values):
     assert read_table(path).numbers("x").tolist() == values
 
 
+def test_whole_numbers_are_written_whole_and_missing_ones_as_nan():
+    columns = [("n", np.array([1, 2])), ("x", np.array([1.0, 0.1]))]
+    assert format_table(columns) == "n,x\n1,1.0\n2,0.1\n"
+    assert format_table([*columns, ("y", np.array([np.nan, 1]))]).endswith("nan\n2,0.1,1.0\n")
+
+
 def test_text_stays_text_in_a_spreadsheet():
     assert format_table([("=A1", np.array(["@x", "-1", "-x"]))]) == "'=A1\n'@x\n-1\n'-x\n"
 
@@ -139,27 +145,45 @@ def test_names_and_labels_match_however_they_are_typed(read):
     assert table.text("état").tolist() == ["gelé"] * 4 + ["a", "A"]
 
 
-CELLS = st.sampled_from(
-    ["1", "-2.5", "1.234", "1,234", "0,5", "1e3", " 7 ", "", "nan", '"3"', "a", "Total", "12:30:00"]
-)
+@pytest.mark.parametrize("labels", [["AaBb", "aaBb", "aabb", "AABB"], ["mPa", "MPa"]])
+def test_labels_whose_case_has_a_meaning_stay_apart(read, labels):
+    assert read("x,y\n" + "".join(f"1,{x}\n" for x in labels)).text("y").tolist() == labels
+
+
+def test_labels_are_spelt_as_the_classes_of_a_model(read):
+    table = read("x,y\n1,COLD\n2,COLD\n3,cold.\n4,low\n5,LOW\n")
+    assert table.text("y", ["cold", "low", "LOW"]).tolist() == ["cold"] * 3 + ["low", "LOW"]
+
+
+NUMBERS = ["1", "-2.5", "1.234", "1,234", "0,5", "1e3", " 7 ", "-0", ".5", "9" * 400]
+CELLS = st.sampled_from([*NUMBERS, "", "nan", "true", '"3"', "a", "Total", "12:30:00"])
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(st.sampled_from(",;\t "), st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=3))
-def test_the_quick_reader_agrees_with_the_careful_one(tmp_path_factory, separator, rows):
+@example("\t", [("1.234", ""), ("1.234", "0,5")])
+@example(",", [("1", "-0")])
+@example(" ", [("1", "1")] * 400 + [("1\t1", "")])
+def test_the_quick_readers_agree_with_the_careful_one(tmp_path_factory, separator, rows):
     path = tmp_path_factory.getbasetemp() / "table.csv"
     path.write_text("".join(f"{a}{separator}{b}\n" for a, b in [("x", "y"), *rows]))
 
     def outcome(name):
         try:
             table = read_table(path, ["x", "y"])
-            return (table.numbers if table.is_numeric(name) else table.text)(name).tolist()
+            return repr((table.numbers if table.is_numeric(name) else table.text)(name).tolist())
         except FuzzyctlError as error:
             return str(error)
 
     quick = [outcome("x"), outcome("y")]
+    with mock.patch("fuzzyctl.formats.table_columns._LARGE", 0):
+        assert quick == [outcome("x"), outcome("y")]
     with mock.patch("fuzzyctl.formats.tables.tidy_columns", return_value=None):
         assert quick == [outcome("x"), outcome("y")]
+
+
+def test_an_unused_name_may_repeat(read):
+    assert read("note,y,note\n1,2,3\n\n# end\n").numbers("y").tolist() == [2]
 
 
 def test_a_column_answers_to_its_name_without_the_unit(read):
