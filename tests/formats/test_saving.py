@@ -1,54 +1,72 @@
 """A full disk or a kill during any save leaves the old files whole."""
 
 import ast
+import multiprocessing
 import os
 import signal
-import subprocess
-import sys
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import fuzzyctl as fz
+from fuzzyctl.study.store import Store
+from fuzzyctl.views.style import save_figure
 
 resource = pytest.importorskip("resource")
+pytestmark = pytest.mark.filterwarnings("ignore::fuzzyctl.errors.FuzzyctlWarning")
+
+
+@cache
+def study():
+    return fz.compare("tank", ["tank"], episodes=2, duration=2, sweeps=False)
+
 
 SAVERS = {
-    **dict.fromkeys([".rules", ".fis", ".fcl", ".fll", ".json", ".c"], lambda: fz.load("braking")),
-    ".csv": lambda: fz.simulate("tank", fz.PID(1, 0), duration=5),
+    **{
+        f"model.{suffix}": lambda path: fz.load("braking").save(path)
+        for suffix in ["rules", "fis", "fcl", "fll", "json", "c"]
+    },
+    "run.csv": lambda path: fz.simulate("tank", fz.PID(1, 0), duration=5).save(path),
+    "plot.png": lambda path: save_figure(Figure(), path),
+    "report.html": lambda path: study().save(path),
+    "store.npz": lambda path: Store(path.parent).put(path.stem, {"cost": np.ones(3)}),
 }
 WRITES = {"write_text", "write_bytes", "savetxt", "tofile", "to_csv", "copyfile", "open"}
 
 
-@pytest.mark.filterwarnings("ignore::fuzzyctl.errors.FuzzyctlWarning")
-@pytest.mark.parametrize("suffix", SAVERS)
-def test_a_full_disk_leaves_the_old_files(suffix, tmp_path):
-    saved, path = SAVERS[suffix](), tmp_path / f"old{suffix}"
-    saved.save(path)
-    room = path.stat().st_size - 1  # enough for the header of a C file, but not for its source
-    for file in tmp_path.iterdir():
-        file.write_bytes(file.read_bytes() + b"old")
-    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("name", SAVERS)
+def test_a_full_disk_or_a_kill_leaves_the_old_files(name, tmp_path):
+    save, path = SAVERS[name], tmp_path / name
+    save(path)
+    room = path.stat().st_size * 9 // 10  # enough for the header of a C file, but not its source
+    for file, data in contents(tmp_path).items():
+        file.write_bytes(data + b"old")
+    before, limits = contents(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def die_in_the_middle():
+        signal.signal(signal.SIGXFSZ, lambda *_: signal.raise_signal(signal.SIGKILL))
+        save(path)
+
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:
         with pytest.raises(fz.FuzzyctlError, match="cannot write"):
-            saved.save(path)
+            save(path)
+        assert contents(tmp_path) == before
+        child = multiprocessing.get_context("fork").Process(target=die_in_the_middle)
+        child.start()
+        child.join()
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
-
-
-def test_a_kill_leaves_the_old_file(tmp_path):
-    (tmp_path / "a").write_text("old")
-    script = """import os, signal
-from fuzzyctl.formats.files import write_whole
-os.fsync = lambda _: signal.raise_signal(signal.SIGKILL)
-write_whole("a", "new")"""
-    assert (
-        subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -signal.SIGKILL
-    )
-    assert (tmp_path / "a").read_text() == "old"
+    assert child.exitcode == -signal.SIGKILL
+    assert contents(tmp_path).items() > before.items()  # the draft is left over
 
 
 def test_a_read_only_file_is_kept(tmp_path, monkeypatch):
@@ -59,7 +77,7 @@ def test_a_read_only_file_is_kept(tmp_path, monkeypatch):
 
 
 def test_only_one_module_opens_files_or_writes_them():
-    """So reports, plots and stores are as safe as the files above."""
+    """So every other file is as safe as those above."""
     writers = {
         path.name
         for path in Path(fz.__file__).parent.rglob("*.py")
