@@ -83,9 +83,29 @@ def test_a_drag_edits_the_text_and_is_one_undo(page):
     assert "# reference less y" in text and "# at rest" in text
     assert fz.parse(text)(error=1, y=0) == pytest.approx(0, abs=0.2)
     expect(page.locator("#outcome")).to_have_text(outcome_of(text))
-    page.locator("#editor").click()
     page.keyboard.press("Control+z")
     assert text_of(page) == original
+    page.keyboard.press("Control+Shift+z")
+    assert text_of(page) == text
+
+
+def test_cells_typed_faster_than_they_are_drawn_are_all_saved(page, path):
+    page.locator("#tables input").first.click()
+    for value, key in (("-", "Tab"), ("more", "Tab"), ("less", "Control+s")):
+        page.keyboard.type(value)
+        page.keyboard.press(key)
+    expect(page.locator("#editor")).to_contain_text(re.compile(r"right +\| less"))
+    expect(page.locator("#state")).to_have_text("saved")
+    assert "| -     | more |\n| right     | less  | same |" in path.read_text(encoding="utf-8")
+
+
+def test_a_deleted_file_can_be_saved_again(page, path):
+    path.unlink()
+    expect(page.locator("#notice")).to_contain_text("cannot read")
+    page.click("#save")
+    expect(page.locator("#state")).to_have_text("saved")
+    expect(page.locator("#notice")).to_be_empty()
+    assert path.read_text(encoding="utf-8") == text_of(page)
 
 
 def test_cells_gaps_sliders_and_the_scrubber(page):

@@ -29,6 +29,14 @@ editor.commands.removeCommands(["find", "replace", "gotoline", "showSettingsMenu
 const { session } = editor;
 const markers = {};
 
+// A drag or a button takes the focus from the editor, but its undo should still work.
+addEventListener("keydown", (event) => {
+  const key = event.key.toLowerCase();
+  if (!(event.ctrlKey || event.metaKey) || !["y", "z"].includes(key) || editor.isFocused()) return;
+  event.preventDefault();
+  editor.execCommand(key === "y" || event.shiftKey ? "redo" : "undo");
+});
+
 /** Replaces only what differs, so that the cursor and the scroll stay. `merge` joins the last undo step. */
 export function setText(text, merge = false) {
   const old = editor.getValue();

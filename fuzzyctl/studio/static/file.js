@@ -8,18 +8,19 @@ const POLL = 250; // ms
 /** The version on disk from which the editor's text was made. */
 export let saved = { text: "", version: null };
 let newer = null;
+let unreadable = false;
 let saves = 0; // counts each start and each end, so it is odd during one
 
 const isEdited = () => editor.getValue() !== saved.text;
 
 function showState() {
-  $("state").textContent = isEdited() ? "edited" : "saved";
-  $("save").disabled = !isEdited();
+  $("state").textContent = isEdited() ? "edited" : unreadable ? "" : "saved";
+  $("save").disabled = !isEdited() && !unreadable;
   $("conflict").hidden = !newer;
 }
 
-/** `changed` is called whenever there is another saved version. */
-export function followFile(changed) {
+/** `changed` is called whenever there is another saved version. A save waits for `finishEdits`. */
+export function followFile(changed, finishEdits) {
   function adopt(file) {
     [saved, newer] = [file, null];
     notify("");
@@ -32,19 +33,31 @@ export function followFile(changed) {
     adopt(file);
   }
   const save = latest(async () => {
+    await finishEdits();
     requireEditable();
     saves++;
     adopt(await ask("save", { text: editor.getValue(), version: saved.version }).finally(() => saves++));
   });
   async function poll() {
     const before = saves;
-    const file = await ask("read", { known: (newer ?? saved).version }).finally(() => setTimeout(poll, POLL));
-    if (!file.version || saves !== before || saves % 2) return; // it may have crossed with a save
+    try {
+      const file = await ask("read", { known: (newer ?? saved).version });
+      if (unreadable) notify("");
+      unreadable = false;
+      if (saves === before && saves % 2 === 0) consider(file.version ? file : newer); // or it crossed with a save
+    } catch (error) {
+      unreadable = true;
+      notify(error.message);
+    }
+    showState();
+    setTimeout(poll, POLL);
+  }
+  function consider(file) {
+    if (!file) return;
     document.title = $("name").textContent = file.name;
     if (!saved.version) $("tune").hidden = !file.tunable;
-    if (!editor.getReadOnly() && (!isEdited() || editor.getValue() === file.text)) return load(file);
-    newer = file.version === saved.version ? null : file;
-    showState();
+    if (!editor.getReadOnly() && (!isEdited() || editor.getValue() === file.text)) load(file);
+    else newer = file.version === saved.version ? null : file;
   }
   editor.on("change", showState);
   $("save").onclick = save;

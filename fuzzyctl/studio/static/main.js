@@ -15,6 +15,7 @@ let asked = null;
 let shown = null; // the last good text, which the panels show
 let followsRun = true; // or else the sliders were moved last
 let checkTimer = null;
+let cellEdits = Promise.resolve();
 const axes = {};
 const marks = { at: {}, path: {}, gaps: [] };
 
@@ -88,16 +89,29 @@ function beginDrag(variable, term, index) {
   });
 }
 
-async function rewriteCell([start, end], value) {
-  const text = shown;
-  const edited = await ask("cell", { text, start, end, value });
-  requireEditable(text);
-  setText(edited.text);
+/** Each edit waits until the last is drawn, since that moves the other cells in the text. */
+function rewriteCell(endsOfCell, value) {
+  const edit = cellEdits.then(async () => {
+    await redraw();
+    const [text, [start, end]] = [shown, endsOfCell()];
+    const edited = await ask("cell", { text, start, end, value });
+    requireEditable(text);
+    setText(edited.text);
+    await redraw();
+  });
+  cellEdits = edit.catch(() => {}); // the caller reports it
+  return edit;
+}
+
+/** What has been typed in a cell belongs in the text before that is saved or tuned. */
+function finishCells() {
+  $("tables").querySelector(":focus")?.blur();
+  return cellEdits;
 }
 
 editor.on("change", () => {
   notify("");
-  queueMicrotask(redraw); // a replacement is two changes, and the text between them is nobody's
+  redraw();
 });
-$("tune").onclick = tune;
-followFile(redraw);
+$("tune").onclick = () => finishCells().then(tune);
+followFile(redraw, finishCells);

@@ -35,18 +35,16 @@ export async function ask(question, details) {
 /** Runs a job one call at a time. Of the calls made meanwhile, only the last is kept. */
 export function latest(job) {
   let waiting = null;
-  let running = false;
-  return async function call(...details) {
-    waiting = details;
-    if (running) return;
-    running = true;
+  let finished = Promise.resolve();
+  function start() {
+    const details = waiting;
     waiting = null;
-    try {
-      await job(...details);
-    } finally {
-      running = false;
-      if (waiting) call(...waiting);
-    }
+    return job(...details);
+  }
+  return async (...details) => {
+    if (!waiting) finished = finished.then(start, start);
+    waiting = details;
+    await finished;
   };
 }
 

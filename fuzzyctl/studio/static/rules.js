@@ -1,9 +1,9 @@
 // The rule tables, and the lighting of the rules that fire.
 
 import { mark } from "./editor.js";
-import { $, element, parts } from "./page.js";
+import { $, element, parts, Refusal } from "./page.js";
 
-/** `rewrite(ends, value)` changes a cell. Gives a function that shows some tables. */
+/** `rewrite(endsOfCell, value)` changes a cell. Gives a function that shows some tables. */
 export function tablesPanel(rewrite) {
   const keyOf = ({ title, terms, rows }) => [title, terms, rows.map((row) => row.map((cell) => (cell.ends ? 0 : cell.text)))];
   return parts($("tables"), keyOf, (table, index) => tablePart(table, `terms-${index}`, rewrite));
@@ -19,19 +19,25 @@ function tablePart({ title, terms, rows }, listId, rewrite) {
     // A browser offers only the choices that match what is typed, so a term gives way to them.
     input.onfocus = () => offered.includes(input.value) && (input.value = "");
     input.onblur = () => (input.value ||= input.defaultValue);
+    input.onchange = () => rewrite(() => endsOf(input), input.value).finally(() => (input.value = input.defaultValue));
     return element("td", {}, input);
   }));
   const lines = boxes.map((row) => element("tr", {}, ...row));
   const update = ({ rows }) => rows.forEach((row, i) => row.forEach((cell, j) => {
     if (cell.rule !== undefined) boxes[i][j].dataset.rule = cell.rule;
-    if (cell.ends) fill(boxes[i][j].firstChild, cell, rewrite);
+    if (cell.ends) fill(boxes[i][j].firstChild, cell);
   }));
   return { element: element("table", {}, element("caption", {}, title, choices), ...lines), update };
 }
 
-function fill(input, { text, ends }, rewrite) {
+function fill(input, { text, ends }) {
   if (input.defaultValue !== text) input.value = input.defaultValue = input.placeholder = text;
-  input.onchange = () => rewrite(ends, input.value).finally(() => (input.value = input.defaultValue));
+  input.ends = ends;
+}
+
+function endsOf(input) {
+  if (!input.isConnected) throw new Refusal("that table has changed; type the cell again");
+  return input.ends;
 }
 
 export function light(stages) {
