@@ -1,6 +1,8 @@
 """`fuzzyctl tune`: lower a plant's cost by changing the numbers of a controller."""
 
+import sys
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,6 +54,7 @@ def command(
 
     In place of a file, fuzzy, mlp, rbf or svr trains a controller from nothing.
     """
+    _import_cmaes_quickly()
     with working(f"Tuning for {plant_name}") as update:
         plant, controller = load_loop(plant_name, controller_name, param)
         family = str(controller).lower()
@@ -73,6 +76,19 @@ def command(
             progress=follower(update),
         )
     finish(tuning, path, as_json)
+
+
+def _import_cmaes_quickly() -> None:
+    """It takes `scipy.stats` if it can, for optimisers that tuning never uses.
+
+    That is over a third of a short tuning. Only a command may hide it: no other thread imports.
+    """
+    if "scipy.stats" not in sys.modules:
+        sys.modules["scipy.stats"] = None  # type: ignore[assignment]
+        try:
+            import_module("cmaes")
+        finally:
+            del sys.modules["scipy.stats"]
 
 
 def follower(update: Callable[..., None]) -> Callable[[Any], None]:

@@ -60,13 +60,12 @@ def test_bad_input_is_named(cli, line, message):
 @pytest.mark.parametrize(
     "line", ["eval braking --data a.csv -o b.csv", "tune tank --budget 1e5 -o a.rules"]
 )
-def test_a_command_that_draws_nothing_leaves_matplotlib_alone(line, tmp_path):
+def test_a_plain_command_leaves_slow_libraries_alone(line, tmp_path):
     (tmp_path / "a.csv").write_text("speed,distance\n1,2\n")
     words = [sys.executable, "-X", "importtime", *PROGRAM[1:], *line.split()]
-    assert (
-        b"matplotlib"
-        not in subprocess.run(words, capture_output=True, check=True, cwd=tmp_path).stderr
-    )
+    imports = subprocess.run(words, capture_output=True, check=True, cwd=tmp_path).stderr
+    assert b"matplotlib" not in imports
+    assert b"scipy.stats." not in imports
 
 
 def test_eval_loads_nothing_heavy():
