@@ -53,7 +53,7 @@ _MODULES = {
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 __all__ = ["FuzzyctlError", "FuzzyctlWarning", "design", "load", "load_plant", "parse", "simulate"]
-__all__.extend(["check", "distil", "to_control", "to_gymnasium", "tune", *_HOMES])
+__all__.extend(["check", "distil", "linearise", "to_control", "to_gymnasium", "tune", *_HOMES])
 
 
 def __getattr__(name: str) -> Any:

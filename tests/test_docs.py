@@ -131,3 +131,4 @@ def test_links_resolve(page):
 def test_the_index_has_every_public_name():
     listed = set(re.findall(r'[`"](?:fz\.)?(\w+)', prose(DOCS / "api.md")))
     assert {*fz.__all__, *learn.__all__, *METHODS} <= listed
+    assert set(re.findall(r"`fz\.(\w+)", prose(DOCS / "api.md"))) == set(fz.__all__)
