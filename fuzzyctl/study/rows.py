@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyctl.errors import FuzzyctlError
+from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.study import measures
 from fuzzyctl.study.arena import Arena
@@ -82,7 +83,9 @@ class Row:
 
     @cached_property
     def parameters(self) -> int | None:
-        return measures.count_parameters(self.model)
+        """Rules count as they were given: a point that is tuned out of its range looks fixed."""
+        model, given = self.model, self.entry.use
+        return measures.count_parameters(given if isinstance(given, FuzzyModel) else model)
 
     @cached_property
     def reads(self) -> list[str]:

@@ -110,12 +110,14 @@ def _with_noise(relative: bool, arena: Arena, size: float) -> Arena:
 
 def _with_parameter(name: str, arena: Arena, value: float) -> Arena:
     """The parameter is held there: the scenario no longer draws it or sets it."""
-    conditions = arena.conditions
+    plant, conditions = arena.plant, arena.conditions
+    drawn = {key: x for key, x in conditions.uncertainty.items() if key != name}
     profiles = checks.by_name(
-        conditions.scenario.params, "params", "parameter", arena.plant.scalars, lambda x, _: x
+        conditions.scenario.params, "params", "parameter", plant.scalars, lambda x, _: x
     )
-    others = {
-        option: {key: x for key, x in given.items() if key != name}
-        for option, given in (("params", profiles), ("uncertainty", conditions.uncertainty))
-    }
-    return replace(_with_scenario(arena, **others), plant=arena.plant.with_params(**{name: value}))
+    # Set by the scenario, its values share one program. Any other may compile only as a constant.
+    if name in plant.uncertainty:
+        return _with_scenario(arena, uncertainty=drawn, params=profiles | {name: value})
+    profiles.pop(name, None)
+    changed = replace(arena, plant=plant.with_params(**{name: value}))
+    return _with_scenario(changed, uncertainty=drawn, params=profiles)

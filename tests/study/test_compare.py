@@ -63,6 +63,19 @@ def test_a_sweep_finds_where_the_loop_goes_unstable(compare):
     assert sweep["failure_rate"] == [0, 0, 1, 1]
 
 
+def test_an_uncertain_parameter_is_swept_as_if_the_plant_had_that_value(lag):
+    plant = lag.replace(uncertainty={"gain": 0.2})
+    study = fz.compare(plant, {"p": lambda x: -x}, episodes=20, sweeps={"gain": [0.25, 1]})
+    runs = [fz.simulate(lag.with_params(gain=k), lambda x: -x, episodes=20) for k in (0.25, 1)]
+    assert study["p"].swept["gain"].median_cost == pytest.approx([np.median(x.cost) for x in runs])
+
+
+def test_tuning_leaves_the_count_of_parameters_as_it_was():
+    entries = {"given": "tank", "tuned": {"use": "tank", "tune": True}}
+    study = fz.compare("tank", entries, seeds=1, episodes=2, budget=300_000, sweeps=False)
+    assert study["tuned"].parameters == study["given"].parameters == 14
+
+
 def test_step_metrics_are_those_of_a_first_order_lag(lag):
     plant = lag.replace(cost=None, duration=8)
     hold = {"hold": lambda reference: 0.2 * reference}
