@@ -74,8 +74,11 @@ def as_columns(table: Any, inputs: Sequence[str]) -> np.ndarray | list[np.ndarra
             raise InputError(f"each input needs one column, not shape {arrays[0].shape}")
         return [array.reshape(-1) for array in arrays]
     rows = _floats(table, "the rows")
-    if rows.ndim == 1 and (len(inputs) == 1 or rows.size in (0, len(inputs))):
-        rows = rows.reshape(-1, len(inputs))
+    if rows.ndim == 1:
+        # A series has labels, which need not be in the inputs' order.
+        is_one_row = rows.size == len(inputs) and not hasattr(table, "keys")
+        if is_one_row or len(inputs) == 1 or not rows.size:
+            rows = rows.reshape(-1, len(inputs))
     if rows.ndim != 2 or rows.shape[1] != len(inputs):
         expected = f"(samples, {len(inputs)}), a column each for {', '.join(inputs)}"
         raise InputError(f"the rows must have shape {expected}, not {rows.shape}")

@@ -79,6 +79,7 @@ def test_every_kind_of_table(model):
         (lambda model: model.predict([[0, 0], [np.inf, 0]]), r"'x' .* \(row 1\)"),
         (lambda model: model.predict(np.ma.masked_equal([[0, 1]], 1)), r"'z' .* \(row 0\)"),
         (lambda model: model.predict(np.zeros((4, 3))), r"\(samples, 2\)"),
+        (lambda model: model.predict(pd.Series({"z": 1, "x": 3})), r"\(samples, 2\)"),
         (lambda model: model.predict({"x": [0], "zed": [0]}), "no column is named 'z'"),
         (lambda model: model.with_params(gian=1), "did you mean 'gain'"),
         (lambda model: model.with_params(gain=np.nan), "must be finite"),

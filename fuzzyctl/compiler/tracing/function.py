@@ -162,7 +162,7 @@ class UserFunction:
         return self.call(copy, [signal(node, plain=True) for node in self._arguments])
 
     def _check(self, probes: np.ndarray) -> None:
-        replayed = _replayed(self.fingerprint, probes.tobytes())
+        replayed = _replayed(self.fingerprint, probes.shape, probes.tobytes())
         if not replayed:
             replayed[:] = [self._replay(probe) for probe in probes.tolist()]
         for probe, (raises, *found) in zip(probes.tolist(), replayed, strict=True):
@@ -229,7 +229,7 @@ def keep_in_step(functions: Sequence[UserFunction]) -> None:
 
 
 @lru_cache(_GRAPHS_KEPT)
-def _replayed(_fingerprint: Hashable, _probes: bytes) -> list[list[Value]]:
+def _replayed(*_fingerprint_and_probes: Hashable) -> list[list[Value]]:
     """A list that keeps a graph's values at the probes. The function itself is always called."""
     return []
 
