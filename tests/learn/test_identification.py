@@ -127,6 +127,20 @@ def test_noise_and_a_spike_in_the_initial_samples_start_no_swing():
     assert plant.simulate(new[200:] / 2, initial)[20:] == pytest.approx(y[20:], abs=0.15)
 
 
+@pytest.mark.filterwarnings("ignore::fuzzyctl.FuzzyctlWarning")
+def test_a_model_comes_back_from_beyond_the_logged_range():
+    def wiener(u):
+        x = lfilter([0, 0, 0.05, 0.05], [1, -1.5, 0.6], u)
+        return x + 0.5 * x**2
+
+    u, new = (random_steps(1200, hold=15, seed=seed) for seed in (7, 507))
+    noise = np.random.default_rng(7).normal(0, 0.01 * wiener(u).std(), len(u))
+    plant = fz.identify(u, wiener(u) + noise, lags=2, delay=1, size=5)
+    for inputs in (new, 1.3 * new):
+        run = plant.simulate(inputs, wiener(inputs)[:30])
+        assert np.std(run - wiener(inputs)) < 0.3 * wiener(inputs).std()
+
+
 @pytest.mark.skipif(not DATA.exists(), reason="needs the buck converter's logs")
 def test_a_buck_converter_is_followed_on_a_log_that_was_never_seen():
     seen, new = (pd.read_csv(DATA / f"buck_{name}.csv") for name in ("id", "valid"))
