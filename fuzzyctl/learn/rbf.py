@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
-from sklearn.cluster import KMeans
 
 from fuzzyctl.learn import descent
 from fuzzyctl.learn.classifier import Classifier
@@ -140,10 +139,11 @@ class _RBF(Estimator):
         self, data: Data, X: Any, Y: Any, train: Any, held: Any, placed: list[Any], widths: Any
     ) -> _Trial:
         """The best set of centres for these widths."""
-        trials = []
-        for centres in placed or self._selected(data, X[train], Y[train], widths):
+        trials, rows = [], X[np.append(train, held)]
+        sets = [(centres, None) for centres in placed]
+        for centres, design in sets or self._selected(data, rows, Y[train], widths):
             network = self._network(data, centres, widths)
-            design = network.design(X[np.append(train, held)])
+            design = network.design(rows) if design is None else design
             fit = validated_ridge(design[: len(train)], Y[train], self.penalty, _CANCELLING)
             network = network.with_weights(fit.weights.T)
             misses = design[len(train) :] @ fit.weights - Y[held] if len(held) else fit.held_out
@@ -174,6 +174,8 @@ class _RBF(Estimator):
             return [data.x_scaling.apply(np.column_stack([self.centres]))]
         rows = np.unique(X[train], axis=0)
         if self.selection == "kmeans":
+            from sklearn.cluster import KMeans  # slow to load
+
             means = [KMeans(count, random_state=random) for count in self._counts(rows)]
             return [each.fit(rows).cluster_centers_ for each in means]
         if self.selection == "grid":
@@ -184,18 +186,22 @@ class _RBF(Estimator):
         return [rows] if self.selection == "all" else []
 
     def _selected(self, data: Data, X: np.ndarray, Y: np.ndarray, width: Any) -> Iterator[Any]:
-        pool = X[: max(_CANDIDATES, 2 * (self.centres or 0))]
-        hidden = Radial(len(pool), self.basis, bool(self.normalised), bias=False)
+        """Sets of centres that suit the first rows of X, whose targets are Y. Each comes with its
+        design on all of X, if that is only some columns of the pool's."""
+        pool = X[: min(len(Y), max(_CANDIDATES, 2 * (self.centres or 0)))]
+        hidden = Radial(len(pool), self.basis, bool(self.normalised))
         design = hidden.network(data.inputs, data.outputs, pool, width).design(X)
         if self.selection == "lp":
-            sample = slice(len(pool))
-            order = linear_programming(design[sample], Y[sample], self._tolerance(data, X, Y))
-            yield pool[order[: self.centres]]
-            return
-        counts = self._counts(pool)
-        order = orthogonal_least_squares(design, Y, counts[-1])[0]
+            sample, tolerance = slice(len(pool)), self._tolerance(data, X[: len(Y)], Y)
+            order = linear_programming(design[sample, :-1], Y[sample], tolerance)
+            counts = [self.centres or len(order)]
+        else:
+            counts = self._counts(pool)
+            order = orthogonal_least_squares(design[: len(Y), :-1], Y, counts[-1])[0]
         for count in sorted({min(count, len(order)) for count in counts}):
-            yield pool[order[:count]]
+            columns = order[:count] + [-1] * bool(self.fit_intercept)
+            known = None if self.normalised or self.linear else design.take(columns, axis=1)
+            yield pool[order[:count]], known
 
     def _tolerance(self, data: Data, X: np.ndarray, Y: np.ndarray) -> float:
         """As given, or else about twice the noise, which shows between nearest neighbours."""

@@ -1,7 +1,7 @@
 """One kind of model for linear units, MLPs, RBF networks and kernel machines."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -97,12 +97,10 @@ class Network(Model):
         """The features of rows of inputs, as (rows, features)."""
         matrix = np.empty((len(X), self.feature_count))
         if len(X):
-            self._design.run(len(X), np.asarray(X, dtype=float).T, [matrix])
+            own = np.append(self.parameters[self.weight_count :], 0.0)  # a table cannot be empty
+            scaled = self.scaling.apply(np.asarray(X, dtype=float))
+            _design(self.hidden, len(self.inputs)).run(len(X), scaled.T, [own, matrix])
         return matrix
-
-    @cached_property
-    def _design(self) -> Program:
-        return Program(lambda *a: copy(self.features(a[:-1]), a[-1]), len(self.inputs), records=1)
 
     def with_parameters(self, parameters: np.ndarray) -> Self:
         names = self.inputs, self.outputs
@@ -127,3 +125,14 @@ class Network(Model):
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}; {self.hidden}>"
+
+
+@lru_cache(32)
+def _design(hidden: Hidden, inputs: int) -> Program:
+    """Networks of one shape share this, since a search makes them by the hundred."""
+
+    def write(*arguments: Value) -> Buffer:
+        *x, parameters, record = arguments
+        return copy(hidden.features(pack(x), parameters, 0), record)
+
+    return Program(write, inputs, tables=1, records=1)
