@@ -8,7 +8,7 @@ import numpy as np
 from fuzzyctl.learn.data import Data, FitError, rms
 from fuzzyctl.learn.estimator import Regressor, Step
 from fuzzyctl.learn.incremental import Incremental
-from fuzzyctl.learn.least_squares import ridge, triangular
+from fuzzyctl.learn.least_squares import shortest, triangular
 from fuzzyctl.learn.online import LMS, NLMS, RLS, Rule, StableLMS
 from fuzzyctl.neural.network import Network
 
@@ -73,7 +73,7 @@ class Adaline(Regressor, Incremental):
 
     def _targets(self, y: np.ndarray) -> Any:
         shape = (1,) if self._flat else (1, len(self._unit.outputs))
-        return y if y.shape == shape and y.dtype.kind in "fiu" else None
+        return y if type(y) is np.ndarray and y.shape == shape and y.dtype.kind in "fiu" else None
 
     def _rescale(self, data: Data) -> bool:
         if self.method in ("lms", "nlms") or self.covariance is not None:
@@ -83,11 +83,12 @@ class Adaline(Regressor, Incremental):
 
     def _train(self, data: Data) -> Network:
         rule = self._rule()
-        self._start(data, scaled=self.rate is None and self.covariance is None)
+        scaled = self.rate is None and self.covariance is None
         if self.method in _ONLINE or self.forgetting != 1:
+            self._start(data, scaled)
             self._by_rows(data, rule)
         else:
-            self._at_once(data)
+            self._at_once(data, self._design(data, scaled))
         return self._unit.network()
 
     def _by_rows(self, data: Data, rule: Rule) -> None:
@@ -97,15 +98,26 @@ class Adaline(Regressor, Incremental):
             self._unit, error = self._unit.after(data.X, data.Y, rule)
             self._report(Step(error), epoch / epochs, self._unit.network)
 
-    def _at_once(self, data: Data) -> None:
-        X = np.asfortranarray(data.X)  # all the work goes column by column
-        design = self._unit.design(X)
-        memory = RLS.resume(triangular(design, data.Y, 1 / (self.covariance or _COVARIANCE))[0])
-        self._unit = replace(self._unit, lows=X.min(0), highs=X.max(0), memory=memory)
+    def _design(self, data: Data, scaled: bool) -> np.ndarray:
+        """Start the unit, and give its features. All the work goes column by column."""
+        design = np.empty((len(data.X), len(data.inputs) + bool(self.fit_intercept)), order="F")
+        X, ones = np.hsplit(design, [len(data.inputs)])
+        X[:], ones[:] = data.X, 1.0
+        self._start(replace(data, X=X), scaled)
+        self._unit = replace(self._unit, lows=X.min(axis=0), highs=X.max(axis=0))
+        X -= self._unit.scaling.centre
+        X /= self._unit.scaling.spread
+        return design
+
+    def _at_once(self, data: Data, design: np.ndarray) -> None:
+        factor, projected = triangular(design, data.Y)
+        first_information = 1 / (self.covariance or _COVARIANCE)
+        memory = RLS.resume(triangular(factor, projected, first_information)[0])
+        self._unit = replace(self._unit, memory=memory)
         if self.method == "pseudoinverse":
-            self._reached(data, design, ridge(design, data.Y), 1.0)
+            self._reached(data, design, shortest(factor, projected, len(design)), 1.0)
             return
-        hessian, pull = design.T @ design / len(design), design.T @ data.Y / len(design)
+        hessian, pull = factor.T @ factor / len(design), factor.T @ projected / len(design)
         if self.method == "newton":
             self._reached(data, design, np.linalg.pinv(hessian, hermitian=True) @ pull, 1.0)
         else:

@@ -8,7 +8,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from fuzzyctl.learn.data import FitError, column_names
-from fuzzyctl.learn.estimator import Estimator
+from fuzzyctl.learn.estimator import NUMBERS, Estimator, is_array
 from fuzzyctl.neural.decision import Decision, score_names
 
 
@@ -25,18 +25,20 @@ class Classifier(ClassifierMixin, Estimator):
         return self.classes_[np.searchsorted(self.model_.labels, found)]
 
     def _arrays(self, X: Any, y: Any, outputs: Any, reset: bool) -> tuple[Any, Any, Any]:
-        rows, labels = validate_data(self, X, y, reset=reset, dtype=float, ensure_all_finite=False)
-        check_classification_targets(labels)
+        rows, labels = X, y
+        if not (is_array(y, (1,)) and y.dtype.kind in "biuU" and self._takes(X, reset)):
+            rows, labels = validate_data(self, X, y, reset=reset, **NUMBERS)
+            check_classification_targets(labels)
         if reset:
             self.classes_ = self._classes(labels)
             (self._output,) = column_names(outputs, 1, "y")
         if len(self.classes_) < 2:
             raise FitError("there is only one class to learn")
-        members = labels[:, np.newaxis] == self.classes_
-        if not (known := members.any(axis=1)).all():
+        members = self.classes_[:, np.newaxis] == labels
+        if not (known := members.any(axis=0)).all():
             raise FitError(f"the class {labels[~known][0]} is not one of {self.classes_}")
         names = score_names(self._output, self.classes_.tolist())
-        return rows, np.where(members, 1.0, -1.0)[:, -len(names) :], names
+        return rows, np.ascontiguousarray(2.0 * members[-len(names) :].T - 1), names
 
     def _classes(self, labels: np.ndarray) -> np.ndarray:
         return np.unique(labels)

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fuzzyctl.errors import hint
 from fuzzyctl.learn.data import Data, FitError, column_names
 from fuzzyctl.model import Model
 
-_NUMBERS = {"dtype": np.float64, "ensure_all_finite": False}
+NUMBERS = {"dtype": np.float64, "ensure_all_finite": False}
 
 
 class Step(NamedTuple):
@@ -94,7 +94,8 @@ class Estimator(BaseEstimator):
         outputs = _labels(y) if outputs is None else outputs
         with _as_fit_error():
             rows, targets, outputs = self._arrays(X, y, outputs, reset)
-            check_consistent_length(rows, targets)
+        if len(rows) != len(targets):
+            raise FitError(f"X has {len(rows)} rows, but y has {len(targets)}")
         inputs = column_names(inputs, rows.shape[1], "x")
         outputs = column_names(outputs, targets.shape[1], "y")
         names = inputs + outputs
@@ -106,24 +107,28 @@ class Estimator(BaseEstimator):
 
     def _arrays(self, X: Any, y: Any, outputs: Any, reset: bool) -> tuple[Any, Any, Any]:
         """X and the targets as matrices, and the names of the outputs if they have any."""
-        checks = _NUMBERS, {**_NUMBERS, "ensure_2d": False}
-        rows, targets = validate_data(self, X, y, reset=reset, validate_separately=checks)
-        self._flat = targets.ndim == 1
-        return rows, targets.reshape(len(targets), -1), outputs
+        if not (is_array(y, (1, 2)) and y.dtype == float and self._takes(X, reset)):
+            checks = NUMBERS, {**NUMBERS, "ensure_2d": False}
+            X, y = validate_data(self, X, y, reset=reset, validate_separately=checks)
+        self._flat = y.ndim == 1
+        return X, y.reshape(len(y), -1), outputs
 
     def _rows(self, X: Any) -> np.ndarray:
-        """X, checked. scikit-learn's checks take 0.1 ms, so a plain matrix goes without them."""
-        if not (hasattr(self, "model_") and self._is_plain(X)):
+        """X, checked."""
+        if not (hasattr(self, "model_") and self._takes(X, reset=False)):
             check_is_fitted(self, "model_")
             with _as_fit_error():
-                X = validate_data(self, X, reset=False, **_NUMBERS)
+                X = validate_data(self, X, reset=False, **NUMBERS)
         _require_finite(X, self.model_.inputs)
         return X
 
-    def _is_plain(self, X: Any) -> bool:
-        if type(X) is not np.ndarray or hasattr(self, "feature_names_in_"):
+    def _takes(self, X: Any, reset: bool) -> bool:
+        """Whether X is a plain matrix, which needs none of scikit-learn's slow checks."""
+        if not is_array(X, (2,)) or X.dtype != float or hasattr(self, "feature_names_in_"):
             return False
-        return X.dtype == float and X.shape[1:] == (self.n_features_in_,) and len(X) > 0
+        if reset:
+            self.n_features_in_ = X.shape[1]
+        return X.shape[1] == self.n_features_in_
 
     def _random(self) -> np.random.RandomState:
         with _as_fit_error():
@@ -166,6 +171,11 @@ def _as_fit_error() -> Iterator[None]:
         yield
     except (ValueError, TypeError) as error:
         raise FitError(str(error)) from None
+
+
+def is_array(values: Any, dimensions: Collection[int]) -> bool:
+    """Whether this is NumPy's own kind of array, with something in it."""
+    return type(values) is np.ndarray and values.ndim in dimensions and values.size > 0
 
 
 def _labels(table: Any) -> list[str] | None:

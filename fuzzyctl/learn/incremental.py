@@ -58,10 +58,11 @@ class Incremental(Estimator):
         if stream is None:
             return False
         try:
-            X, targets = np.asarray(X), self._targets(np.asarray(y))
+            X, targets = np.asanyarray(X), self._targets(np.asanyarray(y))
         except ValueError:  # ragged lists
             return False
-        if targets is None or X.shape != stream.x.shape or X.dtype.kind not in "fiu":
+        plain = type(X) is np.ndarray and X.shape == stream.x.shape and X.dtype.kind in "fiu"
+        if targets is None or not plain:
             return False
         stream.x[...], stream.y[...] = X, targets
         if not math.isfinite(squares := stream.learn(1)):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
-from scipy.linalg.lapack import dpocon, dpotrf
+from scipy.linalg.lapack import dpocon, dpotrf, dtrtrs
 
 # The least reciprocal condition at which the normal equations keep enough digits.
 _SAFE, _SAFE_WITH_PENALTY = 1e-6, 1e-11
@@ -16,10 +16,15 @@ def ridge(design: np.ndarray, targets: np.ndarray, penalty: float = 0.0) -> np.n
     """The w that minimises |design w − targets|² + penalty |w|²; of several, the shortest."""
     factor, projected = triangular(design, targets.reshape(len(design), -1), penalty)
     if penalty > 1e-20 * abs(factor).max() ** 2:
-        weights = linalg.solve_triangular(factor, projected)
+        weights = dtrtrs(factor, projected)[0]
     else:
-        weights = np.linalg.lstsq(factor, projected, np.finfo(float).eps * max(design.shape))[0]
+        weights = shortest(factor, projected, len(design))
     return weights.reshape(-1, *targets.shape[1:])
+
+
+def shortest(factor: np.ndarray, projected: np.ndarray, rows: int) -> np.ndarray:
+    """The shortest weights that solve the `triangular` form of so many rows."""
+    return np.linalg.lstsq(factor, projected, np.finfo(float).eps * max(rows, len(factor)))[0]
 
 
 def triangular(
@@ -31,7 +36,7 @@ def triangular(
     factor, failed = dpotrf(gram)
     safe = _SAFE_WITH_PENALTY if penalty else _SAFE
     if not failed and dpocon(factor, np.linalg.norm(gram, 1))[0] > safe:
-        return factor, linalg.solve_triangular(factor, design.T @ targets, trans="T")
+        return factor, dtrtrs(factor, design.T @ targets, trans=1)[0]
     root = np.sqrt(penalty) * np.eye(count, count + targets.shape[1])
     for at in range(0, len(design), _BLOCK):
         rows = np.hstack([design[at : at + _BLOCK], targets[at : at + _BLOCK]])

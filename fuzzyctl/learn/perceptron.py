@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from fuzzyctl.learn.classifier import Classifier
-from fuzzyctl.learn.data import Data, FitError, rms
+from fuzzyctl.learn.data import Data, FitError
 from fuzzyctl.learn.estimator import Step
 from fuzzyctl.learn.incremental import Incremental
 from fuzzyctl.learn.online import LMS, Rule
@@ -55,7 +55,7 @@ class Perceptron(Classifier, Incremental):
 
     def _targets(self, y: np.ndarray) -> Any:
         classes = self.classes_.tolist()
-        if y.shape != (1,) or (label := y.item()) not in classes:
+        if y.shape != (1,) or y.dtype == object or (label := y.item()) not in classes:
             return None
         return [1.0 if label == each else -1.0 for each in classes[-len(self._unit.outputs) :]]
 
@@ -74,10 +74,12 @@ class Perceptron(Classifier, Incremental):
     def _train(self, data: Data) -> Model:
         self._require("count", "epochs")
         self._start(data, scaled=self.initial is None)
-        rule, design = self._rule(), self._unit.design(data.X)
+        rule, members = self._rule(), data.Y > 0
         for epoch in range(1, self.epochs + 1):
             self._unit, mistakes = self._unit.after(data.X, data.Y, rule)
-            step = Step(rms(data.Y - np.where(design @ self._unit.weights.T >= 0, 1, -1)))
+            slopes, bias = self._unit.plane()
+            wrong = np.count_nonzero((data.X @ slopes.T + bias >= 0) != members)
+            step = Step(2 * (wrong / members.size) ** 0.5)  # the RMS, as each mistake is ±2
             self._report(step, epoch / self.epochs, self._unit.network)
             if not mistakes:
                 break

@@ -12,7 +12,7 @@ from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import copy, fold, when
 from fuzzyctl.compiler.machine.builtin import as_builtin
-from fuzzyctl.compiler.ops import is_finite, maximum, minimum, where
+from fuzzyctl.compiler.ops import is_finite, maximum, minimum, multiply_add, where
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.learn.data import FitError
 from fuzzyctl.learn.online import Rule, StableLMS
@@ -64,17 +64,12 @@ class Unit:
         spread = np.where(self.idle & (sizes > _ROUNDING) & (sizes < 1), sizes, self.scaling.spread)
         return replace(self, scaling=self.scaling._replace(spread=spread))
 
-    def design(self, X: np.ndarray) -> np.ndarray:
-        design = np.ones((len(X), self.weights.shape[1]), order="F")
-        design[:, : X.shape[1]] = self.scaling.apply(X)
-        return design
-
     def after(self, X: np.ndarray, Y: np.ndarray, rule: Rule) -> tuple[Self, float]:
         """The unit after one pass, and the RMS of its errors, each taken before its correction."""
         if Y.shape[1] != len(self.outputs):
             raise FitError(f"expected {len(self.outputs)} outputs, not {Y.shape[1]}")
         unit, program, buffers = self.working_copy(rule)
-        if isinstance(rule, StableLMS):  # so that small first rows do not cause a leap
+        if isinstance(rule, StableLMS) and len(X) > 1:  # or small first rows would cause a leap
             buffers[-1][:] = max(buffers[-1].item(), self._greatest_energy(X))
         squares = 0.0
         for at in range(0, len(X), _ROWS_AT_ONCE):
@@ -101,13 +96,16 @@ class Unit:
             [self.scaling.centre, 1 / self.scaling.spread, *records],
         )
 
-    def network(self) -> Network:
-        """The unit as a model, whose weights and bias are in the data's own units."""
+    def plane(self) -> tuple[np.ndarray, np.ndarray]:
+        """The slopes, (outputs, inputs), and each output's bias, in the data's own units."""
         slopes = self.weights[:, : len(self.inputs)] / self.scaling.spread
         bias = self.weights[:, len(self.inputs) :].sum(axis=1) - slopes @ self.scaling.centre
+        return slopes, bias
+
+    def network(self) -> Network:
         ends = zip(self.inputs, self.lows.tolist(), self.highs.tolist(), strict=True)
         ranges = {name: (low, high) for name, low, high in ends if low < high}
-        return layered([np.column_stack([slopes, bias])], self.inputs, self.outputs, ranges=ranges)
+        return layered([np.column_stack(self.plane())], self.inputs, self.outputs, ranges=ranges)
 
     def _greatest_energy(self, X: np.ndarray) -> float:
         """The greatest xᵀx among the scaled rows."""
@@ -139,23 +137,33 @@ def _pass(rule: Rule, inputs: int, outputs: int, count: int, threshold: bool) ->
         def learn(row: Value, carry: Any) -> Any:
             weights, lows, highs, memory, squares = carry
 
+            def taken(i: Value, feature: Value, features: Buffer, sums: list[Value]) -> Any:
+                own = [load(weights, k * count + i) for k in range(outputs)]
+                sums = [multiply_add(feature, *pair) for pair in zip(own, sums, strict=True)]
+                return store(features, i, feature), sums
+
             def read(i: Value, into: Any) -> Any:
-                features, lows, highs = into
+                features, sums, lows, highs = into
                 x = load(X, row * inputs + i)
                 return (
-                    store(features, i, (x - load(centre, i)) * load(gain, i)),
+                    *taken(i, (x - load(centre, i)) * load(gain, i), features, sums),
                     store(lows, i, minimum(x, load(lows, i))),
                     store(highs, i, maximum(x, load(highs, i))),
                 )
 
-            features, lows, highs = repeat(read, inputs, (zeros(count), lows, highs))
+            blank = zeros(count), [0.0] * outputs
+            features, sums, lows, highs = repeat(read, inputs, (*blank, lows, highs))
             if count > inputs:
-                features = store(features, inputs, 1.0)
-            sums = [dot(features, weights, k * count) for k in range(outputs)]
-            made = [where(total >= 0, 1.0, -1.0) for total in sums] if threshold else sums
-            errors = [load(Y, row * outputs + k) - made[k] for k in range(outputs)]
-            memory, weights = rule.update(memory, weights, features, errors)
-            return weights, lows, highs, memory, squares + sum(e * e for e in errors)
+                features, sums = taken(inputs, 1.0, features, sums)
+            made = map(_sign, sums) if threshold else sums
+            errors = [load(Y, row * outputs + k) - output for k, output in enumerate(made)]
+            missed = sum(error * error for error in errors)
+            memory, weights = when(
+                missed != 0 if threshold else True,
+                lambda state: rule.update(*state, features, errors),
+                (memory, weights),
+            )
+            return weights, lows, highs, memory, squares + missed
 
         # Local copies have sizes that the compiler knows, which spares it most checks of an index.
         local = [copy(record, zeros(length)) for record, length in zip(records, sizes, strict=True)]
@@ -165,3 +173,8 @@ def _pass(rule: Rule, inputs: int, outputs: int, count: int, threshold: bool) ->
         return squares, kept
 
     return Program(run, columns=1, tables=4, records=4)
+
+
+def _sign(total: Value) -> Value:
+    """±1; or NaN, so that an input which is not finite cannot pass as a right answer."""
+    return where(is_finite(total), where(total >= 0, 1.0, -1.0), math.nan)

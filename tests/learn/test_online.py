@@ -144,3 +144,22 @@ def test_a_rate_that_changes_between_rows_is_followed():
     for rate in (0.5, 0.5, 0.1, 0.1, 0.3):
         weight += rate * (4 - weight)
         assert unit.set_params(rate=rate).partial_fit([[1]], [4]).coef_ == pytest.approx([weight])
+
+
+@pytest.mark.parametrize(
+    "estimator", [Adaline("lms"), Adaline("nlms"), Adaline(forgetting=0.98), Perceptron()], ids=repr
+)
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_the_quick_way_for_one_row_gives_every_digit_and_check_of_the_usual_way(estimator):
+    X, y = noisy_plane(40, 11)
+    y = np.sign(y) if isinstance(estimator, Perceptron) else y
+    quick, usual = (clone(estimator).partial_fit(X[:20] / 9, y[:20]) for _ in range(2))
+    for row, target in zip(X[:, np.newaxis], y[:, np.newaxis], strict=True):
+        quick.partial_fit(row, target)
+        usual = pickle.loads(pickle.dumps(usual)).partial_fit(row, target)  # a copy has no stream
+    for bad in (np.matrix(X[:1]), X[:1] * np.nan, X[:1] * np.inf, X[:1] + 1j):
+        for target in (-1.0, 1.0):
+            with pytest.raises(fz.FuzzyctlError):
+                quick.partial_fit(bad, [target])
+    assert quick.coef_.tolist() == usual.coef_.tolist()
+    assert [step.training for step in quick.history_] == [step.training for step in usual.history_]
