@@ -40,8 +40,9 @@ class Dynamics:
             probes = catalog.probes(
                 [TIME, *plant.states[: plant.order], *plant.inputs, *self._varying]
             )
+            layout = "equations", plant.order, self._varying
             self._user = UserFunction(
-                plant.equations, self._call, plant.order, probes, plant.params
+                plant.equations, self._call, plant.order, probes, plant.params, layout
             )
             self.functions.append(self._user)
 

@@ -187,9 +187,12 @@ class Plant(PickledByValue):
                 warnings.warn(message, FuzzyctlWarning, stacklevel=3)
 
     def _stated_range(self, name: str) -> Span | None:
-        name = next((u for u, state in self.held.items() if state == name), name)
-        stated = self.ranges.get(name), self.initial.get(name)
-        return next((x for x in stated if isinstance(x, tuple) and x[0] < x[1]), None)
+        if name in self.held.values():
+            name = name.removesuffix("_held")
+        for stated in (self.ranges.get(name), self.initial.get(name)):
+            if isinstance(stated, tuple) and stated[0] < stated[1]:
+                return stated
+        return None
 
     def _rest(self, given: Mapping[str, float] | None) -> dict[str, float]:
         rest = dict.fromkeys([*self.states, *self.inputs], 0.0)

@@ -129,7 +129,8 @@ def parameters_of(function: Callable[..., Any], reader: str) -> list[inspect.Par
 class NamedFunction:
     """A user's function whose parameters name the signals that it reads.
 
-    `unpack` turns what it returns into `results` values; by default it must be one number.
+    `unpack` turns what it returns into `results` values, and may depend on only `wire` and the
+    plant's inputs. By default the function must return one number.
     """
 
     def __init__(
@@ -165,7 +166,8 @@ class NamedFunction:
             return numbers_of(function, returned, 1, f"{reader} must return one value")
 
         probes = catalog.probes(list(self.reads.values()))
-        self.user = UserFunction(function, call, results, probes, fixed)
+        layout = list(self.reads), dict(wire), unpack and plant.inputs
+        self.user = UserFunction(function, call, results, probes, fixed, layout)
 
     @property
     def structure(self) -> Hashable:

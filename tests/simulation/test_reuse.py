@@ -2,6 +2,7 @@
 
 import gc
 import inspect
+import math
 import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import fuzzyctl as fz
+from fuzzyctl.compiler.tracing import function
 from fuzzyctl.simulation import programs
 
 GAIN = 1.0
@@ -94,6 +96,7 @@ def assert_reuse_changes_nothing(calls):
     reused = [call() for call in calls]
     for call, result in zip(calls, reused, strict=True):
         programs._slot.cache_clear()
+        function._traces.cache_clear()
         np.testing.assert_equal(result, call())
 
 
@@ -225,6 +228,39 @@ def test_a_reused_program_calls_the_functions_of_this_call():
         assert runs["u"].tolist() == [[step, 2 * step, 3 * step]] * 2
         with pytest.raises(fz.FuzzyctlError, match=f"stop {step}"):
             fz.simulate(lag(), refusing(f"stop {step}"))
+
+
+def test_a_change_that_no_probe_meets_is_seen():
+    """The probes lie within ±1, so only the key of a kept trace can tell these apart."""
+    space = {"math": math, "K": 1.0, "TABLE": np.ones(2), "ROWS": [{"k": 1.0}], "wave": math.cos}
+    source = """
+def helper(k=1.0, *, named=1.0):
+    return k * named * sum(K * TABLE[1] * row["k"] for row in ROWS) * wave(0.5)
+def make(enclosed):
+    return lambda t, x, u, p: x[0] + (x[0] > 5) * enclosed * p["k"] * p["list"][0] * helper()
+"""
+    exec(source, space)
+    helper, update = space["helper"], space["make"](1.0)
+    params = {"k": 1.0, "list": [1.0]}
+    for change in [
+        lambda: None,
+        lambda: space.update(K=2.0),
+        lambda: space.update(wave=np.sin),
+        lambda: space["TABLE"].fill(3),
+        lambda: space["ROWS"][0].update(k=5.0),
+        lambda: space["ROWS"].append({"k": 1.0}),
+        lambda: setattr(helper, "__defaults__", (7.0,)),
+        lambda: helper.__kwdefaults__.update(named=0.5),
+        lambda: setattr(update.__closure__[0], "cell_contents", 1.5),
+        lambda: params.update(k=0.3),
+        lambda: params["list"].insert(0, 0.7),
+        lambda: space.update(sum=max),
+        lambda: space.update(helper=lambda: 4.0),
+    ]:
+        change()
+        plant = fz.Plant(update, states=["x"], inputs=["u"], dt=1, params=params)
+        run = fz.simulate(plant, initial=6, duration=1)
+        assert run["x"][1] == pytest.approx(update(0, [6], [0], params))
 
 
 def test_an_edited_rule_file_is_read_again(tmp_path):

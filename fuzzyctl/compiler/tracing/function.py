@@ -8,7 +8,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from contextvars import Context
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from types import FrameType
 from typing import Any
 
@@ -19,6 +19,7 @@ from fuzzyctl.compiler.graph import BOOL, Node, Untraceable, Value, as_node, con
 from fuzzyctl.compiler.ops import negate, where
 from fuzzyctl.compiler.outline import Outline
 from fuzzyctl.compiler.replay import replay
+from fuzzyctl.compiler.tracing.plain import plain_key
 from fuzzyctl.compiler.tracing.reach import Reach
 from fuzzyctl.compiler.tracing.sandbox import Globals, Sandbox
 from fuzzyctl.compiler.tracing.signals import Paths, real, signal
@@ -46,7 +47,8 @@ class UserFunction:
     """`call(function, values)`, which gives `results` values, as a part of any formula.
 
     `probes` has a row of plausible values for each check of the trace against the original.
-    `constants` are whatever else `call` hands to the function.
+    `constants` are whatever else `call` hands to the function. With a `layout`, which is plain
+    data that settles all else that `call` does, a plain function is not traced a second time.
     """
 
     def __init__(
@@ -56,15 +58,18 @@ class UserFunction:
         results: int,
         probes: np.ndarray,
         constants: Any = None,
+        layout: Any = None,
     ) -> None:
         self.function, self.call, self.results = function, call, results
         self.constants = constants
         self.traced = self.calls_a_model = False
-        self._sandbox = Sandbox(function)
+        self._sandbox: Sandbox | None = None
+        self._inputs = probes.shape[1]
+        self._arguments: list[Node] = []
         self._roots: list[Node] = []
         self._note: tuple[str, Line] | None = None
         try:
-            self._trace(probes.shape[1])
+            self._recall_or_trace(layout and plain_key(function, constants, layout))
             Context().run(self._check, probes)  # on numbers, even inside another trace
             self.traced = True
         except Untraceable as stop:
@@ -100,15 +105,12 @@ class UserFunction:
         except (Exception, Untraceable):
             return [math.nan] * self.results
 
-    @cached_property
-    def fingerprint(self) -> Hashable:
-        """The same for two traced functions only if their graphs are, constants and all."""
-        outline = Outline(self._roots)
-        return outline.shape, outline.pool.tobytes()
-
     def reads_any(self, reach: Reach) -> bool:
         """Whether the trace holds, as a constant, something that may change."""
-        return not reach.writable.isdisjoint({id(self.constants), *self._sandbox.reads()})
+        if not (self.traced and reach.writable):
+            return False
+        sandbox = self._sandbox or self._trace()
+        return not reach.writable.isdisjoint({id(self.constants), *sandbox.reads()})
 
     def _always_raises(self) -> bool:
         return bool(self._roots) and self._roots[0].op == "constant" and self._roots[0].data
@@ -132,13 +134,23 @@ class UserFunction:
             self._warn()
         return results
 
-    def _trace(self, inputs: int) -> None:
-        graph = Paths()
+    def _recall_or_trace(self, key: Hashable) -> None:
+        slot = _traces(key, self._inputs, self.results) if key else []
+        if not slot:
+            self._trace()
+            outline = Outline(self._roots)
+            slot.append((self._arguments, self._roots, (outline.shape, outline.pool.tobytes())))
+        #: `fingerprint` is the same for two functions only if their graphs are, constants and all.
+        self._arguments, self._roots, self.fingerprint = slot[0]
+
+    def _trace(self) -> Sandbox:
+        graph, self._sandbox = Paths(), Sandbox(self.function)
         with graph.recording(), np.errstate(all="ignore"):
-            self._arguments = [graph.argument(slot) for slot in range(inputs)]
+            self._arguments = [graph.argument(slot) for slot in range(self._inputs)]
             results = graph.explore(partial(self._follow, graph, self._sandbox))
             self.calls_a_model = graph.inlined
             self._roots = [as_node(value) for value in results]
+        return self._sandbox
 
     def _follow(self, graph: Paths, sandbox: Sandbox) -> list[Value]:
         """Trace one path: whether it raises an error, and then its results."""
@@ -161,6 +173,7 @@ class UserFunction:
         copy = partial(sandbox.call, self.function)
         return self.call(copy, [signal(node, plain=True) for node in self._arguments])
 
+    @np.errstate(all="ignore")
     def _check(self, probes: np.ndarray) -> None:
         replayed = _replayed(self.fingerprint, probes.shape, probes.tobytes())
         if not replayed:
@@ -168,7 +181,8 @@ class UserFunction:
         for probe, (raises, *found) in zip(probes.tolist(), replayed, strict=True):
             if raises and not self._always_raises():
                 continue
-            if not _agree(found, call_python(self._run, probe, self.results)):
+            expected = list(self._run(probe))
+            if found != expected and not _agree(found, expected):
                 raise Untraceable("its trace gives other values; use only 64-bit floats in it")
 
     def _line_of_change(self) -> Line:
@@ -226,6 +240,12 @@ def keep_in_step(functions: Sequence[UserFunction]) -> None:
     reach = reach_of([function for function in functions if not function.traced])
     for function in functions:
         function.traced &= not function.reads_any(reach)
+
+
+@lru_cache(_GRAPHS_KEPT)
+def _traces(_key: Hashable, _inputs: int, _results: int) -> list[Any]:
+    """A list that keeps a plain function's graph. It is still checked against the function."""
+    return []
 
 
 @lru_cache(_GRAPHS_KEPT)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyctl.compiler.tracing.snapshot import Snapshot
-from fuzzyctl.compiler.tracing.source import is_library
+from fuzzyctl.compiler.tracing.source import is_library, nested_codes
 
 _ATOMS = {type(None), bool, int, float, complex, str, bytes, np.float64, CodeType}
 _HOLDERS = (
@@ -91,7 +91,7 @@ class Reach:
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         yield from (*cells.values(), function.__defaults__, function.__kwdefaults__, vars(function))
         namespace = function.__globals__
-        for code in _codes(function.__code__):
+        for code in nested_codes(function.__code__):
             for name in _assigned(code, "DEREF") & cells.keys():
                 self.writable.add(id(cells[name]))
                 self._keeping.keep_cell(cells[name])
@@ -120,11 +120,6 @@ def _is_open(value: Any) -> bool:
     package = type(value).__module__.partition(".")[0]
     is_another = package not in sys.stdlib_module_names and package not in ("fuzzyctl", "numpy")
     return isinstance(value, _HOLDERS) or _is_users(type(value)) or (callable(value) and is_another)
-
-
-def _codes(code: CodeType) -> list[CodeType]:
-    inner = [each for part in code.co_consts if isinstance(part, CodeType) for each in _codes(part)]
-    return [code, *inner]
 
 
 def _assigned(code: CodeType, scope: str) -> set[str]:

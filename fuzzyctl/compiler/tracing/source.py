@@ -60,6 +60,12 @@ def definition(function: Any) -> Line:
     return Line(getattr(function, "__name__", type(function).__name__), 0)
 
 
+def nested_codes(code: CodeType) -> list[CodeType]:
+    """A function's code, and that of the functions and comprehensions in it."""
+    parts = [part for part in code.co_consts if isinstance(part, CodeType)]
+    return [code, *[each for part in parts for each in nested_codes(part)]]
+
+
 def cause(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
