@@ -21,11 +21,11 @@ from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Parameter, R
 _WORD = re.compile(
     rf"""(?:[\s\ufeff\x1a]++|(?://|\#)[^\r\n]*+|\(\*.*?(?:\*\)|\Z)|/\*.*?(?:\*/|\Z))*+
     ((?:{NUMBER.pattern})(?!\w)|{LETTER}++(?:[.-]{LETTER}++)*+|:=|\.\.|.|\Z)""",
-    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+    re.VERBOSE | re.DOTALL,
 )
 _RULE = re.compile(r"\b(RULE)[ \t]*+\w*+[ \t]*+:", re.IGNORECASE)
-_PLAIN_RULE = re.compile(rf"RULE \w+ ?: {PLAIN_RULE}(?:;|(?=\s++RULE ))", re.IGNORECASE)
-_PLAIN_POINT = re.compile(rf"\( ?({NUMBER.pattern}), ?({NUMBER.pattern}) ?\)", NUMBER.flags)
+_PLAIN_RULE = re.compile(rf"\s*+RULE \w++ ?: {PLAIN_RULE}(?:;|(?=\s++RULE ))", re.IGNORECASE)
+_PLAIN_POINT = re.compile(rf",? ?\( ?({NUMBER.pattern}), ?({NUMBER.pattern}) ?\)")
 # fuzzylite names itself in a comment, and ends its rules with no semicolon.
 _BY_FUZZYLITE = re.compile(
     r"(?:generated with|dialect of) \w*fuzzylite|[\r\n][ \t]*+RULE \d+ : if [^;\r\n]*+(?!\s*;)"
@@ -225,8 +225,8 @@ class _FunctionBlock:
     def _point_list(self) -> Iterator[tuple[Expression | float, float]]:
         words = self.words
         while words.next == "(":
-            if plain := words.phrase(_PLAIN_POINT):
-                yield float(plain[1]), float(plain[2])
+            if plain := words.phrases(_PLAIN_POINT):
+                yield from [(float(point[1]), float(point[2])) for point in plain]
             else:
                 _, x, _, degree = words.take(), words.value(), words.expect(","), words.number()
                 words.expect(")")
@@ -238,8 +238,8 @@ class _FunctionBlock:
         block = BlockDraft(self._title(*keys, "END_RULEBLOCK"), words.place)
         named: dict[str, tuple[str, Place]] = {}
         while not words.accept("END_RULEBLOCK"):
-            if plain := words.phrase(_PLAIN_RULE):
-                block.rules.append(plain_rule(words.source, plain))
+            if plain := words.phrases(_PLAIN_RULE):
+                block.rules += [plain_rule(words.source, rule) for rule in plain]
             elif (key := words.expect(*keys, "END_RULEBLOCK")) == "RULE":
                 self._rule(block)
             else:

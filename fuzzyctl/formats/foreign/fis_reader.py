@@ -27,10 +27,11 @@ from fuzzyctl.fuzzy.rulebase import And, Conclusion, Hedge, Is, Number, Or, Rule
 _VALUE = r"(?:[^'%#\r\n]++|'[^'\r\n]*+'|')*+"
 _ENTRY = re.compile(rf"\s*+(([^=%#\r\n]*+)(?:=[^\S\r\n]*+({_VALUE}))?)[^\r\n]*+")
 _TERM_KEY = re.compile(r"mf\s*\d+")
-_ITEM = re.compile(r"[^\s,;\[\]]+")
+_ITEM = re.compile(r"[^\s,;\[\]]++")
 _RULE_END = re.compile(r"\)[ \t]*+:[ \t]*+([12])")
 _HEADER = re.compile(r"\[\s*(system|rules|(?:input|output)\s*\d+)\s*\]", re.IGNORECASE)
 _QUOTED = r"""'.*'|".*\""""  # MATLAB leaves an apostrophe within a name as it is
+_WORD = re.compile(rf"{_QUOTED}|[^'\"]*")
 # fuzzylite 6 forgets the quotation mark after `binarymf`.
 _TERM = re.compile(rf"""({_QUOTED})\s*:\s*['"]\s*(\w+)['"\s]*,\s*\[([^\]]*+)\]\s*(,\s*\[.*)?;?""")
 _RULE = re.compile(r"([-+0-9.,\s]*+)\(([^()]*+)\)\s*:\s*([12])(?:\.0*)?;?")
@@ -67,7 +68,7 @@ class _Section:
 
     def word(self, key: str) -> str:
         text = self[key].text
-        if not re.fullmatch(rf"{_QUOTED}|[^'\"]*", text):
+        if not _WORD.fullmatch(text):
             raise RuleFileError.at(self[key], "these quotation marks do not match")
         return _unquote(text)
 
@@ -148,12 +149,14 @@ def _unquote(text: str) -> str:
 
 def _numbers(place: Place) -> list[float]:
     """MATLAB evaluates these, so one may be `-pi/4`."""
-    return [
-        float(item[0])
-        if NUMBER.fullmatch(item[0])
-        else constant(parse(Parser.formula, Place(place.source, *item.span())), "a number")
-        for item in _ITEM.finditer(place.source.text, place.start, place.end)
-    ]
+    numbers = []
+    for item in _ITEM.finditer(place.source.text, place.start, place.end):
+        try:
+            numbers.append(float(item[0]))
+        except ValueError:
+            formula = parse(Parser.formula, Place(place.source, *item.span()))
+            numbers.append(constant(formula, "a number"))
+    return numbers
 
 
 def _variable(heading: str, section: _Section, found: Import) -> Draft:
@@ -248,9 +251,9 @@ class _Rules:
         hedges = _HEDGES.get(hundredths, (hundredths / 10,))
         if self.by_fuzzylite and hundredths == 1:
             hedges = ("seldom",)
-        elif draft.is_weighted and hundredths:  # Octave takes the root of the strength
+        elif hundredths and draft.is_weighted:  # Octave takes the root of the strength
             hedges = (10 / hundredths,)
-        if draft.is_weighted and negation and not self.by_fuzzylite:
+        if negation and draft.is_weighted and not self.by_fuzzylite:
             raise RuleFileError.at(row, f"'{draft.name}' has no sets, so none can be negated")
         term = draft.terms[min(number, len(draft.terms)) - 1]
         return Is(draft.name, term.name, (*negation, *hedges))

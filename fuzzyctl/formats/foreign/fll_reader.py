@@ -15,7 +15,7 @@ from fuzzyctl.formats.foreign.importing import (
     operator,
     read_source,
 )
-from fuzzyctl.formats.foreign.sentences import PLAIN_RULE, Sentence, Words, plain_rule
+from fuzzyctl.formats.foreign.sentences import NUMBER, PLAIN_RULE, Sentence, Words, plain_rule
 from fuzzyctl.formats.foreign.vocabulary import COMPARISONS
 from fuzzyctl.fuzzy.rulebase import Call, Number, Rule, RuleBase
 from fuzzyctl.fuzzy.shapes import SHAPES
@@ -24,6 +24,7 @@ _ENTRY = re.compile(r"\s*+(([^:#\r\n]*+)(?::[^\S\r\n]*+([^#\r\n]*+))?)[^\r\n]*+"
 _WORD = re.compile(r"\s*([()]|[^\s()]*)")
 _RULE = re.compile(r"[\r\n][ \t]*+(rule)[ \t]*+:", re.IGNORECASE)
 _PLAIN_RULE = re.compile(PLAIN_RULE, re.IGNORECASE)
+_PLAIN_TERM = re.compile(rf"(\w++) (?!(?i:function) )(\w++)((?: {NUMBER.pattern})++)")
 _SECTIONS = ("Engine", "InputVariable", "OutputVariable", "RuleBlock")
 _INPUT_KEYS = ("description", "enabled", "range", "lock-range", "term")
 _KEYS = {
@@ -72,7 +73,11 @@ def _read_variable(found: Import, kind: str, name: Place, entries: Entries) -> N
     draft = Draft(name.text, "input" if kind == "inputvariable" else "output", name)
     for key, value in entries:
         with found.problems:
-            _read_property(draft, key, value)
+            if key == "term" and (plain := _PLAIN_TERM.fullmatch(value.text)):  # as most are
+                numbers = list(map(float, plain[3].split()))
+                draft.terms.append(shaped_term(plain[1], plain[2], numbers, value, "fll"))
+            else:
+                _read_property(draft, key, value)
     draft.terms = distinct(draft.terms, keep_last=True)  # as pyfuzzylite does
     named = {key: value.text for key, value in entries if value.text.lower() not in ("", "none")}
     needed = ["defuzzifier"] + ["aggregation"] * (not draft.is_weighted)

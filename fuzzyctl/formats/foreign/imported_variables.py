@@ -11,6 +11,7 @@ from fuzzyctl.formats.foreign.imported_terms import (
     OWN,
     curve_of,
     hull,
+    numbers_of,
     numeric_term,
     renamed,
 )
@@ -113,10 +114,10 @@ class Draft:
 def _is_point(term: Term) -> bool:
     if term.shape in (None, "linear"):
         return True
+    numbers = numbers_of(term)
     if term.shape == "points":
-        places, degrees = term.arguments[::2], term.arguments[1::2]
-        return len(set(places)) == 1 and degrees[0] == degrees[-1] == Number(0)
-    return term.shape in ("triangle", "trapezoid") and len(set(term.arguments)) == 1
+        return len(set(numbers[::2])) == 1 and numbers[1] == numbers[-1] == 0
+    return term.shape in ("triangle", "trapezoid") and len(set(numbers)) == 1
 
 
 def _linear(term: Term, inputs: Sequence[str]) -> Expression:

@@ -240,9 +240,11 @@ class _Binder:
             self._implicit(draft, ANY, "points", 0, 1)
         elif not term:
             term = self._implicit(draft, BARE, "ramp", 0, 1)
-        negated = clause.hedges[:1] == ("not",)
-        bound = Is(draft.name, term, clause.hedges[negated:], concluded=draft.role != "input")
-        return Not(bound) if negated else clause if bound == clause else bound
+        negated, concluded = clause.hedges[:1] == ("not",), draft.role != "input"
+        if (draft.name, term) == (clause.variable, clause.term) and not (negated or concluded):
+            return clause
+        bound = Is(draft.name, term, clause.hedges[negated:], concluded)
+        return Not(bound) if negated else bound
 
     def _conclusion(self, conclusion: Conclusion, rule: Rule) -> Conclusion | None:
         draft = self.drafts.get(self.names.declared(conclusion.variable, rule.place))

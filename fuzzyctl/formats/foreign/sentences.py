@@ -21,10 +21,10 @@ from fuzzyctl.fuzzy.rulebase import (
     Rule,
 )
 
-NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:e[-+]?\d+)?|inf|nan)", re.I | re.A)
-_NUMBERS = re.compile(rf"({NUMBER.pattern}(?: +{NUMBER.pattern})*)(?=[\s;]|\Z)", re.I | re.A)
+NUMBER = re.compile(r"[-+]?(?a:(?:\d++(?:\.(?!\.)\d*+)?|\.\d++)(?:[eE][-+]?\d++)?|(?i:inf|nan))")
+_NUMBER = re.compile(rf" *+({NUMBER.pattern})(?=[\s;]|\Z)", re.ASCII)
 #: Most rules are this plain, and are read far sooner whole than word by word.
-PLAIN_RULE = r"(if (\w+ is \w+(?: and \w+ is \w+)*+) then (\w+) is (\w+))"
+PLAIN_RULE = r"(if (\w++ is \w++(?: and \w++ is \w++)*+) then (\w++) is (\w++))"
 _AFTER_A_TERM = {"AND", "OR", "THEN", "WITH", "RULE", "END_RULEBLOCK"}
 
 
@@ -61,11 +61,15 @@ class Words:
             self._seek(self._match.end())
         return word
 
-    def phrase(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        """Take all that a pattern matches from the next word on, if it does."""
-        if match := pattern.match(self.source.text, self._match.start(1), self._end):
-            self._seek(match.end())
-        return match
+    def phrases(self, pattern: re.Pattern[str]) -> list[re.Match[str]]:
+        """Take what a pattern matches from the next word on, for as many times as it does."""
+        matches, position = [], self._match.start(1)
+        while match := pattern.match(self.source.text, position, self._end):
+            matches.append(match)
+            position = match.end()
+        if matches:
+            self._seek(position)
+        return matches
 
     def accept(self, *words: str) -> bool:
         return self.next in words and bool(self.take())
@@ -74,7 +78,9 @@ class Words:
         if self.next not in words:
             listed = [word if word[0].isalpha() else f"'{word}'" for word in words]
             raise self.unexpected(" or ".join(filter(None, [", ".join(listed[:-1]), listed[-1]])))
-        return self.take().upper()
+        word = self.next
+        self._seek(self._match.end())
+        return word
 
     def unexpected(self, wanted: str) -> RuleFileError:
         found = f"not {self._match[1][:40]!r}" if self.next else "but the text ends here"
@@ -105,8 +111,7 @@ class Words:
     def numbers(self) -> list[float]:
         numbers: list[float] = []
         while self.at_number:
-            run = self.phrase(_NUMBERS)
-            numbers += map(float, run[1].split() if run else [self.take()])
+            numbers += [float(match[1]) for match in self.phrases(_NUMBER)] or [self.number()]
         return numbers
 
     def value(self) -> Expression:
@@ -127,9 +132,8 @@ def plain_rule(source: Source, match: re.Match[str]) -> Rule:
     names = match[2].split()
     tested = tuple(map(_plain_clause, names[::4], names[2::4]))
     premise = And(tested) if len(tested) > 1 else tested[0]
-    return Rule(
-        premise, _plain_conclusions(match[3], match[4]), None, Place(source, *match.span(1))
-    )
+    conclusions = _plain_conclusions(match[3], match[4])
+    return Rule(premise, conclusions, None, Place(source, *match.span(1)))
 
 
 class _Part(NamedTuple):

@@ -159,9 +159,11 @@ class Declarations:
         return replace(variable, computed_from=formula)
 
     def _with_terms_resolved(self, variable: Variable) -> Variable:
+        if all(isinstance(x, Number) for term in variable.terms for x in term.arguments):
+            return variable
         terms = [
-            Term(t.name, t.shape, tuple(map(self._resolved, t.arguments)), t.place, t.height)
-            for t in variable.terms
+            replace(term, arguments=tuple(map(self._resolved, term.arguments)))
+            for term in variable.terms
         ]
         return replace(variable, terms=tuple(terms))
 

@@ -5,13 +5,14 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from fuzzyctl.errors import Place, RuleFileError, hint
-from fuzzyctl.formats.language.lexer import NUMBER, names_in
+from fuzzyctl.formats.language.lexer import NUMBER, RESERVED, WORD, names_in
 from fuzzyctl.formats.language.parser import PAIR
 from fuzzyctl.fuzzy.formulas import CONSTANTS
 from fuzzyctl.fuzzy.operators import HEDGES
 from fuzzyctl.fuzzy.rulebase import Call, Conclusion, Expression, Is, Name, Not, Variable
 
 _POWER = re.compile(rf"\^({NUMBER})\Z")
+_PLAIN_CLAUSE = re.compile(rf"({WORD}) (?:IS|is) ({WORD})")
 
 
 def fold(name: str) -> str:
@@ -49,6 +50,7 @@ class Names:
         self.terms = {v.name: Spellings(term.name for term in v.terms) for v in variables}
         self.values = Spellings([*self.terms, *parameters])
         self.clauses_read: dict[str, Is | Not] = {}
+        self._declared = {(v.name, term.name) for v in variables for term in v.terms}
 
     def formula(self, expression: Expression, *, declares_inputs: bool = False) -> Expression:
         if isinstance(expression, Name):
@@ -81,6 +83,16 @@ class Names:
 
     def is_value(self, name: str) -> bool:
         return name in self.values or name.lower() in CONSTANTS
+
+    def plain_clause(self, text: str) -> Is | None:
+        """The clause, if it is `variable IS term` as they were declared, which needs no parser."""
+        if not (match := _PLAIN_CLAUSE.fullmatch(text)):
+            return None
+        variable, term = names = match.groups()
+        if names not in self._declared or variable.lower() in RESERVED or term.lower() in RESERVED:
+            return None
+        clause = self.clauses_read[text] = Is(variable, term)
+        return clause
 
     def read_clause(self, place: Place) -> Is | Not:
         """The clause in a place. Rules share their clauses, which is quicker and smaller."""

@@ -89,11 +89,16 @@ class _SentenceReader:
     def rule(self, statement: Statement, block: Block | None) -> Rule:
         names, body, place = self.names, statement.body, statement.place
         halves = _THEN.split(body.text, maxsplit=1)
-        known = [names.clauses_read.get(part.strip()) for part in _AND.split(halves[0])]
+        known = [
+            names.clauses_read.get(part) or names.plain_clause(part)
+            for part in map(str.strip, _AND.split(halves[0]))
+        ]
         clauses = tuple(filter(None, known))
         premise: Premise
         if len(halves) == 2 and len(clauses) == len(known):
             premise = And(clauses) if len(clauses) > 1 else clauses[0]
+            if halves[1] not in self._conclusions and (plain := names.plain_clause(halves[1])):
+                self._conclusions[halves[1]] = (Conclusion(plain.variable, plain.term),)
             if conclusions := self._conclusions.get(halves[1]):
                 return Rule(premise, conclusions, None, place, block)
             rest = Place(body.source, body.end - len(halves[1]), body.end)
