@@ -10,7 +10,6 @@ from typing import Any, TypeGuard
 from fuzzyctl import api
 from fuzzyctl.control.design import METHODS
 from fuzzyctl.errors import FuzzyctlError
-from fuzzyctl.formats.values import profile
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
 from fuzzyctl.simulation import checks
@@ -110,7 +109,7 @@ def _plan_of_file(path: Path, scenario: Scenario, numbers: Mapping[str, Any]) ->
         name: dict(each) | {"use": found(each.use)} for name, each in file.controllers.items()
     }
     try:
-        whole = Scenario.of(file.read_scenario(profile), **scenario.given)
+        whole = Scenario.of(file.read_scenario(path.parent), **scenario.given)
         plan = _plan(found(file.plant), file.params, controllers, whole, settings)
     except FuzzyctlError as error:
         raise FuzzyctlError(f"{path}: {error}") from None

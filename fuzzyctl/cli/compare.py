@@ -14,7 +14,7 @@ from fuzzyctl.cli.scenario import scenario_flags
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.formats.values import assignments, number
 from fuzzyctl.simulation.scenario import Scenario
-from fuzzyctl.views.destinations import check_study_destination
+from fuzzyctl.views.destinations import check_not_read, check_study_destination
 
 
 @scenario_flags
@@ -60,6 +60,10 @@ def command(
     """
     for path in paths or ():
         check_study_destination(path)
+        if plant_name.lower().endswith(".toml"):
+            from fuzzyctl.study.settings import files_read_by
+
+            check_not_read(path, files_read_by(Path(plant_name)))
     asked = {"episodes": episodes, "seeds": seeds, "budget": budget, "seed": seed, "level": level}
     asked = {**asked, "sweeps": _sweeps(sweep) if sweep else None}
     kept = None if store == "none" else store

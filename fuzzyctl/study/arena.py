@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from fuzzyctl.compiler.trees import leaves
 from fuzzyctl.control.rehearsal import rehearsal
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.loop import ClosedLoop
 from fuzzyctl.simulation.plant import Plant
+from fuzzyctl.simulation.profiles import Logged
 from fuzzyctl.simulation.run import Run
 from fuzzyctl.simulation.runner import run_episodes
 from fuzzyctl.simulation.scenario import Scenario
@@ -38,6 +40,9 @@ class Arena:
         if loop.scoring.description is None:
             raise FuzzyctlError(f"{plant.name} has no cost to compare; give a cost or a reference")
         conditions = loop.conditions
+        # A table sets the duration, but would not once a report has written it out as a profile.
+        if any(isinstance(value, Logged) for value in leaves(scenario.given)):
+            scenario = replace(scenario, duration=loop.timeline.duration)
         if not conditions.varies:
             if trains and plant.uncertainty and conditions.scenario.uncertainty is None:
                 return cls.of(plant, replace(scenario, uncertainty=True), seed, episodes, trains)

@@ -1,18 +1,21 @@
 """A study as its author describes it, in Python or in a TOML file, checked whole."""
 
+import os
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from fuzzyctl.compiler.trees import leaves
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.formats.files import read_text
+from fuzzyctl.formats.values import profile
 from fuzzyctl.simulation.scenario import Scenario
 
-PROFILED = ("reference", "disturbance", "params")
+_PROFILED = ("reference", "disturbance", "params")
 _RANGED = ("initial", "uncertainty")
 _SCENARIO_KEYS = [field.name for field in fields(Scenario) if field.name != "network"]
 
@@ -91,7 +94,7 @@ class StudyFile(Settings):
             raise ValueError(" ".join(faults))
         return scenario
 
-    def read_scenario(self, profile: Callable[[str], Any]) -> Scenario:
+    def read_scenario(self, folder: Path) -> Scenario:
         """Text is a profile, and a pair in `initial` or `uncertainty` is a range."""
 
         def read(keyword: str, value: Any, place: str) -> Any:
@@ -101,8 +104,10 @@ class StudyFile(Settings):
                 return True
             if isinstance(value, list) and keyword in _RANGED:
                 return tuple(value)
+            if not (isinstance(value, str) and keyword in _PROFILED):
+                return value
             try:
-                return profile(value) if isinstance(value, str) and keyword in PROFILED else value
+                return profile(str(folder / value) if _file_in(folder, value) else value)
             except FuzzyctlError as error:
                 raise FuzzyctlError(f"{place}: {error}") from None
 
@@ -117,3 +122,15 @@ def read_study(path: Path) -> tuple[StudyFile, str]:
         return StudyFile.checked(tomllib.loads(text), str(path)), text
     except tomllib.TOMLDecodeError as error:
         raise FuzzyctlError(f"{path}: {error}") from None
+
+
+def files_read_by(path: Path) -> list[Path]:
+    """The plant, controllers and tables that a study file names."""
+    texts = [x for x in leaves(read_study(path)[0].model_dump()) if isinstance(x, str)]
+    return [file for text in texts if (file := _file_in(path.parent, text))]
+
+
+def _file_in(folder: Path, text: str) -> Path | None:
+    """The file that `FILE` or `FILE:COLUMN` names, if there is one."""
+    paths = folder / text, folder / text.rpartition(":")[0]
+    return next(filter(os.path.isfile, paths), None)

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
@@ -62,6 +63,18 @@ def test_the_page_replays_its_episodes_and_reruns_its_study(study_file, folder, 
     (folder / "again.toml").write_text(*blocks(page, 'id="study"'))
     again = run_json(capsys, "compare", "again.toml", "--store", "none")
     assert first | {"timings": None} == again | {"timings": None}
+
+
+def test_a_table_beside_a_study_file_is_found_kept_and_sets_the_duration(study_file, capsys):
+    table, rows = study_file.with_name("log.csv"), "time,x\n0,0\n0.7,1\n"
+    table.write_text(rows)
+    study_file.write_text(re.sub('reference = ".*"', 'reference = "log.csv:x"', STUDY))
+    assert main(["compare", str(study_file), "-o", str(table)]) == 2
+    assert table.read_text() == rows
+    first = run_json(capsys, "compare", str(study_file), "--seeds", "1")
+    assert first["duration"] == pytest.approx(0.7)
+    Path("again.toml").write_text(first["study_file"])
+    assert run_json(capsys, "compare", "again.toml")["controllers"] == first["controllers"]
 
 
 def test_a_bundled_plant_from_python_is_replayed_by_command(folder, capsys):
