@@ -31,8 +31,9 @@ const markers = {};
 
 // A drag or a button takes the focus from the editor, but its undo should still work.
 addEventListener("keydown", (event) => {
-  const key = event.key.toLowerCase();
-  if (!(event.ctrlKey || event.metaKey) || !["y", "z"].includes(key) || editor.isFocused()) return;
+  const [key, { type, value, defaultValue }] = [event.key?.toLowerCase(), event.target];
+  const isTyping = editor.isFocused() || (type === "text" && value && value !== defaultValue);
+  if (!(event.ctrlKey || event.metaKey) || !["y", "z"].includes(key) || isTyping) return;
   event.preventDefault();
   editor.execCommand(key === "y" || event.shiftKey ? "redo" : "undo");
 });
