@@ -115,9 +115,11 @@ def _with_parameter(name: str, arena: Arena, value: float) -> Arena:
     profiles = checks.by_name(
         conditions.scenario.params, "params", "parameter", plant.scalars, lambda x, _: x
     )
-    # Set by the scenario, its values share one program. Any other may compile only as a constant.
+    # With the uncertain ones all set by the scenario, their sweeps share one compiled program.
+    # Any other parameter may compile only as a constant.
     if name in plant.uncertainty:
-        return _with_scenario(arena, uncertainty=drawn, params=profiles | {name: value})
+        nominal = {key: plant.params[key] for key in plant.uncertainty}
+        return _with_scenario(arena, uncertainty=drawn, params=nominal | profiles | {name: value})
     profiles.pop(name, None)
     changed = replace(arena, plant=plant.with_params(**{name: value}))
     return _with_scenario(changed, uncertainty=drawn, params=profiles)

@@ -32,6 +32,13 @@ def test_signals_are_drawn_with_references_limits_and_the_failure():
     assert lines(command)["limit"].get_ydata()[0] == 1
 
 
+def test_what_was_measured_and_commanded_is_drawn_beside_what_was_true():
+    run = fz.simulate("tank", noise=0.01, delay=0.5, duration=10)
+    level, valve = ({x.get_label(): x.get_ydata() for x in axes.lines} for axes in run.plot().axes)
+    assert np.array_equal(level["measured"], run.read["level"])
+    assert np.array_equal(valve["commanded"], run["valve_command"])
+
+
 def test_bands_are_of_the_episodes_still_running():
     starts = np.linspace(0, 2, 21)
     runs = fz.simulate(plant(fails=lambda y: y > 2.55), lambda y: 1, initial={"y": starts})
