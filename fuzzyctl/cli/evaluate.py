@@ -54,4 +54,6 @@ def command(
     elif as_json:
         print_json({"inputs": {name: values[name] for name in model.inputs}, "outputs": outputs})
     else:
-        print("\n".join(f"{name} = {value:.10g}" for name, value in outputs.items()))
+        words = [label for label in getattr(model, "classes", ()) if isinstance(label, str)]
+        for name, value in outputs.items():
+            print(f"{name} = {value:.10g}" + (f" ({words[int(value)]})" if words else ""))
