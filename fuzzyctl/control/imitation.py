@@ -34,6 +34,7 @@ class Lesson(Model):
 
     def __init__(self, teacher: Wired, signals: Sequence[str], pupil: Model | None) -> None:
         self.teacher, self.signals, self.pupil = teacher, signals, pupil
+        self.user_functions = teacher.functions
         self._asked = [{TIME: "t", DT: "dt"}.get(x, x) for x in teacher.reads.values()]
         commands = teacher.plant.inputs
         inner = [f"advised {name}" for name in commands]

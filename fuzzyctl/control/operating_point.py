@@ -18,7 +18,7 @@ def with_references(plant: Plant, scenario: Scenario) -> Scenario:
     conditions = Conditions(plant, scenario)
     if conditions.references or not plant.tracks:
         return scenario
-    hold = conditions.timeline.steps * plant.dt / 2
+    hold = conditions.timeline.duration / 2
     middles = {h: np.quantile(plant.usual_range(h), [0.25, 0.75]) for h in plant.tracks}
     steps = {h: random_steps(low, high, hold) for h, (low, high) in middles.items()}
     return replace(conditions.scenario, reference=steps)

@@ -31,7 +31,7 @@ class Cost:
         self.scaled_as |= {
             f"{h}_{end}": h for h in self.references for end in ("error", "error_rate")
         }
-        fixed = plant.params | {TIME: conditions.timeline.steps * plant.dt / 2, DT: plant.dt}
+        fixed = plant.params | {TIME: conditions.timeline.duration / 2, DT: plant.dt}
         for h, value in self.references.items():
             fixed |= {f"{h}_reference": value, f"{h}_next_reference": value}
             fixed[f"{h}_error_integral"] = 0.0

@@ -57,6 +57,8 @@ class WiredModel(Wired):
         super().__init__(catalog)
         _check_wire(wire, [*model.inputs, *model.outputs])
         self.model = model
+        # A lesson of imitation calls its teacher, whose state in Python each episode must reset.
+        self.functions = getattr(model, "user_functions", [])
         self.reads = {
             name: catalog.resolve(wire.get(name, name), CONTROLLER) for name in model.inputs
         }

@@ -1,5 +1,6 @@
 """A plant's equations and outputs as formulas: what it shows now, and where it goes next."""
 
+import weakref
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
@@ -13,7 +14,6 @@ from fuzzyctl.compiler.tracing.function import UserFunction
 from fuzzyctl.simulation.actuators import Pieces, repeat
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.guards import Vector, choose
-from fuzzyctl.simulation.identity import Identity
 from fuzzyctl.simulation.integrator import Solution, integrate
 from fuzzyctl.simulation.linear import Linear
 from fuzzyctl.simulation.plant import Combination, Formula
@@ -51,15 +51,17 @@ class Dynamics:
         """All that a compiled loop takes from the plant, other than how it is scored."""
         plant = self.plant
         sums = {name: x if name not in self._computed else () for name, x in plant.readings.items()}
-        params = (
-            {name: plant.params[name] for name in plant.scalars} if self._user else plant.params
-        )
         data = plant.continuous, plant.dt, plant.states, plant.limits, plant.rest, plant.tracks
+        equations: Hashable
+        if self._user:
+            equations = self._user.traced and self._user.fingerprint
+        else:
+            equations = weakref.ref(plant.equations), repr(plant.params)
         return (
-            repr([data, sums, params, list(plant.valid)]),
-            self._user.traced and self._user.fingerprint
-            if self._user
-            else Identity(plant.equations),
+            repr(
+                [data, sums, [(name, plant.params[name]) for name in plant.scalars], [*plant.valid]]
+            ),
+            equations,
             *[named.structure for named in self._computed.values()],
         )
 

@@ -5,6 +5,7 @@ inside a trace, so its seed, initial state and controller parameters can all be 
 """
 
 import math
+import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -24,7 +25,6 @@ from fuzzyctl.simulation.draws import Draws
 from fuzzyctl.simulation.dynamics import Dynamics
 from fuzzyctl.simulation.guards import all_well, checked_when
 from fuzzyctl.simulation.hidden import HiddenState
-from fuzzyctl.simulation.identity import Identity
 from fuzzyctl.simulation.integrator import Solution
 from fuzzyctl.simulation.network import Schedule
 from fuzzyctl.simulation.plant import Plant
@@ -54,7 +54,7 @@ class ClosedLoop:
         if isinstance(controller, type):
             name = controller.__name__
             raise FuzzyctlError(f"the controller is the class {name}; give an object, {name}(...)")
-        self._model = controller if isinstance(controller, Model) else None
+        self._given = controller
         if hasattr(controller, "for_plant"):
             controller = controller.for_plant(plant)
         self.plant, self.controller = plant, controller
@@ -84,14 +84,14 @@ class ClosedLoop:
         Our own models never change, but the formula of a user's subclass may read anything. So
         may a controller in Python, when `Windup` asks it which way an integral pushes.
         """
-        model, reads = self._model, self.wired.reads.values()
-        ours = type(model).__module__.startswith("fuzzyctl.")
+        model, reads = self._given, self.wired.reads.values()
+        ours = isinstance(model, Model) and type(model).__module__.startswith("fuzzyctl.")
         in_python = not all(function.traced for function in self.wired.functions)
         asked = in_python and any(signal.endswith("_error_integral") for signal in reads)
         if self.plant.reset or asked or (isinstance(self.wired, WiredModel) and not ours):
             return None
         return (
-            model and Identity(model),
+            ours and weakref.ref(model),
             self.wired.structure,
             *[self.catalog.usual_range(signal) for signal in reads],
             self.conditions.structure,

@@ -58,10 +58,12 @@ def run_job(
     starts: Mapping[str, np.ndarray],
     records: Sequence[np.ndarray] = (),
     copies: int = 1,
+    keep_state: bool = False,
 ) -> tuple[np.ndarray, list[str]]:
     """The job's results as (results, rows), and the reasons why an episode can end.
 
     The rows are so many `copies` of the `episodes`, whose initial values are in `starts`.
+    Functions that keep state in Python are left as they were found, unless `keep_state`.
     """
     conditions, seed = loop.conditions, seed % 2**64
     network = conditions.scenario.network
@@ -78,8 +80,11 @@ def run_job(
     timing = played and (conditions.latency_bounds(played), played.late)
     make = partial(_compile, loop, job, list(starts), len(tables), len(records), played)
     compiled, buffers = kept(loop, (job, timing), make), [*tables, *records, *times]
-    program = compiled.program_for(loop)
-    return program.run(len(columns[0]), columns, buffers, loop.timeline.samples), compiled.reasons
+    program, steps = compiled.program_for(loop), loop.timeline.samples
+    try:
+        return program.run(len(columns[0]), columns, buffers, steps), compiled.reasons
+    finally:
+        loop.hidden.end(keep_state)
 
 
 def kept(loop: ClosedLoop, purpose: Hashable, make: Callable[[], T]) -> T:

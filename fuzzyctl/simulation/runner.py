@@ -27,10 +27,7 @@ def run_episodes(
     first: int = 0,
     keep_state: bool = False,
 ) -> Run:
-    """Episodes `first`, `first` + 1, ... If `episodes` is None, one, with no axis for them.
-
-    Functions that keep state in Python are left as they were found, unless `keep_state`.
-    """
+    """Episodes `first`, `first` + 1, ... If `episodes` is None, one, with no axis for them."""
     arrays = loop.conditions.initial_arrays
     count = _count(episodes, arrays)
     seed = checks.whole(seed, "seed", 0) % 2**64
@@ -49,12 +46,9 @@ def run_episodes(
     )
     numbers = np.arange(first, first + count, dtype=float)
     tables = [np.empty((count, size)) for size in [*[samples] * len(keys), *sizes]]
-    try:
-        (cost, lasted, ending, *reals), reasons = run_job(
-            loop, _Recording(keys), seed, numbers, arrays, tables
-        )
-    finally:
-        loop.hidden.end(keep_state)
+    (cost, lasted, ending, *reals), reasons = run_job(
+        loop, _Recording(keys), seed, numbers, arrays, tables, keep_state=keep_state
+    )
     cost[ending > 0] = np.inf
     for row in np.flatnonzero(ending) if record else ():
         for table in tables[: len(keys)]:

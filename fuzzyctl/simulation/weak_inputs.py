@@ -10,7 +10,7 @@ from fuzzyctl.simulation.dynamics import Dynamics
 from fuzzyctl.simulation.timeline import extent
 
 _SPANS = [10.0**power for power in range(16)]
-_NUDGE = 1e-6  # of a state's size
+_NUDGE = 0.01  # of a state's size; not less, since a square root is steep at zero
 
 
 def weak_input_spans(conditions: Conditions, dynamics: Dynamics) -> dict[str, float]:
@@ -21,7 +21,8 @@ def weak_input_spans(conditions: Conditions, dynamics: Dynamics) -> dict[str, fl
     if not (unranged and tracked):
         return {}
     halfway = {h: sum(extent(x, plant.rest.get(h, 0.0))) / 2 for h, x in tracked.items()}
-    x = np.array([halfway.get(name, plant.rest[name]) for name in plant.states[: plant.order]])
+    states = plant.states[: plant.order]
+    x = np.array([halfway.get(name, plant.rest[name]) for name in states])
     u = np.array([plant.rest[name] for name in plant.inputs])
     here = dynamics.try_out(x.tolist(), u.tolist(), tracked)
 
@@ -33,7 +34,7 @@ def weak_input_spans(conditions: Conditions, dynamics: Dynamics) -> dict[str, fl
     needed = np.array([conditions.span(h) for h in tracked]) / 10
     found = {}
     with np.errstate(all="ignore"):
-        nudges = np.diag(_NUDGE * np.maximum(abs(x), 1))
+        nudges = np.diag(_NUDGE * np.maximum(abs(x), [conditions.span(name) for name in states]))
         slopes = np.transpose([change(dx, 0 * u) / dx.max() for dx in nudges])
         a, c = slopes[: len(x)], slopes[len(x) :]
         # From a change in the equations and outputs to that of the outputs, once states follow.

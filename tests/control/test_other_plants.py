@@ -141,3 +141,18 @@ def test_a_network_does_as_well_as_a_pid_on_a_sensitive_column():
     )
     network = fz.design(column, "mlp", budget=3e5)
     assert fz.simulate(column, network).cost < 1.2 * fz.simulate(column, "pid").cost
+
+
+@pytest.mark.filterwarnings("ignore::fuzzyctl.errors.FuzzyctlWarning")
+def test_a_teacher_that_keeps_state_starts_each_lesson_afresh():
+    class PI:
+        total = 0.0
+
+        def __call__(self, error):
+            self.total += 0.1 * error
+            return 2 * error + self.total
+
+    plant, teacher = fz.transfer_function(1, [1, 1], dt=0.1, initial={"y": (-1, 0)}), PI()
+    result = fz.distil(plant, teacher, reference=1, duration=3)
+    assert result.after.cost == pytest.approx(result.before.cost, rel=1e-3)
+    assert teacher.total == 0
