@@ -2,6 +2,6 @@
 
 - `files` does all reading and writing, and `registry` chooses a model's format by its extension.
 - `language/` is the rule language.
-- `foreign` has the formats of other fuzzy tools.
+- `foreign/` has the formats of other fuzzy tools.
 - `saved_*` is JSON, `c_*` is the export to C, and `tables` and `table_*` are CSV.
 """

@@ -119,7 +119,7 @@ class _Export:
 
     def _places(self, role: str, names: Sequence[str]) -> str:
         constants = constant_names(f"{self.name}_{role}", names)
-        width = max(map(len, constants)) + 1
+        width = max(map(len, constants), default=0) + 1
         lines = [
             f"{constant + ',':{width}} /* {comment(self._described(name))} */"
             for constant, name in zip(constants, names, strict=True)

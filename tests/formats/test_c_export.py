@@ -34,6 +34,11 @@ def _fewer_trials(monkeypatch):
     monkeypatch.setattr("fuzzyctl.formats.c_step.CALLS", 4_000)
 
 
+def test_a_model_with_no_input_has_a_header(tmp_path):
+    fz.parse("output y\n from 2").save(tmp_path / "level.c")
+    run_tool("cc", *STRICT, "-c", tmp_path / "level.c", "-o", tmp_path / "level.o")
+
+
 def check_both_precisions(model, rows, expected, folder, **options):
     for precision, dtype, share in (("double", np.float64, 1e-12), ("float", np.float32, 3e-4)):
         path = folder / f"in_{precision}.c"

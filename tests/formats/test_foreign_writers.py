@@ -168,6 +168,7 @@ def test_the_corpus_rewritten_gives_its_reference_values_outside(suffix, tmp_pat
         (".fll", HEAD + SETS + GRID + "IF x IS left THEN y IS NOT b", "rule 7"),
         (".fll", HEAD + "output y\nIF x IS left THEN y = integral(x)", "no integral()"),
         (".fll", HEAD + "output y\n from 2 * x", "output 'y'"),
+        (".fis", "output y [0, 1]: a, b\n default 0.2", "no input"),
     ],
 )
 def test_a_writer_names_what_it_cannot_express(suffix, text, named, tmp_path):

@@ -5,6 +5,7 @@ from functools import partial, reduce
 
 import numpy as np
 
+from fuzzyctl.formats.language.phrases import format_number
 from fuzzyctl.fuzzy.formulas import MEMORIES, evaluate
 from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number
 
@@ -48,7 +49,8 @@ def coefficients(formula: Expression, inputs: list[str]) -> np.ndarray | None:
 
 def decimal(number: float) -> str:
     """Every digit, with no exponent, which fuzzylite would split in a formula."""
-    return np.format_float_positional(number + 0.0, trim="-")
+    text = format_number(number + 0.0)
+    return np.format_float_positional(number, trim="-") if "e" in text else text
 
 
 def _extreme(function: str, a: str, b: str) -> str:

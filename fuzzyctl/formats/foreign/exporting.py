@@ -147,9 +147,9 @@ class Export:
         terms = {}
         by_value = self.base.inference_of(variable).merge == "values"
         for term in variable.terms:
-            term = replace(term, arguments=tuple(map(self._formula, term.arguments)))
-            line = polyline(term)
-            if variable.role != "input" and line and line.singleton is not None:
+            if not all(isinstance(x, Number) for x in term.arguments):
+                term = replace(term, arguments=tuple(map(self._formula, term.arguments)))
+            if variable.role != "input" and (line := polyline(term)) and line.singleton is not None:
                 term = numeric_term(term.name, None, [line.singleton])
             if term.shape is None and by_value:
                 first = self._names.setdefault((variable.name, term.arguments[0]), term.name)
@@ -182,7 +182,7 @@ class Export:
         weight = rule.weight and folded(rule.weight, self._constants)
         if isinstance(weight, Name | Call):
             self.refuse_rule(index, "a weight must be a number")
-        conclusions = tuple(new for c in rule.conclusions for new in self._conclusions(index, c))
+        conclusions = tuple(x for c in rule.conclusions for x in self._conclusions(index, c))
         premise = self._premise(index, rule.premise, negated=False)
         return Rule(premise, conclusions, weight, rule.place, rule.block)
 

@@ -1,14 +1,18 @@
 """Reads the Fuzzy Control Language of IEC 61131-7, as jFuzzyLogic and fuzzylite write it."""
 
-import math
 import os
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 from fuzzyctl.errors import FuzzyctlError, Place, RuleFileError, hint
-from fuzzyctl.formats.foreign.imported_terms import OWN, formula_term, numeric_term, shaped_term
+from fuzzyctl.formats.foreign.imported_terms import (
+    earlier_point_wins,
+    formula_term,
+    line_through,
+    numeric_term,
+    shaped_term,
+)
 from fuzzyctl.formats.foreign.imported_variables import Draft, distinct
 from fuzzyctl.formats.foreign.importing import BlockDraft, Import, operator, read_source, warn
 from fuzzyctl.formats.foreign.sentences import NUMBER, PLAIN_RULE, Sentence, Words, plain_rule
@@ -16,7 +20,7 @@ from fuzzyctl.formats.foreign.vocabulary import Dialect
 from fuzzyctl.formats.language.lexer import LETTER
 from fuzzyctl.formats.language.names import Spellings
 from fuzzyctl.fuzzy.operators import DUALS
-from fuzzyctl.fuzzy.rulebase import Call, Expression, Name, Number, Parameter, RuleBase, Term
+from fuzzyctl.fuzzy.rulebase import Expression, Name, Number, Parameter, RuleBase, Term
 
 _WORD = re.compile(
     rf"""(?:[\s\ufeff\x1a]++|(?://|\#)[^\r\n]*+|\(\*.*?(?:\*\)|\Z)|/\*.*?(?:\*/|\Z))*+
@@ -217,9 +221,9 @@ class _FunctionBlock:
         corners = [(x, degree) for x, degree in points if isinstance(x, float)]
         if len(corners) < len(points):
             moving = [(Number(x) if isinstance(x, float) else x, y) for x, y in points]
-            return Term(name, "curve", (_through(moving),), place)
+            return Term(name, "curve", (line_through(moving),), place)
         if is_input and not self.by_fuzzylite:
-            corners = _earlier_point_wins(corners)
+            corners = earlier_point_wins(corners)
         return numeric_term(name, "points", [n for corner in corners for n in corner], place)
 
     def _point_list(self) -> Iterator[tuple[Expression | float, float]]:
@@ -284,21 +288,3 @@ class _FunctionBlock:
             message = "AND binds before OR, as IEC says; jFuzzyLogic reads from left to right"
             warn(sentence.place, f"{message}, so add parentheses")
         block.rules += sentence.rules
-
-
-def _earlier_point_wins(corners: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    """Our vertical edges take their top value, so one that rises moves just past its place."""
-    rising = {x for (x, before), (same, after) in pairwise(corners) if x == same and after > before}
-    return [(x + math.ulp(max(abs(x), 1)) if x in rising else x, y) for x, y in corners]
-
-
-def _through(points: list[tuple[Expression, float]]) -> Expression:
-    """The degree on the line through points whose places are variables."""
-    addends: list[Expression] = [Number(points[0][1])]
-    for (left, before), (right, after) in pairwise(points):
-        width = Call("max", (Call("-", (right, left)), Number(1e-100)))
-        share = Call("/", (Call("-", (OWN, left)), width))
-        addends.append(
-            Call("*", (Number(after - before), Call("clip", (share, Number(0), Number(1)))))
-        )
-    return Call("+", (*addends, Number(0)))

@@ -99,13 +99,15 @@ def _require_no_gap(export: Export, output: Variable) -> None:
     """A default that is never taken is no loss."""
     from fuzzyctl.checking import gaps, supports, surface
 
+    what, reason = f"the default of '{output.name}'", "it is always the middle of the range"
+    if not export.inputs:
+        export.refuse(what, f"{reason}, and with no input no rule fires")
     model = surface.without_memory(FuzzyModel(export.base))
     space = surface.Surface(model, {}, _SECONDS_FOR_PROOF)
     coverage = gaps.Coverage(space, model, supports.Supports(model, space), output.name)
     for finding in coverage.findings():
         if finding.verdict != "proved":
-            reason = f"it is always the middle of the range, and {finding.message}"
-            export.refuse(f"the default of '{output.name}'", reason)
+            export.refuse(what, f"{reason}, and {finding.message}")
 
 
 def _variable(export: Export, variable: Variable) -> Iterator[str]:

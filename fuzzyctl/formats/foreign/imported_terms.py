@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 
 from fuzzyctl.errors import Place, RuleFileError, Source, hint
 from fuzzyctl.formats.foreign.vocabulary import FUNCTIONS, SHAPES, Dialect, Shape
@@ -151,6 +152,24 @@ def _curve(word: str, shape: str, numbers: Sequence[float]) -> str | None:
 
 def _step(x: float, rises: bool) -> tuple[str, Sequence[float]]:
     return "points", (x, 0, x, 1) if rises else (x, 1, x, 0)
+
+
+def earlier_point_wins(corners: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Our vertical edges take their top value, so one that rises moves just past its place."""
+    rising = {x for (x, before), (same, after) in pairwise(corners) if x == same and after > before}
+    return [(x + math.ulp(max(abs(x), 1)) if x in rising else x, y) for x, y in corners]
+
+
+def line_through(points: list[tuple[Expression, float]]) -> Expression:
+    """The degree on the line through points whose places are variables."""
+    addends: list[Expression] = [Number(points[0][1])]
+    for (left, before), (right, after) in pairwise(points):
+        width = Call("max", (Call("-", (right, left)), Number(1e-100)))
+        share = Call("/", (Call("-", (OWN, left)), width))
+        addends.append(
+            Call("*", (Number(after - before), Call("clip", (share, Number(0), Number(1)))))
+        )
+    return Call("+", (*addends, Number(0)))
 
 
 def hull(terms: Sequence[Term]) -> tuple[float, float]:
