@@ -96,6 +96,13 @@ def load_plant(source: Any, /, **params: Any) -> "Plant":
     return load_plant(plant, **params)
 
 
+def is_method(controller: Any) -> bool:
+    """Whether it is the name of a design method."""
+    from fuzzyctl.control.design import METHODS
+
+    return isinstance(controller, str) and controller.lower() in METHODS
+
+
 def load_controller(
     controller: Any, plant: "Plant", scenario: "Scenario | None" = None, seed: int = 0
 ) -> Any:
@@ -113,7 +120,7 @@ def load_controller(
         return as_controller(controller, plant)
     if not isinstance(controller, str | os.PathLike):
         return controller
-    if isinstance(controller, str) and controller.lower() in METHODS:
+    if is_method(controller):
         model = design(plant, controller, scenario, seed=seed)
         if model.training and model.training.interrupted:  # nothing should go on with half of it
             raise KeyboardInterrupt

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 from fuzzyctl import api
-from fuzzyctl.control.design import METHODS
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.model import Model
@@ -121,7 +120,7 @@ def _usual(plant: Plant, scenario: Scenario) -> dict[str, Any]:
     own = plant.controller
     if isinstance(own, Path) and own in api.bundled_rules().values():
         own = own.stem
-    if isinstance(own, Model) or (_is_named(own) and not _is_method(own)):
+    if isinstance(own, Model) or (_is_named(own) and not api.is_method(own)):
         kind = "fuzzy" if isinstance(api.load(own), FuzzyModel) else "own"
         mine = {f"{kind} as written": own, f"{kind} tuned": {"use": own, "tune": True}}
     else:
@@ -149,7 +148,7 @@ def _entry(name: str, given: Any, plant: Plant) -> Entry:
     place = f"the controller '{name}'"
     asked = Contender.checked(given if isinstance(given, Mapping) else {"use": given}, place)
     use, source = asked.use, os.fspath(asked.use) if _is_named(asked.use) else None
-    if _is_method(use):
+    if api.is_method(use):
         use = use.lower()
     elif source or hasattr(use, "get_params"):
         use = api.load_controller(use, plant) if source else api.load(use)
@@ -160,7 +159,3 @@ def _entry(name: str, given: Any, plant: Plant) -> Entry:
 
 def _is_named(value: Any) -> TypeGuard[api.Source]:
     return isinstance(value, str | os.PathLike)
-
-
-def _is_method(value: Any) -> bool:
-    return isinstance(value, str) and value.lower() in METHODS

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import fuzzyctl
+from fuzzyctl.api import is_method
 from fuzzyctl.cli import FINDING, INTERRUPTED, options
-from fuzzyctl.cli.loading import is_method
 from fuzzyctl.cli.options import Pairs
 from fuzzyctl.cli.output import note, print_json, working
 from fuzzyctl.cli.scenario import scenario_flags

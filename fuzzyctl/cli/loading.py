@@ -39,7 +39,7 @@ def load_loop(plant_name: str, controller: str | None, param: Pairs) -> tuple["P
     if not values:
         return plant, controller
     # A design method has no parameters yet, and must wait for the plant to have its own.
-    is_designed = is_method(controller or plant.controller)
+    is_designed = api.is_method(controller or plant.controller)
     model = None if is_designed else api.load_controller(controller, plant)
     owners = {"plant": plant.params, "controller": getattr(model, "params", {})}
     changes: dict[str, dict[str, float]] = {owner: {} for owner in owners}
@@ -49,12 +49,6 @@ def load_loop(plant_name: str, controller: str | None, param: Pairs) -> tuple["P
     if changes["controller"]:
         controller = with_params(model, changes["controller"])
     return with_params(plant, changes["plant"]), controller
-
-
-def is_method(controller: Any) -> bool:
-    from fuzzyctl.control.design import METHODS
-
-    return isinstance(controller, str) and controller.lower() in METHODS
 
 
 def _owner(given: str, owners: dict[str, Any]) -> tuple[str, str]:

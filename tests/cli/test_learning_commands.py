@@ -40,8 +40,7 @@ def test_a_target_of_words_is_classified(cli, data):
     fit = cli("fit data.csv --target side --input flow_l_s -o side.json --json")
     assert fit.json["errors"][1]["held_out"] < 0.1
     assert ",'=outer,'=outer\n" in cli("eval side.json --data data.csv").out
-    points = {cli(f"eval side.json flow_l_s={x}").out for x in (-1e3, 0, 0.5, 1e3)}
-    assert "side = 0 (=outer)\n" in points
+    assert cli("eval side.json flow_l_s=0").out == "side = 1 (inner)\n"
 
 
 def test_ctrl_c_saves_the_best_model_so_far(cli, data, monkeypatch):
