@@ -182,6 +182,7 @@ class HeightLists(Accumulator):
     def start(self, visits: int, loops: bool) -> Any:
         # A rule that does not fire is written too, after the end of its list.
         self._ends = np.cumsum([0.0, *np.minimum(self.rules, visits) + 1])
+        self._most = min(sum(self.rules), visits)
         return zeros(int(self._ends[-1])), zeros(len(self.rules)), 0.0
 
     def add(self, form: Any, compute: Compute, carry: Any, strength: Value, row: Any) -> Any:
@@ -198,7 +199,7 @@ class HeightLists(Accumulator):
         return carry[0], _cleared(carry[1]), 0.0
 
     def finish(self, carry: Any, compute: Compute) -> tuple[Value, Value]:
-        return self.sets.from_lists(carry[0], self._ends[:-1], carry[1])
+        return self.sets.from_lists(carry[0], self._ends[:-1], carry[1], self._most)
 
 
 def _cleared(buffer: Buffer) -> Buffer:

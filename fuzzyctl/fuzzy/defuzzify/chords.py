@@ -23,6 +23,7 @@ from fuzzyctl.fuzzy.shapes import Curve, FuzzySet
 
 _MOST_SETS = 40  # each step looks at every set, so past this, marching is the cheaper way
 _MOST_CHORDS = 200_000  # cells times sets
+_MOST_CROSSINGS_A_SET = 50  # noisy polylines cross more often, and are quicker to march across
 _MOST_SAG = 4e-4  # of a set's peak. It bounds the error of derivatives
 _MOST_MISPLACED = 4e-5  # sag times width, as a share of the area; the error is a fifteenth of it
 _FAINTEST_SCALED = 1e-8  # of its peak: no height can make a scaled set's tail matter below this
@@ -178,7 +179,9 @@ def _cut_at_crossings(chords: Chords) -> Chords | None:
     left, width, start, end, fullness = chords
     shares = _gaps(start) / (_gaps(start) - _gaps(end))
     crosses = (shares > _ROUNDING) & (shares < 1 - _ROUNDING)
-    if (len(left) + crosses.sum()) * start.shape[1] > _MOST_CHORDS:
+    count, crossings = start.shape[1], crosses.sum()
+    is_noisy = chords.are_exact and crossings > _MOST_CROSSINGS_A_SET * count
+    if is_noisy or (len(left) + crossings) * count > _MOST_CHORDS:
         return None
     cell = np.append(np.arange(len(left)), np.nonzero(crosses)[0])
     since = np.append(np.zeros(len(left)), shares[crosses])

@@ -24,8 +24,7 @@ from fuzzyctl.compiler.ops import (
     where,
 )
 from fuzzyctl.compiler.single import margin
-from fuzzyctl.fuzzy.defuzzify.cells import Segment
-from fuzzyctl.fuzzy.defuzzify.layers import Layers
+from fuzzyctl.fuzzy.defuzzify.layers import Layer, Layers
 from fuzzyctl.fuzzy.defuzzify.measuring import gap_slack
 from fuzzyctl.fuzzy.implication import imply
 from fuzzyctl.fuzzy.loops import dot, either, trapezoid_share
@@ -105,13 +104,15 @@ class March:
             moment = multiply_add(area, piece.left, about_left * piece.width)
             return totals[0] + area, totals[1] + moment
 
-        return self.across(add, (0.0, 0.0))
+        return fold(
+            lambda cell, totals: self.within(cell, add, totals), self.cells.count, (0.0, 0.0)
+        )
 
     def bisector(self) -> tuple[Value, Value]:
         """The place, and the whole area."""
 
         def add_cell(cell: Value, carry: Any) -> Any:
-            area = self._within(cell, lambda piece, area: area + self._area(piece), carry[0])
+            area = self.within(cell, lambda piece, area: area + self._area(piece), carry[0])
             return area, store(carry[1], cell + 1, area)
 
         total, before = fold(add_cell, self.cells.count, (0.0, zeros(self.cells.count + 1)))
@@ -125,10 +126,6 @@ class March:
         first, last = fold(count_passed, self.cells.count, [0.0, 0.0])
         return self._between(targets, first, last, load(before, first)), total
 
-    def across(self, visit: Callable[[Piece, Any], Any], initial: Any) -> Any:
-        """Fold `visit(piece, carry)` over the whole span, from left to right."""
-        return fold(lambda cell, carry: self._within(cell, visit, carry), self.cells.count, initial)
-
     def _area(self, piece: Piece) -> Value:
         return piece.width * dot(self.rule.weights, piece.degrees)
 
@@ -140,7 +137,8 @@ class March:
             breadth = breadth * top
         return maximum(area, top * breadth)
 
-    def _within(self, cell: Value, visit: Callable[[Piece, Any], Any], initial: Any) -> Any:
+    def within(self, cell: Value, visit: Callable[[Piece, Any], Any], initial: Any) -> Any:
+        """Fold `visit(piece, carry)` over a cell, from left to right."""
         left, width = self.cells.place(cell)
 
         def step(_: Value, carry: Any) -> Any:
@@ -186,12 +184,14 @@ class March:
         if (corners := self._corners) is None:
             return end
 
-        def in_layer(term: Value, segment: Segment, end: Value) -> Value:
+        def in_layer(layer: Layer, end: Value) -> Value:
+            segment = layer.segment
+
             def nearer(level: Value, nearest: Value) -> Value:
                 share = segment.share(level)
                 return minimum(where(share > segment.share_after(start), share, 1.0), nearest)
 
-            corner = segment.reaches(corners.of_term(term, nearer, 1.0))
+            corner = segment.reaches(corners.of_layer(layer, nearer, 1.0))
             return minimum(where(corner > start, corner, 1.0), end)
 
         return self.layers.over(cell, in_layer, end)
@@ -199,15 +199,15 @@ class March:
     def _overtaking(self, cell: Value, places: list[Value]) -> Value:
         """The share of a step after which its highest layer is overtaken."""
 
-        def chord(term: Value, segment: Segment) -> Line:
-            return self._chord(self.layers.stack(lambda _, own: own, places, term, segment, places))
+        def chord(layer: Layer) -> Line:
+            return self._chord(self.layers.stack(lambda _, own: own, places, layer, places))
 
-        def higher(term: Value, segment: Segment, lead: Line) -> Line:
-            line = chord(term, segment)
+        def higher(layer: Layer, lead: Line) -> Line:
+            line = chord(layer)
             return either(line.value > lead.value, line, lead)
 
-        def sooner(term: Value, segment: Segment, share: Value) -> Value:
-            return minimum(_catching_up(chord(term, segment), lead), share)
+        def sooner(layer: Layer, share: Value) -> Value:
+            return minimum(_catching_up(chord(layer), lead), share)
 
         lead = self.layers.over(cell, higher, Line(-math.inf, 0.0))
         return self.layers.over(cell, sooner, 1.0)
@@ -228,7 +228,7 @@ class March:
 
         nowhere = (before, self.cells.place(first)[0], 0.0, [0.0] * len(self.rule.nodes))
         _, found = fold(
-            lambda offset, carry: self._within(first + offset, note, carry),
+            lambda offset, carry: self.within(first + offset, note, carry),
             last - first + 1,
             (before, [nowhere, nowhere]),
         )

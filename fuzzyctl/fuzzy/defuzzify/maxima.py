@@ -1,15 +1,14 @@
 """Where an aggregate is greatest: its first and last maximum, and the mean of them all."""
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple, Self
 
-from fuzzyctl.compiler.buffers import Buffer, load
+from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import clip, divide, maximum, minimum, negate, where
-from fuzzyctl.fuzzy.defuzzify.cells import Segment
-from fuzzyctl.fuzzy.defuzzify.layers import Layers
+from fuzzyctl.fuzzy.defuzzify.layers import Layer, Layers
 from fuzzyctl.fuzzy.defuzzify.marching import March, Piece
 from fuzzyctl.fuzzy.implication import for_set, imply
 from fuzzyctl.fuzzy.loops import buffer_of, either
@@ -80,7 +79,8 @@ def maxima_of_union(layers: Layers, zero: float) -> Maxima:
         first, last = load(cells.stretches, stretch), load(cells.stretches, stretch + 1) - 1
         left, right = cells.place(first)[0], sum(cells.place(last))
 
-        def widen(term: Value, segment: Segment, carry: tuple[Value, Value]) -> tuple[Value, Value]:
+        def widen(layer: Layer, carry: tuple[Value, Value]) -> tuple[Value, Value]:
+            term, segment, _ = layer
             level = load(levels, term)
             at_start, at_end = segment.start >= level, cells.segment(last, term).end >= level
             place = when(at_start ^ at_end, lambda _: cells.passes(first, last, term, level), right)
@@ -110,32 +110,50 @@ def _tallest(layers: Layers) -> tuple[Value, Buffer]:
 
 
 def maxima_by_marching(layers: Layers, zero: float) -> Maxima:
-    march = March(layers)
-    if not march.is_exact:
-        top = march.across(lambda piece, top: reduce(maximum, piece.degrees, top), 0.0)
-        march = March(layers, fine_above=_NEAR_THE_TOP * top)
+    """Unless the march is exact, a rough one first finds the places that are worth a fine one."""
+    march, count = March(layers), layers.cells.count
+    if march.is_exact:
+        meet = partial(_meet_piece, march)
+        return fold(lambda cell, tally: march.within(cell, meet, tally), count, Maxima(zero))
 
-    def summit(piece: Piece, tally: Maxima) -> Maxima:
+    def survey(cell: Value, carry: tuple[Value, Buffer]) -> tuple[Value, Buffer]:
+        top = march.within(cell, lambda piece, top: reduce(maximum, piece.degrees, top), 0.0)
+        return maximum(top, carry[0]), store(carry[1], cell, top)
+
+    top, tops = fold(survey, count, (0.0, zeros(count)))
+    fine = March(layers, fine_above=_NEAR_THE_TOP * top)
+
+    def visit(piece: Piece, tally: Maxima) -> Maxima:
+        is_high = (reduce(maximum, piece.degrees) > fine.fine_above) & (piece.width > 0)
+        return when(is_high, partial(_meet_piece, fine, piece), tally)
+
+    def search(cell: Value, tally: Maxima) -> Maxima:
+        return when(load(tops, cell) > fine.fine_above, partial(fine.within, cell, visit), tally)
+
+    return fold(search, count, Maxima(zero))
+
+
+def _meet_piece(march: March, piece: Piece, tally: Maxima) -> Maxima:
+    """The tally after a piece's start, its level stretch or its summit, and its end."""
+    layers = march.layers
+
+    def summit(tally: Maxima) -> Maxima:
         u = _highest(layers, piece)
         left, width = layers.cells.place(piece.cell)
         is_inside = (piece.start < u) & (u < piece.end)
         degree = where(is_inside, layers.aggregate(piece.cell, [u])[0], 0.0)
         return tally.meet(degree, left + u * width)
 
-    def visit(piece: Piece, tally: Maxima) -> Maxima:
-        # A step that is not exact may start or end just past the edge of a plateau.
-        inner = piece.degrees if march.is_exact else piece.degrees[1:-1]
-        highest, lowest = reduce(maximum, inner), reduce(minimum, inner)
-        is_level = (lowest >= highest * _TIE) & (piece.width > _SAME_PLACE)
-        at_start, at_end = layers.aggregate(piece.cell, [piece.start, piece.end])
-        tally = tally.meet(at_start, piece.left)
-        tally = tally.meet(where(is_level, highest, 0.0), piece.left, piece.width)
-        if not march.is_exact:
-            may_top = negate(is_level) & (piece.width > 0) & (highest > 0.9 * tally.top)
-            tally = when(may_top, lambda tally: summit(piece, tally), tally)
-        return tally.meet(at_end, piece.left + piece.width)
-
-    return march.across(visit, Maxima(zero))
+    # A step that is not exact may start or end just past the edge of a plateau.
+    inner = piece.degrees if march.is_exact else piece.degrees[1:-1]
+    highest, lowest = reduce(maximum, inner), reduce(minimum, inner)
+    is_level = (lowest >= highest * _TIE) & (piece.width > _SAME_PLACE)
+    at_start, at_end = layers.aggregate(piece.cell, [piece.start, piece.end])
+    tally = tally.meet(at_start, piece.left)
+    tally = tally.meet(where(is_level, highest, 0.0), piece.left, piece.width)
+    if not march.is_exact:
+        tally = when(negate(is_level), summit, tally)
+    return tally.meet(at_end, piece.left + piece.width)
 
 
 def _highest(layers: Layers, piece: Piece) -> Value:

@@ -65,13 +65,13 @@ class OutputSets:
         return self._crisp(*self._integrator_of_terms(heights).bisector())
 
     def from_lists(
-        self, heights: Buffer, starts: np.ndarray, counts: Buffer
+        self, heights: Buffer, starts: np.ndarray, counts: Buffer, most: int
     ) -> tuple[Value, Value]:
         """The crisp value, given a list of heights for each set, laid out as in `Fired`.
 
         Under the maximum, rules merge by term, and `from_terms` serves instead.
         """
-        fired = Fired(heights, starts, counts)
+        fired = Fired(heights, starts, counts, most)
         adds_up = self._uses("minimum", "sum") and self.inference.defuzzify == "centroid"
         if not adds_up or len(self.sets) > _MOST_WRITTEN_OUT:
             return self._defuzzify(fired)
