@@ -9,6 +9,7 @@ from fuzzyctl.fuzzy.rulebase import (
     Call,
     Expression,
     Name,
+    Number,
     RuleBase,
     Variable,
     clauses,
@@ -54,7 +55,8 @@ def _needs(base: RuleBase) -> dict[str, dict[str, None]]:
         if variable.computed_from is not None:
             formulas = [variable.computed_from]
         for formula in formulas:
-            needs[variable.name].update(dict.fromkeys(_read_now(formula)))
+            if not isinstance(formula, Number):
+                needs[variable.name].update(dict.fromkeys(_read_now(formula)))
     influences = Influences(base)
     for name, found in base.about.items():
         needs[name] |= influences.names([index for index, _ in found])

@@ -6,7 +6,7 @@ rule's strength and its row, and returns the next carry.
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -15,8 +15,11 @@ from fuzzyctl.compiler.buffers import Buffer, load, load_row, store, zeros
 from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.fuzzy.families import MOST_WRITTEN_OUT, as_row
-from fuzzyctl.fuzzy.premises import Degrees
+from fuzzyctl.fuzzy.premises import Degrees, Stored
 from fuzzyctl.fuzzy.rulebase import Is, Not, Premise, clauses
+
+#: More rules than this are listed, since written out they would take too long to compile.
+MOST_UNROLLED = 256
 
 Visit = Callable[[Any, Value, Sequence[Value]], Any]
 
@@ -110,30 +113,41 @@ class Listed:
 
 
 def _degrees_of(tested: Sequence[Is], degrees: Degrees) -> Buffer:
-    """Many clauses on one variable and one kind of set share a loop."""
-    families = defaultdict(list)
+    """Many clauses on one variable and one kind of set share a loop, as do those in one buffer."""
+    families, stored = defaultdict(list), defaultdict(list)
     for place, clause in enumerate(tested):
-        shape = degrees.sets.get(clause.variable, {}).get(clause.term)
-        kind, row = as_row(shape) if shape else (None, [])
-        families[clause.variable, clause.hedges, kind].append([place, *row])
+        if isinstance(given := degrees.known.get(clause), Stored):
+            stored[id(given.buffer)].append((given.buffer, [place, given.at]))
+        else:
+            shape = degrees.sets.get(clause.variable, {}).get(clause.term)
+            kind, row = as_row(shape) if shape else (None, [])
+            families[clause.variable, clause.hedges, kind].append([place, *row])
 
-    def add_all(variable: str, hedges: Any, kind: Any, members: list[Any], known: Buffer) -> Buffer:
-        def add_one(member: Value, known: Buffer) -> Buffer:
-            ((place, *fields),) = rows.read(member * rows.width, 1)
-            degree = degrees.of_shape(kind(*fields), degrees.point[variable])
-            return store(known, place, degrees.hedged(degree, hedges))
-
-        if kind and len(members) > MOST_WRITTEN_OUT:
-            rows = Rows(np.array(members))
-            return fold(add_one, len(members), known)
-        for place, *_ in members:
-            known = store(known, place, degrees.of_clause(tested[place]))
-        return known
+    def of_shape(variable: str, hedges: Any, kind: Any, *fields: Value) -> Value:
+        return degrees.hedged(degrees.of_shape(kind(*fields), degrees.point[variable]), hedges)
 
     known = zeros(len(tested))
-    for family, members in families.items():
-        known = add_all(*family, members, known)
+    for (variable, hedges, kind), members in families.items():
+        if kind and len(members) > MOST_WRITTEN_OUT:
+            known = _filled(known, members, partial(of_shape, variable, hedges, kind))
+        else:
+            for place, *_ in members:
+                known = store(known, place, degrees.of_clause(tested[place]))
+    for found in stored.values():
+        buffers, members = zip(*found, strict=True)
+        known = _filled(known, members, partial(load, buffers[0]))
     return known
+
+
+def _filled(buffer: Buffer, members: Sequence[Any], value_of: Callable[..., Value]) -> Buffer:
+    """Each member is a place in the buffer, and then the arguments for its value."""
+    rows = Rows(np.array(members, dtype=float))
+
+    def put(member: Value, buffer: Buffer) -> Buffer:
+        ((place, *arguments),) = rows.read(member * rows.width, 1)
+        return store(buffer, place, value_of(*arguments))
+
+    return fold(put, len(members), buffer)
 
 
 def _form(premise: Premise) -> tuple[Any, ...] | None:

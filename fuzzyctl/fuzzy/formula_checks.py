@@ -46,11 +46,13 @@ class FormulaChecker:
 
     def constant(self, expression: Expression, what: str) -> float | None:
         """The value of a formula of numbers and parameters, or None if it is at fault."""
-        if not isinstance(expression, Number):
+        if isinstance(expression, Number):
+            value = float(expression.value)
+        else:
             are_sound = [self._part_is_fixed(part, what) for part in parts(expression)]
             if not all(are_sound):
                 return None
-        value = float(evaluate(expression, self.values))
+            value = float(evaluate(expression, self.values))
         if math.isfinite(value):
             return value
         self.problems.add(expression.place, f"{what} must be finite, but this comes to {value}")

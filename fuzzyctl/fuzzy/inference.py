@@ -32,6 +32,8 @@ from fuzzyctl.fuzzy.rulebase import (
 from fuzzyctl.fuzzy.strengths import Strengths, hedges_strength, point_height
 from fuzzyctl.fuzzy.terms import Modified, fuzzy_set, inverse, is_curved, modified
 
+_MOST_NAMED = 5  # rules in a message
+
 
 class Engine:
     """A rule base made ready to run. `parameters` replaces its own, and may be traced."""
@@ -224,16 +226,16 @@ class Engine:
         for variable in filter(None, map(self.base.variable.get, dict.fromkeys(read))):
             if variable.default is not None:
                 require(is_finite(values[variable.name]), _not_finite(variable))
-        strengths = Strengths(self.base, self.sets, values)
-        for index in special:
-            reason = f"for '{name}' the weight of rule {index + 1} is not a finite number"
-            require(strengths.has_sound_weight(index), reason)
+        for sharing, is_sound in Strengths(self.base, self.sets, values).sound_weights(special):
+            rule = " or ".join(str(index + 1) for index in sharing[:_MOST_NAMED])
+            rule += " or a later one" * (len(sharing) > _MOST_NAMED)
+            require(is_sound, f"for '{name}' the weight of rule {rule} is not a finite number")
 
     def _of_given(
         self, name: str, values: Mapping[str, Value], kind: type[Degrees]
     ) -> dict[Is, Value]:
-        strengths = Strengths(self.base, self.sets, values, kind)
-        return {c: strengths.of_conclusion(*pair) for c, pair in self._given[name].items()}
+        strengths, given = Strengths(self.base, self.sets, values, kind), self._given[name]
+        return dict(zip(given, strengths.of_conclusions(given.values()), strict=True))
 
 
 def _usual_block(base: RuleBase, name: str) -> Block | None:

@@ -11,13 +11,12 @@ from fuzzyctl.compiler.loops import when
 from fuzzyctl.compiler.ops import exp, log, maximum, minimum, negate
 from fuzzyctl.fuzzy.accumulators import Average, Compute
 from fuzzyctl.fuzzy.conclusions import Conclusions
-from fuzzyctl.fuzzy.firing import Entry, Firing, Listed, Unrolled
+from fuzzyctl.fuzzy.firing import MOST_UNROLLED, Entry, Firing, Listed, Unrolled
 from fuzzyctl.fuzzy.grids import Interpolation, Spans, Window, find_grids
 from fuzzyctl.fuzzy.premises import FAINT, RESCALED, Degrees, LogDegrees, Sets
 from fuzzyctl.fuzzy.rulebase import Expression, Is, Premise
 from fuzzyctl.fuzzy.terms import is_curved
 
-_MOST_UNROLLED = 256
 _NOTHING = -1e300  # below the logarithm of any strength
 
 Plan = list[tuple[Hashable, Firing]]
@@ -111,7 +110,7 @@ class OutputRules:
                     plan.append((form, firing))
                 else:
                     loose[form] += grid.entries
-        many = sum(map(len, loose.values())) > _MOST_UNROLLED
+        many = sum(map(len, loose.values())) > MOST_UNROLLED
         return plan + [(form, _in_turn(rest, many)) for form, rest in loose.items() if rest]
 
     @cached_property

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import reduce
+from typing import NamedTuple
 
+from fuzzyctl.compiler.buffers import Buffer, load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import exp, log, maximum, minimum, where
 from fuzzyctl.fuzzy.operators import CONJUNCTIONS, DISJUNCTIONS, falls_short, hedged, log_hedged
@@ -15,6 +17,17 @@ Sets = Mapping[str, Mapping[str, FuzzySet]]
 #: Strengths below the first are near underflow, and are scaled so that the greatest is the second.
 FAINT, RESCALED = 1e-150, 1e-100
 _TINY = math.log(1e-20)  # below this, a product of two degrees is nothing beside their sum
+
+
+class Stored(NamedTuple):
+    """A degree in a buffer. A loop can read many, where loading each would be slow to compile."""
+
+    buffer: Buffer
+    at: int
+
+
+def loaded(degree: Value | Stored) -> Value:
+    return load(*degree) if isinstance(degree, Stored) else degree
 
 
 class Degrees:
@@ -34,7 +47,7 @@ class Degrees:
         given: Mapping[Is, Value] | None = None,
     ) -> None:
         self.sets, self.point, self.inference = sets, point, inference
-        self._known: dict[Is, Value] = dict(given or {})
+        self.known: dict[Is, Value | Stored] = dict(given or {})
 
     @staticmethod
     def of_degree(degree: Value) -> Value:
@@ -44,11 +57,15 @@ class Degrees:
     def of_shape(shape: FuzzySet, x: Value) -> Value:
         return shape.degree(x)
 
+    @staticmethod
+    def plus(a: Value, b: Value) -> Value:
+        return a + b
+
     def of_clause(self, clause: Is) -> Value:
-        if clause not in self._known:
+        if clause not in self.known:
             shape, x = self.sets[clause.variable][clause.term], self.point[clause.variable]
-            self._known[clause] = self.hedged(self.of_shape(shape, x), clause.hedges)
-        return self._known[clause]
+            self.known[clause] = self.hedged(self.of_shape(shape, x), clause.hedges)
+        return loaded(self.known[clause])
 
     def of_premise(self, premise: Premise, degree: Callable[[Is], Value] | None = None) -> Value:
         """`degree` stands in for `of_clause`, and is asked from left to right."""
@@ -83,6 +100,11 @@ class LogDegrees(Degrees):
     def of_shape(shape: FuzzySet, x: Value) -> Value:
         return shape.log_degree(x)
 
+    @staticmethod
+    def plus(a: Value, b: Value) -> Value:
+        least, greatest = minimum(a, b), maximum(a, b)
+        return greatest + log(1 + _ratio(least, greatest))
+
     def complement(self, a: Value) -> Value:
         return log(1 - exp(a))
 
@@ -108,13 +130,7 @@ class LogDegrees(Degrees):
                 return where(least > -math.inf, 0.0, greatest)
             case "nilpotent":
                 return where(falls_short(exp(a), exp(b)), greatest, 0.0)
-        return where(greatest < _TINY, log_sum(a, b), log(super().either(exp(a), exp(b))))
-
-
-def log_sum(a: Value, b: Value) -> Value:
-    """The logarithm of a sum, from those of its parts."""
-    least, greatest = minimum(a, b), maximum(a, b)
-    return greatest + log(1 + _ratio(least, greatest))
+        return where(greatest < _TINY, self.plus(a, b), log(super().either(exp(a), exp(b))))
 
 
 def _ratio(least: Value, greatest: Value) -> Value:

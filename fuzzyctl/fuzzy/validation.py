@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from numbers import Integral
 
 from fuzzyctl.errors import Place, Problems, RuleFileError, hint
@@ -80,7 +80,8 @@ class _Validator:
 
     def check(self) -> None:
         base = self.base
-        self._check_settings(None, tuple(asdict(base.inference).items()))
+        names = [field.name for field in fields(base.inference)]
+        self._check_settings(None, tuple((name, getattr(base.inference, name)) for name in names))
         for block, indices in base.blocks.items():
             self._check_block(block, base.rules[indices[-1]].place)
         self._check_names([*base.parameters, *base.variables], "")

@@ -203,3 +203,39 @@ def test_degrees_that_add_up_to_one_fire_nothing_by_rounding(rules):
 def test_a_strength_on_its_threshold_equals_it(test, value):
     model = fz.parse(HALVES + f"block b(activation={test}(0.5))\nIF x IS low THEN y = 1")
     assert values_at(model, 0.15) == [value, value]
+
+
+def many_rules(block, shape, weight):
+    """Sixty rules in several forms, and one that tests what they conclude."""
+    random, lines = np.random.default_rng(0), []
+    for name in "ab":
+        lines.append(f"input {name} [0, 1]")
+        lines += [f"t{i} = {shape.format(i / 4 - 0.3, i / 4, i / 4 + 0.3)}" for i in range(5)]
+    lines += ["output y [0, 1]: low, middle, high", "default -1", block]
+    for i, j, k in random.integers(5, size=(60, 3)).tolist():
+        premise = f"a IS t{i} {'AND' if k else 'OR'} b IS {'very' * (k == 1)} t{j}"
+        lines.append(
+            f"IF {premise} THEN y IS {['low', 'middle', 'high'][k % 3]} {weight * (j % 2)}"
+        )
+    return fz.parse("\n".join([*lines, "block rest", "IF y IS concluded low THEN y IS high"]))
+
+
+@pytest.mark.parametrize(
+    ("activation", "shape"),
+    [
+        ("highest(3)", "triangle({}, {}, {})"),
+        ("lowest(2)", "gaussian({1}, 0.004)"),
+        ("last(2, 0.1)", "triangle({}, {}, {})"),
+        ("proportional", "gaussian({1}, 0.2)"),
+        ("gt(0.2)", "triangle({}, {}, {})"),
+        ("", "gaussian({1}, 0.004)"),
+    ],
+)
+def test_special_rules_in_a_loop_agree_with_plain_floats(activation, shape, monkeypatch):
+    monkeypatch.setattr("fuzzyctl.fuzzy.strengths.MOST_UNROLLED", 10)
+    monkeypatch.setattr("fuzzyctl.fuzzy.output_rules.MOST_UNROLLED", 10)
+    block = f"block b(activation={activation})" if activation else ""
+    model = many_rules(block, shape, "WITH a - 0.2")
+    points = np.random.default_rng(1).random((12, 2))
+    expected = [model.step((), point, 1.0)[1][0] for point in points.tolist()]
+    assert model.predict(points) == pytest.approx(expected, abs=1e-9)
