@@ -11,6 +11,7 @@ from fuzzyctl.formats.table_numbers import contains, decimal_mark, looks_numeric
 TEXT = np.dtypes.StringDType()
 ROWS_AT_ONCE = 500  # with many more, Python's collector of cycles takes most of the time
 _LARGE = 2**20  # characters; reading fewer takes less time than importing the reader of JSON
+_BLOCK = re.compile(rb"(.{1,65536}[^\n]*)\n?", re.DOTALL)  # whole rows, few enough for the cache
 
 
 def text_columns(text: str, layout: Layout) -> list[np.ndarray]:
@@ -58,10 +59,13 @@ def _as_json(body: str, separator: str, width: int) -> list[np.ndarray] | None:
     separators = data.translate(None, b"0123456789+-.eE\r") + b"\n"
     if separators != row * (len(separators) // width):
         return None
+    commas = bytes.maketrans(row, b"," * width)
+    lists = (b"[%b]" % block[1].translate(commas) for block in _BLOCK.finditer(data))
     try:
-        numbers = from_json(b"[%b]" % data.translate(bytes.maketrans(row, b"," * width)))
-        values = np.fromiter(numbers, float)
+        values = np.concatenate([np.fromiter(from_json(each), float) for each in lists])
     except (ValueError, OverflowError):  # .5 and +1 are not JSON
+        return None
+    if len(values) != len(separators):  # a blank row made a block of its own
         return None
     loses_sign = not values.all() and re.search(rb"-0(?![.\d])", data)  # -0 is a whole number
     return None if loses_sign else list(values.reshape(-1, width).T)

@@ -190,3 +190,11 @@ def test_a_column_answers_to_its_name_without_the_unit(read):
     table = read("Head (m),Temp [°C],Flow (l/s),Flow (gpm)\n1,2,3,4\n")
     assert [table.numbers(name)[0] for name in ("head", "temp", "flow_gpm")] == [1, 2, 4]
     assert not table.has("flow")
+
+
+def test_a_large_table_comes_back_exactly(tmp_path):
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(2, 30_000)) * 10.0 ** random.integers(-300, 300, (2, 30_000))
+    write_table(tmp_path / "large.csv", [("x", x), ("y", y)])
+    table = read_table(tmp_path / "large.csv")
+    np.testing.assert_array_equal([table.numbers("x"), table.numbers("y")], [x, y])
