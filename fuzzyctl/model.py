@@ -135,7 +135,7 @@ class Model:
         save_model(self, path, **options)
 
     def plot(self, *args: Any, **options: Any) -> Any:
-        """A Matplotlib figure of the model. See `fuzzyctl.views.plot_model`."""
+        """A Matplotlib figure of the model. See `fuzzyctl.views.models.plot_model`."""
         from fuzzyctl.views.models import plot_model
 
         return plot_model(self, *args, **options)
