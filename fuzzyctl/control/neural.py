@@ -54,6 +54,7 @@ class NeuralController(Model):
     pole: the share of the present error that it means to leave; 0 is deadbeat.
     blend: the weight of the last target for the output, beside 1 for the new one. If the plant
         has a zero at -blend, this keeps the input from ringing.
+    eases: whether a change of the reference counts as an error, which `pole` then softens too.
     """
 
     needs_dt = False
@@ -72,13 +73,14 @@ class NeuralController(Model):
         span: Span,
         pole: float = 0.0,
         blend: float = 0.0,
+        eases: bool = False,
     ) -> None:
         given = locals().items()
         self.settings = {key: x for key, x in given if key not in ("self", "parts", "__class__")}
         super().__init__(inputs, [output], ranges=dict.fromkeys(inputs, span) | {output: limits})
         self.scheme, self.parts, self.lags = scheme, dict(parts), Lags(*lags)
         self.limits, self.rest, self.gain, self.span = limits, rest, gain, span
-        self.pole, self.blend = pole, blend
+        self.pole, self.blend, self.eases = pole, blend, eases
         if scheme not in SCHEMES:
             raise FuzzyctlError(f"unknown scheme '{scheme}'; {hint(scheme, SCHEMES)}")
         count = self.lags.order + self.lags.past_inputs + 1
@@ -112,7 +114,7 @@ class NeuralController(Model):
         started, full = state.age > 0, state.age >= len(state.us)
         ys = [y, *[where(started, past, y) for past in state.ys]]
         due = where(state.age >= self.lags.horizon, state.references[-1], reference)
-        target = reference - self.pole * (due - y)
+        target = reference - self.pole * ((reference if self.eases else due) - y)
         wanted = (target + self.blend * where(started, state.target, y)) / (1 + self.blend) - y
         learned = when(full, partial(self._review, state, ys), state.learned)
         learned, u = self._act(learned, self.lags.situation(ys, state.us), wanted, state.us[0])

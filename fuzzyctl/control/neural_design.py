@@ -103,17 +103,29 @@ def design_scheme(
         span=(float(rows.situations[:, 0].min()), float(rows.situations[:, 0].max())),
     )
     if pole is None:
-        controller = _fastest_cheap(_settings(controller, structure), plant, scenario, seed)
+        controller = _fastest_cheap(
+            _variants(controller, structure, u not in plant.ranges), plant, scenario, seed
+        )
     else:
         controller = controller.replace(pole=float(pole))
     return controller if adapt else controller.frozen()
 
 
-def _settings(controller: NeuralController, structure: Structure) -> list[NeuralController]:
-    """From the fastest to the gentlest. Cancelling a zero near -1 makes the input ring."""
+def _variants(
+    controller: NeuralController, structure: Structure, unlimited: bool
+) -> list[NeuralController]:
+    """From the fastest to the gentlest.
+
+    Cancelling a zero near -1 makes the input ring. With no limits, nothing else softens a step.
+    """
     leftmost = float(np.median([min(each.real, default=0) for each in zeros(structure)]))
     blends = (0.0, -leftmost) if -leftmost > _RINGING else (0.0,)
-    return [controller.replace(pole=pole, blend=blend) for pole in _POLES for blend in blends]
+    return [
+        controller.replace(pole=pole, blend=blend, eases=eases)
+        for eases in ((False, True) if unlimited else (False,))
+        for pole in _POLES
+        for blend in blends
+    ]
 
 
 def _fastest_cheap(

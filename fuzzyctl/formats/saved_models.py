@@ -142,6 +142,7 @@ class SavedNeuralController(Saved):
     span: tuple[float, float]
     pole: float
     blend: float = Field(0.0, ge=0)
+    eases: bool = False
 
     def build(self) -> NeuralController:
         parts = {role: part.build() for role, part in self.parts.items()}

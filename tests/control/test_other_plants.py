@@ -77,6 +77,13 @@ def test_a_neural_scheme_does_not_make_an_unlimited_input_ring(scheme, tmp_path)
     assert run["y"][-1] == pytest.approx(1, abs=1e-3)
 
 
+def test_a_neural_scheme_eases_an_unlimited_input_into_a_step():
+    plant, step = fz.transfer_function(1, [1, 0.3, 1], dt=0.1), fz.step(0, 1, at=5)
+    run = fz.simulate(plant, "backthrough", reference=step)
+    assert run.metrics["u"]["peak"] < 20  # meeting it in one sample takes 200
+    assert run["y"][-1] == pytest.approx(1, abs=1e-3)
+
+
 def test_a_python_control_system_serves_as_the_controller():
     plant, lead = ct.tf(2, [1, 3, 1]), ct.tf([2, 1], [1, 0])
     run = fz.simulate(fz.load_plant(plant, dt=0.1), lead, reference=1, duration=8)
