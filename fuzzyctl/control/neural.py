@@ -55,6 +55,7 @@ class NeuralController(Model):
     blend: the weight of the last target for the output, beside 1 for the new one. If the plant
         has a zero at -blend, this keeps the input from ringing.
     eases: whether a change of the reference counts as an error, which `pole` then softens too.
+    holdback: the share of the way to the forward model's solution that the input does not go.
     """
 
     needs_dt = False
@@ -74,13 +75,14 @@ class NeuralController(Model):
         pole: float = 0.0,
         blend: float = 0.0,
         eases: bool = False,
+        holdback: float = 0.0,
     ) -> None:
         given = locals().items()
         self.settings = {key: x for key, x in given if key not in ("self", "parts", "__class__")}
         super().__init__(inputs, [output], ranges=dict.fromkeys(inputs, span) | {output: limits})
         self.scheme, self.parts, self.lags = scheme, dict(parts), Lags(*lags)
         self.limits, self.rest, self.gain, self.span = limits, rest, gain, span
-        self.pole, self.blend, self.eases = pole, blend, eases
+        self.pole, self.blend, self.eases, self.holdback = pole, blend, eases, holdback
         if scheme not in SCHEMES:
             raise FuzzyctlError(f"unknown scheme '{scheme}'; {hint(scheme, SCHEMES)}")
         count = self.lags.order + self.lags.past_inputs + 1
@@ -137,6 +139,8 @@ class NeuralController(Model):
             output = partial(forward.output, learned["forward"])
             method = solve_linear if forward.is_linear else solve
             solved = method(lambda u: output([*now, u]) - wanted, last, self.limits)
+            if self.holdback:
+                solved = solved + self.holdback * (last - solved)
             if self.scheme == "backthrough":
                 return learned, solved
             taught = self.parts["inverse"].teach(learned["inverse"], [*now, wanted], solved, True)

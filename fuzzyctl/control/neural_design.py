@@ -23,6 +23,7 @@ from fuzzyctl.learn.rbf import RBF
 from fuzzyctl.learn.svm import SupportVectorRegressor
 from fuzzyctl.neural.network import Network
 from fuzzyctl.simulation import checks
+from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.loop import ClosedLoop
 from fuzzyctl.simulation.plant import Plant
 from fuzzyctl.simulation.runner import run_episodes
@@ -40,6 +41,7 @@ _LIKELY_CHANGE = 0.25  # of a plant, in deviations of what a network predicts
 _MOST_VARIANCE = 300  # the variance of a network's first output, in units of that of one sample
 _STABLE = 0.9999  # the largest zero that counts as inside the unit circle
 _RINGING = 0.3  # the size of a negative zero whose ringing does not die at once
+_HOLDBACK = 1 / 6
 _NO_LIMIT = 1e30
 _POLES = (0.0, 0.6, 0.85, 0.95, 0.98, 0.99)
 _TRIAL = 2**40  # the number of an episode that no user will be scored on
@@ -103,28 +105,29 @@ def design_scheme(
         span=(float(rows.situations[:, 0].min()), float(rows.situations[:, 0].max())),
     )
     if pole is None:
-        controller = _fastest_cheap(
-            _variants(controller, structure, u not in plant.ranges), plant, scenario, seed
-        )
+        variants = _variants(controller, structure, Conditions(plant, scenario))
+        controller = _fastest_cheap(variants, plant, scenario, seed)
     else:
         controller = controller.replace(pole=float(pole))
     return controller if adapt else controller.frozen()
 
 
 def _variants(
-    controller: NeuralController, structure: Structure, unlimited: bool
+    controller: NeuralController, structure: Structure, conditions: Conditions
 ) -> list[NeuralController]:
-    """From the fastest to the gentlest.
-
-    Cancelling a zero near -1 makes the input ring. With no limits, nothing else softens a step.
-    """
+    """The settings that are worth a trial, with those that are preferred first."""
     leftmost = float(np.median([min(each.real, default=0) for each in zeros(structure)]))
-    blends = (0.0, -leftmost) if -leftmost > _RINGING else (0.0,)
+    rings = -leftmost > _RINGING
+    # Noise can take a fitted zero from near -1 to beyond it, where exact solutions diverge.
+    noisy = any([*conditions.noise.values(), *conditions.quantisation.values()])
+    risky = rings and noisy and controller.scheme.startswith("backthrough")
+    unlimited = controller.outputs[0] not in conditions.plant.ranges
     return [
-        controller.replace(pole=pole, blend=blend, eases=eases)
-        for eases in ((False, True) if unlimited else (False,))
+        controller.replace(pole=pole, blend=blend, eases=eases, holdback=holdback)
+        for holdback in ([_HOLDBACK, 0.0] if risky else [0.0])
+        for eases in ([False, True] if unlimited else [False])
         for pole in _POLES
-        for blend in blends
+        for blend in ([0.0, -leftmost] if rings else [0.0])
     ]
 
 

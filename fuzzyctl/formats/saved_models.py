@@ -143,6 +143,7 @@ class SavedNeuralController(Saved):
     pole: float
     blend: float = Field(0.0, ge=0)
     eases: bool = False
+    holdback: float = Field(0.0, ge=0, lt=1)
 
     def build(self) -> NeuralController:
         parts = {role: part.build() for role, part in self.parts.items()}

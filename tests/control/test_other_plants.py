@@ -84,6 +84,12 @@ def test_a_neural_scheme_eases_an_unlimited_input_into_a_step():
     assert run["y"][-1] == pytest.approx(1, abs=1e-3)
 
 
+def test_noise_does_not_make_the_solved_input_diverge():
+    plant = fz.transfer_function(1, [1, 0.3, 1], dt=0.1)
+    runs = fz.simulate(plant, "backthrough", reference=fz.square(1, 0, 20), noise=1e-3, episodes=8)
+    assert abs(runs["u"]).max() < 20
+
+
 def test_a_python_control_system_serves_as_the_controller():
     plant, lead = ct.tf(2, [1, 3, 1]), ct.tf([2, 1], [1, 0])
     run = fz.simulate(fz.load_plant(plant, dt=0.1), lead, reference=1, duration=8)

@@ -127,3 +127,33 @@ def test_a_mistake_in_a_plant_file_has_its_place(tmp_path, old, new, message):
     (tmp_path / "mine.py").write_text(TANK.replace(old, new))
     with refused(message):
         fz.simulate(tmp_path / "mine.py")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: tank(dt=None), "give the plant a sample time"),
+        (lambda: tank(states=[1]), "states must be a list of names"),
+        (lambda: tank(params=[1]), "params must be a dict"),
+        (lambda: tank(params={"area": np.nan}), "'area' is NaN"),
+        (lambda: tank(outputs=lambda level: level), "outputs must name each function"),
+        (lambda: tank(initial=[1, 2, 3]), "must be a number or a range"),
+        (lambda: tank(fails=3), "fails must be a function"),
+        (lambda: tank(inputs={"valve": 3}), "must be a pair"),
+        (lambda: fz.state_space([[1, 2], [3]], 1, dt=1), "A must be a matrix of numbers"),
+        (lambda: fz.state_space(1, np.inf, dt=1), "B must be a matrix of finite numbers"),
+        (lambda: fz.state_space(1, 1, 1, [1, 2], dt=1), "D must have C's rows"),
+        (lambda: fz.state_space(1, 1, states=["a", "b"], dt=1), "but 2 are named"),
+        (lambda: fz.ramp(0, 1, 2, end=1), "must end after it starts"),
+        (lambda: fz.recorded([0, 1], [0]), "2 times but 1 values"),
+        (lambda: fz.recorded([1, 0], [0, 0]), "0 follows 1"),
+        (lambda: fz.Network(sensor=1), "sensor must be a Clock"),
+        (lambda: fz.Network(tasks=[1]), "tasks must be a list of Loads"),
+        (lambda: fz.Scenario(network=1), "network must be a Network"),
+        (lambda: fz.simulate(tank(), 3), "a controller is a model or a function"),
+        (lambda: fz.simulate(tank(), lambda: 0, wire=["e"]), "wire must map"),
+    ],
+)
+def test_a_malformed_description_is_refused(make, message):
+    with refused(message):
+        make()

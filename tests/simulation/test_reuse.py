@@ -4,9 +4,11 @@ import gc
 import inspect
 import math
 import pickle
+import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -261,6 +263,22 @@ def make(enclosed):
         plant = fz.Plant(update, states=["x"], inputs=["u"], dt=1, params=params)
         run = fz.simulate(plant, initial=6, duration=1)
         assert run["x"][1] == pytest.approx(update(0, [6], [0], params))
+
+
+def test_a_change_in_a_module_or_an_attribute_is_seen(monkeypatch):
+    def importing(x):
+        import settings_of_a_test
+
+        return settings_of_a_test.level * (x > 5)
+
+    def with_attribute(x):
+        return with_attribute.level * (x > 5)
+
+    monkeypatch.setitem(sys.modules, "settings_of_a_test", module := ModuleType("settings"))
+    for level in (3, 4):
+        module.level = with_attribute.level = level
+        for controller in (importing, with_attribute):
+            assert fz.simulate(lag(), controller, initial=6, duration=1)["u"][0] == level
 
 
 def test_an_edited_rule_file_is_read_again(tmp_path):
