@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from fuzzyctl.errors import FuzzyctlError, hint
 
@@ -96,7 +96,7 @@ def load_plant(source: Any, /, **params: Any) -> "Plant":
     return load_plant(plant, **params)
 
 
-def is_method(controller: Any) -> bool:
+def is_method(controller: Any) -> TypeGuard[str]:
     """Whether it is the name of a design method."""
     from fuzzyctl.control.design import METHODS
 
