@@ -14,7 +14,7 @@ from fuzzyctl.fuzzy.rulebase import Call, Expression, Number, names_in, parts
 from fuzzyctl.fuzzy.shapes import FuzzySet, Polyline
 
 _JUMPING = {*COMPARISONS, "sign", "floor", "ceil", "round", "mod", "tan", "atan2"}
-_LEAST_JUMP = 1e-5  # of a degree, or of an output's spread
+_LEAST_JUMP = 1e-5  # of a set's height, or of an output's spread
 _HALVINGS = 64
 
 
@@ -41,7 +41,7 @@ def is_continuous(model: FuzzyModel) -> bool:
         or any(i.defuzzify not in ("centroid", "weighted_sum") for i in inferences)
         or any(norm in astuple(i) for i in inferences for norm in ABRUPT_NORMS)
         or any(_may_jump(part, model) for formula in formulas for part in parts(formula))
-        or any(_has_edge(shape, span) for shape, span in _tested_sets(model))
+        or any(has_edge(shape, span) for shape, span in _tested_sets(model))
     )
 
 
@@ -62,13 +62,13 @@ def _may_jump(part: Expression, model: FuzzyModel) -> bool:
     return part.function in _JUMPING
 
 
-def _has_edge(shape: FuzzySet, span: Span | None) -> bool:
+def has_edge(shape: FuzzySet, span: Span | None) -> bool:
     """A set is smooth between its knots, so a vertical edge can only stand on one."""
     knots = np.array(shape.knots(-np.inf, np.inf))
     sides = [np.nextafter(knots, -np.inf), knots, np.nextafter(knots, np.inf)]
     with np.errstate(all="ignore"):
         degrees = [shape.degree(np.clip(x, *span) if span else x) for x in sides]
-    return bool((np.ptp(degrees, axis=0) > _LEAST_JUMP).any())
+    return bool((np.ptp(degrees, axis=0) > _LEAST_JUMP * np.max(degrees, initial=0)).any())
 
 
 def _find_jump(surface: Surface, name: str) -> Finding | None:

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from fuzzyctl.checking.findings import Finding, spell
+from fuzzyctl.checking.jumps import has_edge
 from fuzzyctl.checking.rules import canonical
 from fuzzyctl.checking.surface import Surface
 from fuzzyctl.fuzzy.formulas import evaluate
@@ -78,12 +79,20 @@ class _Mirror:
             return found[0] if last.value % 2 else abs(found[0])
         return -1 if formula.function in _ODD_FUNCTIONS and {*found} == {-1} else 0
 
+    def _is_fair(self, variable: Variable) -> bool:
+        """Whether its defuzzifier favours neither side."""
+        inference, sets = self.model.base.inference_of(variable), self.engine.sets[variable.name]
+        # A sampled bisector takes the first sample past half, and a sample may just miss an edge.
+        leans = inference.samples and (
+            inference.defuzzify == "bisector"
+            or any(has_edge(s, variable.range) for s in sets.values() if s.singleton is None)
+        )
+        return inference.defuzzify in _FAIR_METHODS and inference.merge == "values" and not leans
+
     def _keeps_rules(self, variable: Variable, parity: int) -> bool:
-        base, inference = self.model.base, self.model.base.inference_of(variable)
-        is_fair = inference.defuzzify in _FAIR_METHODS and inference.merge == "values"
-        middle = self._middle(variable.name)
+        base, middle = self.model.base, self._middle(variable.name)
         default = math.nan if variable.default is None else float(variable.default)
-        if self.engine.special or not is_fair or abs(default - middle) > 0:
+        if self.engine.special or not self._is_fair(variable) or abs(default - middle) > 0:
             return False
 
         def clause_key(mirrored: bool, clause: Is) -> Hashable:

@@ -164,6 +164,37 @@ def test_symmetry_is_proved_or_refuted():
     assert model(**found.at) + model(**found.other) != pytest.approx(1)
 
 
+@pytest.mark.parametrize(
+    ("method", "inset", "is_symmetric"),
+    [("centroid", 0.1, True), ("centroid", 0, False), ("bisector", 0.1, False)],
+)
+def test_samples_may_break_the_symmetry_of_mirrored_rules(method, inset, is_symmetric):
+    model = fz.parse(f"""
+        inference mamdani(samples=11, defuzzify={method})
+        input x [-1, 1]: minus, plus
+        output y [-1, 1]
+          minus = trapezoid(-0.6 - {inset}, -0.6, -0.2, -0.2 + {inset})
+          plus = trapezoid(0.2 - {inset}, 0.2, 0.6, 0.6 + {inset})
+        IF x IS minus THEN y IS minus
+        IF x IS plus THEN y IS plus
+    """)
+    x = np.linspace(0, 1, 21)
+    assert np.allclose(model(x), -model(-x)) == is_symmetric
+    assert ("symmetry" in proved(fz.check(model, symmetry=True))) == is_symmetric
+
+
+def test_the_edge_of_a_very_low_set_is_a_jump():
+    model = fz.parse("""
+        input x [0, 1]
+          low = 0.000001 * trapezoid(-1, -1, 0.6, 0.6)
+          high = 0.000001 * trapezoid(0.4, 0.4, 2, 2)
+        output y
+        IF x IS low THEN y = 0
+        IF x IS high THEN y = 1
+    """)
+    assert [found.kind for found in fz.check(model)] == ["jump"]
+
+
 ABRUPT_HALVES = """
 inference additive(and={})
 input x [{}]: low, high
