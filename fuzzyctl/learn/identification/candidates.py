@@ -23,6 +23,9 @@ _ROWS = 4000  # with a horizon, a shorter log is played more than once, from oth
 _SMOOTHINGS = (3, 12)  # in samples
 _SLACK = 3  # times the linear model's worst miss
 _MOST_SPARE = 0.25  # of the logged range, by which the slack may exceed that miss
+#: Shares of the logged range, by which outputs may leave it: the first that proves safe.
+MARGINS = (1.0, 0.6, 0.35, 0.2, 0.1)
+_STUCK = 0.5  # of the logged range: an upset that ends so far beyond its slack has not come back
 _EXACT = 1e-6  # errors below this many deviations count as equal
 # Twice the parameters must lower the error by a factor of 2 to this power. In a log of more than so
 # many samples a smaller gain is real, and the power falls as the root of their number.
@@ -97,6 +100,23 @@ class Trainer:
         later = self._scored(shape, code, Estimate(model, state))
         return later if later.score < 1.5 * candidate.score else candidate
 
+    def confined(self, candidate: Candidate, log: Log) -> Candidate:
+        """With the widest bounds from which the model comes back, as the linear one does.
+
+        Training it to come back from so far would spoil its fit where there is data.
+        """
+        shape, code, (model, _) = candidate[:3]
+        for margin in () if shape.family is LINEAR else MARGINS:
+            if margin < MARGINS[0]:
+                code = FreeRun(model, code.order, log.bounds(margin))
+            runs = self._guided(
+                Runs.returns(self.log, shape.lags, self.seed, code.bounds), shape.lags
+            )
+            misses = runs.misses(runs.run(code, model.parameters)[0])[~runs.held] * runs.unit
+            if (abs(misses) <= _STUCK * np.ptp(log.y, axis=0)).all():
+                break
+        return candidate._replace(code=code)
+
     def _code(self, shape: Shape, model: Model) -> FreeRun:
         """Models that differ only in their delays share their machine code."""
         key = shape.family, shape.size, shape.lags.order
@@ -146,17 +166,20 @@ class Trainer:
         return Runs.of(log, lags, self.horizon or len(log), passes, hold)
 
     def _upsets(self, lags: Lags, draw: int) -> Runs:
-        """Where the log says nothing, a model should stay near the linear one."""
         if (lags, draw) not in self._made_upsets:
-            guide = self.candidate(Shape(LINEAR, lags))
-            logged = self._logged(lags, self.log, hold=False).starting(guide.estimate.state)
-            worst = abs(logged.misses(guide.run(logged)[0]) * logged.unit).max(axis=0)
             runs = Runs.upsets(self.log, lags, self.seed + draw)
-            near = np.nan_to_num(guide.run(runs)[0]).clip(*self.bounds.T)
-            # Beside a poor linear model, a slack that reached the bounds would excuse a runaway.
-            slack = np.minimum(_SLACK * worst, worst + _MOST_SPARE * np.ptp(self.log.y, axis=0))
-            self._made_upsets[lags, draw] = runs._replace(Y=near, slack=runs.slack + slack)
+            self._made_upsets[lags, draw] = self._guided(runs, lags)
         return self._made_upsets[lags, draw]
+
+    def _guided(self, runs: Runs, lags: Lags) -> Runs:
+        """Where the log says nothing, a model should stay near the linear one."""
+        guide = self.candidate(Shape(LINEAR, lags))
+        logged = self._logged(lags, self.log, hold=False).starting(guide.estimate.state)
+        worst = abs(logged.misses(guide.run(logged)[0]) * logged.unit).max(axis=0)
+        near = np.nan_to_num(guide.run(runs)[0]).clip(*self.bounds.T)
+        # Beside a poor linear model, a slack that reached the bounds would excuse a runaway.
+        slack = np.minimum(_SLACK * worst, worst + _MOST_SPARE * np.ptp(self.log.y, axis=0))
+        return runs._replace(Y=near, slack=runs.slack + slack)
 
     def _scored(self, shape: Shape, code: FreeRun, estimate: Estimate) -> Candidate:
         parameters = estimate.model.parameters

@@ -11,7 +11,7 @@ from fuzzyctl.errors import InputError
 from fuzzyctl.fuzzy.knobs import KnobModel
 from fuzzyctl.fuzzy.model import FuzzyModel
 from fuzzyctl.learn.fuzzy.from_network import rule_base
-from fuzzyctl.learn.identification.candidates import Candidate, Trainer
+from fuzzyctl.learn.identification.candidates import MARGINS, Candidate, Trainer
 from fuzzyctl.learn.identification.families import FUZZY, LINEAR, family_of
 from fuzzyctl.learn.identification.lags import Lags, with_changes
 from fuzzyctl.learn.identification.logs import Log, as_log
@@ -65,9 +65,7 @@ def identify(
     delays = _delays(delay, log)
     cut = len(log) - int(_HELD_OUT * len(log))
     _check(log, cut, Lags(lags or 1, delays or ()), size)
-    low, high = np.array([log.ranges[name] for name in log.outputs]).T
-    bounds = np.column_stack([2 * low - high, 2 * high - low])
-    seen, parallel = log.part(0, cut), training == "parallel"
+    seen, parallel, bounds = log.part(0, cut), training == "parallel", log.bounds(MARGINS[0])
     trainer = Trainer(_most_varied(seen), parallel, horizon, whole(seed, "seed", 0), bounds)
     search, interrupted = Search(trainer, lags, delays, size, progress), False
     finished: list[Candidate] = []
@@ -85,7 +83,8 @@ def identify(
     tried = [(shape, candidate.validation) for shape, candidate in search.tried.items()]
     baseline = measured(linear, log, cut, horizon)[0]
     report = Report(log, cut, tested.shape, horizon, errors, baseline, run, tried, interrupted)
-    return IdentifiedPlant(_narx([tested, *finished][-1], log, horizon), report)
+    final = trainer.confined([tested, *finished][-1], log)
+    return IdentifiedPlant(_narx(final, log, horizon), report)
 
 
 def _delays(given: Any, log: Log) -> tuple[int, ...] | None:

@@ -44,6 +44,11 @@ class Log:
         """Each output's standard deviation."""
         return self.scaling.spread[: len(self.outputs)]
 
+    def bounds(self, margin: float) -> np.ndarray:
+        """Each output's range with a share of itself on each side, as (outputs, 2)."""
+        low, high = self.y.min(axis=0), self.y.max(axis=0)
+        return np.column_stack([low - margin * (high - low), high + margin * (high - low)])
+
     @cached_property
     def ranges(self) -> dict[str, tuple[float, float]]:
         ends = zip(self.signals.min(0).tolist(), self.signals.max(0).tolist(), strict=True)

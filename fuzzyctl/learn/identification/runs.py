@@ -12,9 +12,6 @@ from fuzzyctl.learn.identification.logs import Log
 _BLOCKS, _HELD_EVERY = 20, 4
 _UPSETS, _UPSET_LENGTH = 40, 60
 _UPSET_MARGIN = 0.2  # of the logged range, by which an upset may start outside it
-# A far upset is a usual one stretched about the middle of the logged ranges. It may miss by this
-# share of an output's range more, so that only a runaway pays.
-_FAR_OUTPUTS, _FAR_INPUTS, _FAR_SLACK = 1.7, 1.4, 0.5
 _WORST = 1e50  # stands for the miss of a run that has diverged
 
 
@@ -58,17 +55,15 @@ class Runs(NamedTuple):
         shares = random.uniform(-_UPSET_MARGIN, 1 + _UPSET_MARGIN, Y.shape)
         levels = log.y.min(axis=0) + shares * np.ptp(log.y, axis=0)
         X[:, : lags.order * len(log.outputs)] = np.repeat(levels, lags.order, axis=1)
-        usual = cls(X, Y, order % _UPSET_LENGTH == 0, order < 0, 0 * Y, log.spread)
-        return usual.followed_by(usual._far(log, lags))
+        return cls(X, Y, order % _UPSET_LENGTH == 0, order < 0, 0 * Y, log.spread)
 
-    def _far(self, log: Log, lags: Lags) -> Self:
-        """Half of these upsets, from further out and with inputs beyond the logged ones."""
-        X, Y, restarts, held, slack = (part[: len(part) // 2] for part in self[:-1])
-        middle = np.repeat(np.mean([*log.ranges.values()], axis=1), lags.order)
-        stretch = np.full(len(middle), _FAR_INPUTS)
-        stretch[: lags.order * len(log.outputs)] = _FAR_OUTPUTS
-        slack = slack + _FAR_SLACK * np.ptp(log.y, axis=0)
-        return type(self)(middle + stretch * (X - middle), Y, restarts, held, slack, self.unit)
+    @classmethod
+    def returns(cls, log: Log, lags: Lags, seed: int, bounds: np.ndarray) -> Self:
+        """Upsets that start on the `bounds`. All but the last third of each is held out."""
+        runs, fed_back = cls.upsets(log, lags, seed), lags.order * len(bounds)
+        low, high = np.repeat(bounds, lags.order, axis=0).T
+        runs.X[:, :fed_back] = np.where(runs.X[:, :fed_back] < (low + high) / 2, low, high)
+        return runs._replace(held=np.arange(len(runs.X)) % _UPSET_LENGTH < 2 * _UPSET_LENGTH // 3)
 
     def followed_by(self, other: Self) -> Self:
         X, Y, restarts, held, slack = map(np.concatenate, zip(self[:-1], other[:-1], strict=True))
