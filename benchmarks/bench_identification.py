@@ -1,19 +1,14 @@
-"""Identification and free runs against sysidentpy.
+"""Identification and free runs against sysidentpy."""
 
-Run as a script on a CSV file, it is the peer's side of the row for the command line.
-"""
-
-import subprocess
-import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from harness import Row, best_time
 from sysidentpy.basis_function import Polynomial
 from sysidentpy.model_structure_selection import FROLS
 from sysidentpy.parameter_estimation import LeastSquares
+
+import fuzzyctl as fz
 
 SAMPLES, LONG, KNOWN = 2000, 50_000, 30
 
@@ -52,14 +47,16 @@ def peer_fit_and_check(u, y):
 
 
 def rows(rng):
-    import fuzzyctl as fz  # not above, where the peer's command would pay for it
-
     log, long_log, new = tank(rng, noise=0.01), tank(rng, LONG, 0.01), tank(rng)
     given = partial(fz.identify, lags=2, delay=0, size=3)
+    searched, one_step = (partial(f, training="series-parallel") for f in (fz.identify, given))
     for job, fit, peer_job, data in (
         ("identify a noisy tank, with a search", fz.identify, peer_search, log),
         ("identify it, lags and size given", given, peer_fit_and_check, log),
         (f"the same from {LONG:,} samples", given, peer_fit_and_check, long_log),
+        ("series-parallel, as the peer trains, with a search", searched, peer_search, log),
+        ("series-parallel, lags and size given", one_step, peer_fit_and_check, log),
+        (f"series-parallel, {LONG:,} samples", one_step, peer_fit_and_check, long_log),
     ):
         plant, peer = fit(*data), peer_job(*data)
         runs = partial(plant.simulate, new[0], new[1][:KNOWN]), partial(peer_run, peer, *new)
@@ -69,20 +66,3 @@ def rows(rng):
         yield Row(job, "log", ours, "sysidentpy", theirs, note=note)
     ours, theirs = (best_time(run, SAMPLES) for run in runs)
     yield Row("free run of an identified tank", "sample", ours, "sysidentpy", theirs)
-    yield _command(log)
-
-
-def _command(log):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "log.csv")
-        np.savetxt(path, np.column_stack(log), "%.6f", ",", header="u,y", comments="")
-        command = [Path(sys.executable).with_name("fuzzyctl"), "identify", path]
-        commands = [*command, "--input", "u", "--output", "y"], [sys.executable, __file__, path]
-        run = partial(subprocess.run, check=True, capture_output=True)
-        ours, theirs = (best_time(partial(run, each)) for each in commands)
-    note = "with a search; imports and compiling included"
-    return Row("fuzzyctl identify", "command", ours, "sysidentpy", theirs, note=note)
-
-
-if __name__ == "__main__":
-    peer_search(*np.loadtxt(sys.argv[1], delimiter=",", skiprows=1, unpack=True))

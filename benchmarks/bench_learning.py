@@ -1,13 +1,12 @@
 """Linear units against padasip and scikit-learn, and networks and SVMs against scikit-learn."""
 
-import time
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import padasip
+from first_fit import first_fit, fit
 from harness import Row, best_time
 from sklearn import linear_model
 from sklearn.compose import TransformedTargetRegressor
@@ -45,19 +44,24 @@ def rows(rng: np.random.Generator) -> Iterator[Row]:
     first = make_friedman1(4000, noise=0.5, random_state=seed)
     third = make_friedman3(4000, noise=0.02, random_state=seed)
     networks = [MLPRegressor(**each, max_iter=2000, random_state=0) for each in _PEER_SETTINGS]
-    yield _fit("MLP, Friedman 1", MLP(), networks, *first)
-    yield _fit("MLP, Friedman 3", MLP(), networks, *third)
-    yield _fit("MLP, 200 rows", MLP(), networks, *[part[:400] for part in first])
+    yield from _fits({"MLP, Friedman 1": MLP()}, networks, *first)
+    yield from _fits({"MLP, Friedman 3": MLP()}, networks, *third)
+    # The second of a pair has settings that ask for less work, to come nearer the peer's error.
+    pair = {"MLP, 200 rows": MLP(), "MLP, 200 rows, 6 neurons": MLP(6)}
+    yield from _fits(pair, networks, *[part[:400] for part in first])
     wide = MLPRegressor(
         hidden_layer_sizes=(64, 64), activation="tanh", solver="lbfgs", max_iter=300
     )
-    yield _fit("MLP of 64 × 64 neurons", MLP((64, 64)), [wide], *first)
+    brief = MLP((64, 64), penalty=1, epochs=80)
+    pair = {"MLP of 64 × 64 neurons": MLP((64, 64)), "The same, 80 steps at a penalty of 1": brief}
+    yield from _fits(pair, [wide], *first)
     radial = make_pipeline(
         Nystroem(n_components=256, random_state=0), linear_model.RidgeCV(_PENALTIES)
     )
-    yield _fit("RBF", RBF(), [GridSearchCV(radial, {"nystroem__gamma": _GAMMAS}, cv=3)], *third)
+    search = GridSearchCV(radial, {"nystroem__gamma": _GAMMAS}, cv=3)
+    yield from _fits({"RBF": RBF(), "RBF, 64 centres": RBF(64)}, [search], *third)
     search = GridSearchCV(SVR(epsilon=0.05), {"C": [1, 10, 100], "gamma": _GAMMAS[1:]}, cv=3)
-    yield _fit("SVR, with a search", SupportVectorRegressor(), [search], *third)
+    yield from _fits({"SVR, with a search": SupportVectorRegressor()}, [search], *third)
     for layers in ((64, 64), (256, 256)):
         yield _prediction(rng, layers)
 
@@ -103,21 +107,13 @@ def _linear_units(rng: np.random.Generator, count: int, inputs: int) -> Iterator
         yield Row(f"{name}, {count:,} rows", "fit", ours, "scikit-learn", theirs)
 
 
-def _fit(job: str, estimator: Any, peers: list[Any], X: np.ndarray, y: np.ndarray) -> Row:
-    """Ours, against the one of the peers that does best on held-out rows."""
-    half = len(X) // 2
-
-    def trial(estimator: Any) -> tuple[float, float]:
-        start = time.perf_counter()
-        with warnings.catch_warnings(action="ignore"):
-            estimator.fit(X[:half], y[:half])
-        seconds = time.perf_counter() - start
-        return float(np.sqrt(np.mean((estimator.predict(X[half:]) - y[half:]) ** 2))), seconds
-
-    error, ours = trial(estimator)
-    their_error, theirs = min(trial(_scaled(peer)) for peer in peers)
-    note = f"held-out RMSE {error:.3g} against {their_error:.3g}; compiling included"
-    return Row(job, "fit", ours, "scikit-learn", theirs, 2, note)
+def _fits(jobs: dict[str, Any], peers: list[Any], X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
+    """Each of ours, against the one of the peers that does best on held-out rows."""
+    theirs = min(fit(_scaled(peer), X, y, len(X) // 2) for peer in peers)
+    for job, estimator in jobs.items():
+        ours = first_fit(estimator, X, y, len(X) // 2)
+        note = f"held-out RMSE {ours.error:.3g} against {theirs.error:.3g}; compiling included"
+        yield Row(job, "fit", ours.seconds, "scikit-learn", theirs.seconds, 2, note)
 
 
 def _scaled(peer: Any) -> Any:
