@@ -11,6 +11,7 @@ from fuzzyctl.learn.incremental import Incremental
 from fuzzyctl.learn.least_squares import shortest, triangular
 from fuzzyctl.learn.online import LMS, NLMS, RLS, Rule, StableLMS
 from fuzzyctl.neural.network import Network
+from fuzzyctl.simulation.checks import fits_in_memory
 
 _ONLINE = ("lms", "nlms", "rls")
 METHODS = ("pseudoinverse", "newton", "gradient", *_ONLINE)
@@ -100,7 +101,9 @@ class Adaline(Regressor, Incremental):
 
     def _design(self, data: Data, scaled: bool) -> np.ndarray:
         """Start the unit, and give its features. All the work goes column by column."""
-        design = np.empty((len(data.X), len(data.inputs) + bool(self.fit_intercept)), order="F")
+        count = len(data.inputs) + bool(self.fit_intercept)
+        fits_in_memory(8 * count**2, f"solving for {count:,} weights", "use the method 'nlms'")
+        design = np.empty((len(data.X), count), order="F")
         X, ones = np.hsplit(design, [len(data.inputs)])
         X[:], ones[:] = data.X, 1.0
         self._start(replace(data, X=X), scaled)

@@ -6,6 +6,7 @@ Each calls `watch(fit)` after every step, which raises StopIteration to end it.
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import count
 
 import numpy as np
 from scipy import optimize
@@ -59,6 +60,21 @@ def train(
     with suppress(StopIteration):
         optimiser(training, network.parameters, watch)
     return stopping.error, network.with_parameters(stopping.best)
+
+
+def finish(network: Network, data: Data, optimiser: Optimiser, steps: int) -> Network:
+    """The network after some more steps, which see the validation rows too."""
+    reached, taken = network.parameters, count(1)
+
+    def watch(fit: Fit) -> None:
+        nonlocal reached
+        if next(taken) > steps:
+            raise StopIteration
+        reached = fit.parameters.copy()
+
+    with suppress(StopIteration):
+        optimiser(Objective(network, *data.scaled()), network.parameters, watch)
+    return network.with_parameters(reached)
 
 
 def marquardt(

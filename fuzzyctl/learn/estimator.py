@@ -1,6 +1,7 @@
 """What every estimator shares: checks, names, scaling, a history, and surviving Ctrl-C."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral, Real
@@ -98,8 +99,7 @@ class Estimator(BaseEstimator):
             raise FitError(f"X has {len(rows)} rows, but y has {len(targets)}")
         inputs = column_names(inputs, rows.shape[1], "x")
         outputs = column_names(outputs, targets.shape[1], "y")
-        names = inputs + outputs
-        if twice := [name for name in names if names.count(name) > 1]:
+        if twice := [name for name, count in Counter(inputs + outputs).items() if count > 1]:
             raise FitError(f"two columns are called '{twice[0]}'")
         _require_finite(rows, inputs)
         _require_finite(targets, outputs)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from fuzzyctl.learn.classifier import Classifier
 from fuzzyctl.learn.data import Data, FitError
 from fuzzyctl.learn.estimator import Estimator, Regressor
 from fuzzyctl.learn.marquardt import Evidence, LevenbergMarquardt, Penalty
-from fuzzyctl.learn.objective import Objective
 from fuzzyctl.model import Model
 from fuzzyctl.neural.layers import Layers, fresh_mlp, layered
 from fuzzyctl.neural.network import Network
@@ -20,12 +19,12 @@ from fuzzyctl.neural.network import Network
 #: The most steps of each method, and how many may pass with no progress.
 _STEPS = {
     "lm": (200, 8),
-    "bfgs": (3000, 100),
+    "bfgs": (3000, 60),
     "cg": (3000, 100),
     "batch": (10_000, 500),
     "online": (2000, 100),
 }
-_LAST_STEPS = 15
+_LAST_STEPS = 15  # on all the rows
 _MOST_PARAMETERS = 1_000_000
 _MOST_FOR_LM = 800  # parameters: its work grows as their cube
 
@@ -78,11 +77,18 @@ class _MLP(Estimator):
         rows = data.split(self.validation, random)
         steps, patience = self.epochs or _STEPS[method][0], _STEPS[method][1]
         train = partial(descent.train, self, network, data, rows, steps=steps, patience=patience)
-        validated = len(rows[1]) > 0
-        if method != "lm" or not validated or self.penalty is not None:
-            return data.restore(train(self._optimiser(method, random, validated))[1])
-        groups = _groups(len(inputs), sizes, len(outputs))
-        return data.restore(_most_probable(train, data, groups, len(rows[1])))
+        held = len(rows[1])
+        if method == "lm" and held and self.penalty is None:
+            groups = _groups(len(inputs), sizes, len(outputs))
+            optimiser, network = _most_probable(train, data, groups, held)
+            return data.restore(descent.finish(network, data, optimiser, _LAST_STEPS))
+        optimiser = self._optimiser(method, random, validated=held > 0)
+        network = train(optimiser)[1]
+        if held and method in ("bfgs", "cg"):
+            # Stopping early is what keeps such a network from the noise, so add only a little.
+            useful = int(np.argmin([step.error for step in self.history_] or [0]))
+            network = descent.finish(network, data, optimiser, min(useful // 4, 3 * _LAST_STEPS))
+        return data.restore(network)
 
     def _optimiser(self, method: str, random: Any, validated: bool) -> descent.Optimiser:
         penalty = (1e-2 if validated else 1e-6) if self.penalty is None else self.penalty
@@ -104,21 +110,19 @@ class _MLP(Estimator):
         return partial(optimisers[method], penalty=penalty)
 
 
-def _most_probable(train: Callable, data: Data, groups: np.ndarray, held: int) -> Network:
-    """Train with penalties that the data chooses, and end on all the rows.
+def _most_probable(
+    train: Callable, data: Data, groups: np.ndarray, held: int
+) -> tuple[descent.Optimiser, Network]:
+    """Train with penalties that the data chooses. The optimiser keeps them.
 
     Where rows are few, penalties settle according to their start. So try several, and take the
     stiffest that validates within two standard errors of the best.
     """
     firsts = (0.3,) if data.Y.size > 2 * len(groups) else (3.0, 0.3, 0.03)
-    methods = [LevenbergMarquardt(Evidence(first, groups)) for first in firsts]
-    errors, networks = zip(*[train(partial(descent.marquardt, m)) for m in methods], strict=True)
+    tried = [partial(descent.marquardt, LevenbergMarquardt(Evidence(f, groups))) for f in firsts]
+    errors, networks = zip(*map(train, tried), strict=True)
     chosen = np.argmax(np.array(errors) <= min(errors) * (1 + 2 / np.sqrt(2 * held)))
-    everything = Objective(networks[chosen], *data.scaled())
-    last = everything.fit(networks[chosen].parameters)
-    for fit in islice(methods[chosen].descend(everything.fit, last), _LAST_STEPS):
-        last = fit
-    return networks[chosen].with_parameters(last.parameters)
+    return tried[chosen], networks[chosen]
 
 
 def _groups(inputs: int, hidden: Sequence[int], outputs: int) -> np.ndarray:

@@ -17,6 +17,7 @@ from fuzzyctl.neural.network import Hidden, Network
 from fuzzyctl.neural.vectors import add_scaled, tabulate
 
 _CURVATURE_RESIDUALS = 4000  # of more than this, a sample gives the curvature
+_LANES = 4  # derivatives run hardly faster on more, and compile more slowly
 _SHARES = 32  # lanes that sum the gradient; fixed, so that no result depends on the machine
 
 
@@ -40,7 +41,8 @@ class Objective:
         """The slopes of the residuals of every so many rows, as (rows × outputs, parameters)."""
         X = self.X[::stride]
         slopes = np.empty((len(X), self.Y.shape[1], len(parameters)))
-        self._programs.jacobian.run(len(X), X.T, [parameters, *slopes.swapaxes(0, 1)])
+        buffers = [parameters, *slopes.swapaxes(0, 1)]
+        self._programs.jacobian.run(len(X), X.T, buffers, lanes=_LANES)
         return slopes.reshape(-1, len(parameters))
 
     def _linearised(self, parameters: np.ndarray, residuals: np.ndarray) -> tuple[Any, Any]:
@@ -54,7 +56,7 @@ class Objective:
         columns = np.array([np.arange(_SHARES), np.full(_SHARES, rows)], dtype=float)
         steps = -(-rows // _SHARES)
         tables = [parameters, self._table, np.array([steps], dtype=float)]
-        self._programs.gradient.run(_SHARES, columns, [*tables, sums], steps)
+        self._programs.gradient.run(_SHARES, columns, [*tables, sums], steps, _LANES)
         return sums.sum(axis=0)
 
     def descend(

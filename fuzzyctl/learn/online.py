@@ -21,6 +21,7 @@ from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import maximum, minimum, multiply_add, where
 from fuzzyctl.errors import InputError
 from fuzzyctl.neural.vectors import add_scaled, dot, repeat
+from fuzzyctl.simulation.checks import fits_in_memory
 
 
 class Rule:
@@ -96,6 +97,7 @@ class RLS(Rule):
             raise InputError(f"covariance must be a finite number above 0, not {self.covariance}")
 
     def start(self, count: int) -> Buffer:
+        fits_in_memory(2 * count**2, f"RLS on {count:,} weights", "use fewer, or LMS")
         memory = zeros(count * (count + 1) // 2)
         return fold(lambda j, into: store(into, _column(j) + j, self.covariance), count, memory)
 

@@ -25,6 +25,7 @@ _WIDTHS = 2.0 ** np.arange(3, -5, -0.75)  # in units of the data's radius
 _NEAR = 2.0 ** np.arange(0.75, -1.6, -0.75)  # times the best width so far
 _PATIENCE = 3
 _RESHAPINGS, _GAIN = 3, 0.95  # each must lower the error to this share, to be worth another
+_PROBES, _MOST_RESHAPED = 8000, 200  # slopes, and inputs: each slope costs a row of the design
 _COUNTS = (4, 8, 16, 32, 64, 128, 256)
 _ROWS = 2000  # the search uses no more than these, though the last fit uses all
 _CANDIDATES = 400
@@ -127,8 +128,9 @@ class _RBF(Estimator):
             # Wide bases all fit a wiggly target equally badly, which is no reason to stop.
             if stopping.stalled and stopping.error < 0.5 * data.error(Y):
                 break
-        for _ in range(_RESHAPINGS if X.shape[1] > 1 else 0):
-            before, widths = stopping.error, _reshaped(stopping.best, X[train[:_CANDIDATES]])
+        probes = X[train[: min(_CANDIDATES, _PROBES // X.shape[1])]]
+        for _ in range(_RESHAPINGS if 1 < X.shape[1] <= _MOST_RESHAPED else 0):
+            before, widths = stopping.error, _reshaped(stopping.best, probes)
             for found in map(trial, np.outer(_NEAR, widths)):
                 stopping.record(found, found.error)
             if stopping.error > _GAIN * before:

@@ -164,6 +164,13 @@ def test_bad_data():
         SupportVectorClassifier("linear", C=np.inf).fit(*XOR)
 
 
+def test_a_table_too_wide_for_a_covariance_is_refused():
+    X = np.eye(3, 200_000)
+    for fit in (Adaline().fit, Adaline("rls").fit, Adaline().partial_fit):
+        with pytest.raises(fz.FuzzyctlError, match="200,001 weights"):
+            fit(X, X[:, 0])
+
+
 def test_an_rbf_network_keeps_its_digits_in_single_precision():
     fitted = RBF().fit(X, CURVED)
     terms = fitted.model_.design(X).astype("f4") * fitted.model_.weights.astype("f4")

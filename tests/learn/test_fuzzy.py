@@ -161,3 +161,9 @@ def test_rules_become_a_network_that_is_linear_in_their_conclusions(settings):
     assert as_rules(adapted).predict(FRESH) == pytest.approx(adapted.predict(FRESH))
     with pytest.raises(fz.FuzzyctlError, match="must be additive"):
         as_network(fz.parse(MINE))
+
+
+def test_more_rules_are_tried_where_a_few_all_fail():
+    x = np.random.default_rng(11).uniform(-1, 1, (1080, 1))
+    y = np.sin(14 * x[:, 0]) * x[:, 0]
+    assert FuzzyRegressor().fit(x[:80], y[:80]).score(x[80:], y[80:]) > 0.9

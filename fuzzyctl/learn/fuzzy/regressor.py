@@ -23,7 +23,7 @@ from fuzzyctl.model import Model
 _SIZES_TRIED = (1, 2, 4, 8, 16, 32)
 _ROWS_FOR_A_RULE = 4
 _WORTH_MORE_RULES = 0.97  # of the least error so far
-_EXACT = 1e-7  # of the targets' deviation
+_EXACT, _NO_FIT = 1e-7, 0.8  # of the targets' deviation
 _MOST_NUMBERS = 4000
 _SMALL_GRID = 16  # numbers in the conclusions, which any data may have
 
@@ -76,7 +76,7 @@ class FuzzyRegressor(Regressor):
             tried.append(training)
             if training.stopping.error < _WORTH_MORE_RULES * tried[best].stopping.error:
                 best = len(tried) - 1
-            if len(tried) > best + 2 or tried[best].stopping.error < _EXACT:
+            if _enough(tried[best].stopping.error, len(tried) - 1 - best, training):
                 break
         return self._settled(tried[best], tried[best].finish())
 
@@ -164,6 +164,14 @@ class FuzzyRegressor(Regressor):
         (inputs, outputs), model = self._columns, self.model_
         results = model.predict(dict(zip(inputs, rows.T, strict=True))).reshape(len(rows), -1)
         return results[:, 0 if self._flat else [model.outputs.index(name) for name in outputs]]
+
+
+def _enough(least_error: float, failures: int, latest: Training) -> bool:
+    """Whether to stop doubling the rules, after so many doublings that gained nothing."""
+    if failures and 2 * latest.knobs.size > latest.data.Y.size:  # more numbers than rows
+        return True
+    # A few rules all fit a wiggly target equally badly, which is no reason to stop.
+    return least_error < _EXACT or (failures > 1 and least_error < _NO_FIT)
 
 
 def _matched(given: Sequence[str], named: bool, own: Sequence[str], what: str) -> tuple[str, ...]:
