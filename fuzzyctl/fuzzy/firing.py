@@ -114,7 +114,8 @@ class Listed:
 
 def _degrees_of(tested: Sequence[Is], degrees: Degrees) -> Buffer:
     """Many clauses on one variable and one kind of set share a loop, as do those in one buffer."""
-    families, stored = defaultdict(list), defaultdict(list)
+    families: dict[Any, list[Any]] = defaultdict(list)
+    stored = defaultdict(list)
     for place, clause in enumerate(tested):
         if isinstance(given := degrees.known.get(clause), Stored):
             stored[id(given.buffer)].append((given.buffer, [place, given.at]))
@@ -134,8 +135,8 @@ def _degrees_of(tested: Sequence[Is], degrees: Degrees) -> Buffer:
             for place, *_ in members:
                 known = store(known, place, degrees.of_clause(tested[place]))
     for found in stored.values():
-        buffers, members = zip(*found, strict=True)
-        known = _filled(known, members, partial(load, buffers[0]))
+        buffers, pairs = zip(*found, strict=True)
+        known = _filled(known, pairs, partial(load, buffers[0]))
     return known
 
 

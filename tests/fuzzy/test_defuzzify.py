@@ -206,6 +206,11 @@ def test_a_bounded_sum_of_curves_is_greatest_wherever_it_saturates(defuzzify):
     check(FAMILIES["gaussians"], using("product", "lukasiewicz", defuzzify), rows)
 
 
+def test_a_drastic_implication_leaves_the_peaks_alone():
+    fired = [(triangle(1, 2, 3), 0.4), (triangle(4, 7, 8), 0.6)]
+    assert crisp(fired, using("drastic", "probabilistic_sum", "mean_of_maxima")) == pytest.approx(7)
+
+
 def test_a_curve_that_does_not_fire_leaves_no_tip():
     for center in np.linspace(1, 9, 12).tolist():
         assert np.isnan(crisp([(Gaussian(center, 0.37), 0.0)], using("lukasiewicz", "sum")))

@@ -100,19 +100,20 @@ class Layers:
         # A curve costs exponentials in each cell, which those that do not fire are better spared.
         costs_exp = cells.logarithmic and not self._in_logs
         lists = costs_exp and (fired.most_listed or fired.terms) < 2 * cells.depth
-        self._listed, self._count = fired.above_zero() if lists else (None, cells.depth)
+        self._listed: tuple[Buffer, Value] | None = fired.above_zero() if lists else None
 
     def over(self, cell: Value, body: Callable[[Layer, Any], Any], initial: Any) -> Any:
         """Fold `body(layer, carry)` over the layers of a cell."""
+        pairs, count = self._listed or (None, self.cells.depth)
 
         def step(index: Value, carry: Any) -> Any:
-            if self._listed is None:
-                term, slot = load(self.cells.alive, cell * self._count + index), None
+            if pairs is None:
+                term, slot = load(self.cells.alive, cell * count + index), None
             else:
-                term, slot = load_row(self._listed, 2 * index, 2)
+                term, slot = load_row(pairs, 2 * index, 2)
             return body(Layer(term, self.cells.segment(cell, term), slot), carry)
 
-        return repeat(step, self._count, initial)
+        return repeat(step, count, initial)
 
     def aggregate(self, cell: Value, places: Sequence[Value], by: str = "") -> list[Value]:
         """The aggregate's degrees at some places in a cell, by its own norm or by another."""

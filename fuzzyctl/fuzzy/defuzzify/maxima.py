@@ -117,15 +117,18 @@ def maxima_by_marching(layers: Layers, zero: float) -> Maxima:
         return fold(lambda cell, tally: march.within(cell, meet, tally), count, Maxima(zero))
 
     def survey(cell: Value, carry: tuple[Value, Buffer]) -> tuple[Value, Buffer]:
-        top = march.within(cell, lambda piece, top: reduce(maximum, piece.degrees, top), 0.0)
+        top = maximum(*layers.aggregate(cell, [0.0, 1.0]))
+        top = march.within(cell, lambda piece, top: reduce(maximum, piece.degrees, top), top)
         return maximum(top, carry[0]), store(carry[1], cell, top)
 
     top, tops = fold(survey, count, (0.0, zeros(count)))
     fine = March(layers, fine_above=_NEAR_THE_TOP * top)
 
     def visit(piece: Piece, tally: Maxima) -> Maxima:
-        is_high = (reduce(maximum, piece.degrees) > fine.fine_above) & (piece.width > 0)
-        return when(is_high, partial(_meet_piece, fine, piece), tally)
+        # A drastic norm may leave a lone peak at the end of a cell, which no node sees.
+        is_at_end = (piece.start <= 0) | (piece.end >= 1)
+        may_top = (reduce(maximum, piece.degrees) > fine.fine_above) | is_at_end
+        return when(may_top & (piece.width > 0), partial(_meet_piece, fine, piece), tally)
 
     def search(cell: Value, tally: Maxima) -> Maxima:
         return when(load(tops, cell) > fine.fine_above, partial(fine.within, cell, visit), tally)
