@@ -2,9 +2,7 @@
 
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.fuzzy.model import FuzzyModel
-from fuzzyctl.fuzzy.rulebase import (
-    RuleBase,
-)
+from fuzzyctl.fuzzy.rulebase import RuleBase
 from fuzzyctl.learn.fuzzy.from_network import rule_base
 from fuzzyctl.model import Model
 from fuzzyctl.neural.network import Network

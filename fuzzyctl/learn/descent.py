@@ -104,10 +104,6 @@ def by_line_search(
     )
 
 
-bfgs = partial(by_line_search, "L-BFGS-B")
-conjugate_gradients = partial(by_line_search, "CG")
-
-
 def batch_backpropagation(
     objective: Objective,
     parameters: np.ndarray,

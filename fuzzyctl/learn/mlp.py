@@ -95,8 +95,8 @@ class _MLP(Estimator):
         if method == "lm":
             return partial(descent.marquardt, LevenbergMarquardt(Penalty(penalty)))
         optimisers: dict[str, Any] = {
-            "bfgs": descent.bfgs,
-            "cg": descent.conjugate_gradients,
+            "bfgs": partial(descent.by_line_search, "L-BFGS-B"),
+            "cg": partial(descent.by_line_search, "CG"),
             "batch": partial(
                 descent.batch_backpropagation, rate=self.rate or 0.1, momentum=self.momentum
             ),

@@ -137,7 +137,8 @@ def _pass(rule: Rule, inputs: int, outputs: int, count: int, threshold: bool) ->
         def learn(row: Value, carry: Any) -> Any:
             weights, lows, highs, memory, squares = carry
 
-            def taken(i: Value, feature: Value, features: Buffer, sums: list[Value]) -> Any:
+            def with_feature(i: Value, feature: Value, features: Buffer, sums: list[Value]) -> Any:
+                # Summing here, and not in a loop of its own, hides the wait for each addition.
                 own = [load(weights, k * count + i) for k in range(outputs)]
                 sums = [multiply_add(feature, *pair) for pair in zip(own, sums, strict=True)]
                 return store(features, i, feature), sums
@@ -146,7 +147,7 @@ def _pass(rule: Rule, inputs: int, outputs: int, count: int, threshold: bool) ->
                 features, sums, lows, highs = into
                 x = load(X, row * inputs + i)
                 return (
-                    *taken(i, (x - load(centre, i)) * load(gain, i), features, sums),
+                    *with_feature(i, (x - load(centre, i)) * load(gain, i), features, sums),
                     store(lows, i, minimum(x, load(lows, i))),
                     store(highs, i, maximum(x, load(highs, i))),
                 )
@@ -154,13 +155,13 @@ def _pass(rule: Rule, inputs: int, outputs: int, count: int, threshold: bool) ->
             blank = zeros(count), [0.0] * outputs
             features, sums, lows, highs = repeat(read, inputs, (*blank, lows, highs))
             if count > inputs:
-                features, sums = taken(inputs, 1.0, features, sums)
+                features, sums = with_feature(inputs, 1.0, features, sums)
             made = map(_sign, sums) if threshold else sums
             errors = [load(Y, row * outputs + k) - output for k, output in enumerate(made)]
             missed = sum(error * error for error in errors)
             memory, weights = when(
                 missed != 0 if threshold else True,
-                lambda state: rule.update(*state, features, errors),
+                lambda state: rule.update(state[0], state[1], features, errors),
                 (memory, weights),
             )
             return weights, lows, highs, memory, squares + missed

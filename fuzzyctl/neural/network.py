@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer
+from fuzzyctl.compiler.buffers import Buffer, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import copy
 from fuzzyctl.compiler.program import Program
@@ -98,8 +98,8 @@ class Network(Model):
         matrix = np.empty((len(X), self.feature_count))
         if len(X):
             own = np.append(self.parameters[self.weight_count :], 0.0)  # a table cannot be empty
-            scaled = self.scaling.apply(np.asarray(X, dtype=float))
-            _design(self.hidden, len(self.inputs)).run(len(X), scaled.T, [own, matrix])
+            scaled = self.scaling.apply(np.ascontiguousarray(X, dtype=float))
+            _design(self.hidden, len(self.inputs)).run(len(X), (), [own, scaled, matrix])
         return matrix
 
     def with_parameters(self, parameters: np.ndarray) -> Self:
@@ -131,8 +131,7 @@ class Network(Model):
 def _design(hidden: Hidden, inputs: int) -> Program:
     """Networks of one shape share this, since a search makes them by the hundred."""
 
-    def write(*arguments: Value) -> Buffer:
-        *x, parameters, record = arguments
-        return copy(hidden.features(pack(x), parameters, 0), record)
+    def write(parameters: Buffer, x: Buffer, row: Buffer) -> Buffer:
+        return copy(hidden.features(copy(x, zeros(inputs)), parameters, 0), row)
 
-    return Program(write, inputs, tables=1, records=1)
+    return Program(write, tables=1, records=2)

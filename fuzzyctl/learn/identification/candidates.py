@@ -106,7 +106,9 @@ class Trainer:
         Training it to come back from so far would spoil its fit where there is data.
         """
         shape, code, (model, _) = candidate[:3]
-        for margin in () if shape.family is LINEAR else MARGINS:
+        if shape.family is LINEAR:
+            return candidate
+        for margin in MARGINS:
             if margin < MARGINS[0]:
                 code = FreeRun(model, code.order, log.bounds(margin))
             runs = self._guided(

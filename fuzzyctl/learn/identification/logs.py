@@ -9,6 +9,7 @@ import numpy as np
 
 from fuzzyctl.arguments import as_columns
 from fuzzyctl.errors import InputError
+from fuzzyctl.learn.data import column_names
 from fuzzyctl.learn.names import signal_name
 from fuzzyctl.learn.timestamps import is_time, sample_time
 from fuzzyctl.neural.scaling import Scaling
@@ -96,5 +97,4 @@ def _names(given: Any, letter: str) -> tuple[str, ...]:
     shape = np.shape(given)
     if len(shape) not in (1, 2) or (shape[1:] and shape[1] > shape[0]):
         raise InputError(f"{letter} must have a row for each sample, not the shape {shape}")
-    count = shape[1] if shape[1:] else 1
-    return (letter,) if count == 1 else tuple(f"{letter}{i + 1}" for i in range(count))
+    return column_names(None, shape[1] if shape[1:] else 1, letter)
