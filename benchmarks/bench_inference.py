@@ -66,7 +66,7 @@ def unmerged(rng) -> Iterator[Row]:
             theirs = pyfuzzylite_times(path, X)[2]
         job = f"`predict`, 49 Gaussian rules, probabilistic sum of {shape} sets"
         ours = best_time(partial(model.predict, X), len(X))
-        yield Row(job, "row", ours, "pyfuzzylite", theirs, note="it takes 100 samples")
+        yield Row(job, "row", ours, "pyfuzzylite", theirs, 20, "it takes 100 samples")
 
 
 def rows(rng: np.random.Generator) -> Iterator[Row]:
