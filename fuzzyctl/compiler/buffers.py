@@ -113,5 +113,13 @@ def store(buffer: Buffer, index: Value, value: Value) -> Buffer:
     return current().unique("store", operands, BUFFER)
 
 
+def buffer_of(values: Sequence[Value], size: int = 0) -> Buffer:
+    """A buffer that starts with some values. A greater `size` leaves room after them."""
+    buffer = zeros(size or len(values))
+    for index, value in enumerate(values):
+        buffer = store(buffer, index, value)
+    return buffer
+
+
 def add_at(buffer: Buffer, index: Value, amount: Value) -> Buffer:
     return store(buffer, index, load(buffer, index) + amount)

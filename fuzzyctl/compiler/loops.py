@@ -22,6 +22,8 @@ from fuzzyctl.compiler.graph import (
 )
 from fuzzyctl.compiler.trees import leaves, refill
 
+UNROLLED = 9
+
 
 @dataclass(frozen=True, eq=False)
 class Loop:
@@ -56,6 +58,17 @@ def fold(
             break
         carry = body(index, carry)
     return carry
+
+
+def repeat(
+    body: Callable[[Value, Any], Any], count: Value, initial: Any, unrolled: int = UNROLLED
+) -> Any:
+    """`fold`, written out in full if it has no more steps than `unrolled`."""
+    if not isinstance(count, int) or count > unrolled:
+        return fold(body, count, initial)
+    for index in range(count):
+        initial = body(index, initial)
+    return initial
 
 
 def when(condition: Value, compute: Callable[[Any], Any], otherwise: Any) -> Any:

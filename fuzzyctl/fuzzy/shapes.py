@@ -13,8 +13,8 @@ from fuzzyctl.compiler.buffers import load
 from fuzzyctl.compiler.graph import Node, Value
 from fuzzyctl.compiler.ops import clip, log, minimum, where
 from fuzzyctl.fuzzy import curves
+from fuzzyctl.fuzzy.arithmetic import last_where
 from fuzzyctl.fuzzy.curves import Bell, Curve, Gaussian, Sigmoid, SigmoidDifference
-from fuzzyctl.fuzzy.loops import last_where
 
 # Rounding a slope up makes a degree exactly 1 at the top of its edge, once it is clipped.
 _ROUND_UP = 1 + 2.0**-51

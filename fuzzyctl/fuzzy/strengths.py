@@ -11,13 +11,12 @@ from dataclasses import replace
 from functools import cache, reduce
 from typing import Any
 
-from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
+from fuzzyctl.compiler.buffers import Buffer, buffer_of, load, store, zeros
 from fuzzyctl.compiler.graph import Value, active
 from fuzzyctl.compiler.ops import clip, exp, maximum, where
 from fuzzyctl.fuzzy.activation import ACTIVATIONS, mapped
 from fuzzyctl.fuzzy.firing import MOST_UNROLLED, Entry, Listed
 from fuzzyctl.fuzzy.formulas import evaluate
-from fuzzyctl.fuzzy.loops import buffer_of
 from fuzzyctl.fuzzy.premises import Degrees, LogDegrees, Sets, Stored, loaded
 from fuzzyctl.fuzzy.rulebase import (
     Block,

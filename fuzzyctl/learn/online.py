@@ -17,10 +17,10 @@ import numpy as np
 
 from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.loops import fold, repeat
 from fuzzyctl.compiler.ops import maximum, minimum, multiply_add, where
 from fuzzyctl.errors import InputError
-from fuzzyctl.neural.vectors import add_scaled, dot, repeat
+from fuzzyctl.neural.vectors import add_scaled, dot
 from fuzzyctl.simulation.checks import fits_in_memory
 
 

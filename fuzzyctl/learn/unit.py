@@ -10,7 +10,7 @@ import numpy as np
 
 from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import copy, fold, when
+from fuzzyctl.compiler.loops import copy, fold, repeat, when
 from fuzzyctl.compiler.machine.builtin import as_builtin
 from fuzzyctl.compiler.ops import is_finite, maximum, minimum, multiply_add, where
 from fuzzyctl.compiler.program import Program
@@ -19,7 +19,7 @@ from fuzzyctl.learn.online import Rule, StableLMS
 from fuzzyctl.neural.layers import layered
 from fuzzyctl.neural.network import Network
 from fuzzyctl.neural.scaling import Scaling
-from fuzzyctl.neural.vectors import dot, repeat
+from fuzzyctl.neural.vectors import dot
 
 Names = tuple[str, ...]
 

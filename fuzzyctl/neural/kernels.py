@@ -5,10 +5,11 @@ from typing import Literal
 
 from fuzzyctl.compiler.buffers import Buffer, load, size, store
 from fuzzyctl.compiler.graph import Value, apply
+from fuzzyctl.compiler.loops import repeat
 from fuzzyctl.compiler.ops import exp
 from fuzzyctl.errors import InputError, hint
 from fuzzyctl.neural.network import Hidden
-from fuzzyctl.neural.vectors import dot, repeat, tabulate
+from fuzzyctl.neural.vectors import dot, tabulate
 
 #: Each kernel, with scikit-learn's name for it.
 KERNELS = {"gaussian": "rbf", "linear": "linear", "polynomial": "poly", "sigmoid": "sigmoid"}

@@ -10,11 +10,11 @@ import numpy as np
 
 from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
 from fuzzyctl.compiler.graph import Value, apply
-from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.loops import UNROLLED, fold, repeat
 from fuzzyctl.compiler.ops import maximum
 from fuzzyctl.errors import InputError, hint
 from fuzzyctl.neural.network import Hidden, Network, Ranges
-from fuzzyctl.neural.vectors import UNROLLED, dots, repeat, tabulate
+from fuzzyctl.neural.vectors import dots, tabulate
 
 _WIDE, _TOGETHER = 48, 4
 

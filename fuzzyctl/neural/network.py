@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer, zeros
+from fuzzyctl.compiler.buffers import Buffer, buffer_of, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import copy
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.errors import InputError
 from fuzzyctl.model import Model
 from fuzzyctl.neural.scaling import Scaling
-from fuzzyctl.neural.vectors import dot, pack
+from fuzzyctl.neural.vectors import dot
 
 Ranges = Mapping[str, tuple[float, float]]
 
@@ -81,7 +81,7 @@ class Network(Model):
         centres, spreads = (column.tolist() for column in self.scaling)
         scaled = [(x - c) * (1 / s) for x, c, s in zip(inputs, centres, spreads, strict=True)]
         parameters = self.parameters if parameters is None else parameters
-        return self.hidden.features(pack(scaled), parameters, self.weight_count)
+        return self.hidden.features(buffer_of(scaled), parameters, self.weight_count)
 
     def weigh(self, features: Buffer, parameters: Buffer) -> list[Value]:
         """The outputs, given the features."""

@@ -9,10 +9,11 @@ import numpy as np
 
 from fuzzyctl.compiler.buffers import Buffer, load, size, store
 from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.loops import repeat
 from fuzzyctl.compiler.ops import exp, minimum, multiply_add, sqrt
 from fuzzyctl.errors import InputError, hint
 from fuzzyctl.neural.network import Hidden, Network, Ranges
-from fuzzyctl.neural.vectors import repeat, tabulate
+from fuzzyctl.neural.vectors import tabulate
 
 MOST_ON_A_GRID = 10_000
 _TINY = 1e-300  # keeps the slope of a root finite at a centre

@@ -1,35 +1,16 @@
 """Vectors in buffers. Long ones are looped over, so that a graph does not grow with them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from fuzzyctl.compiler.buffers import Buffer, load, size, store, zeros
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.loops import repeat
 from fuzzyctl.compiler.ops import multiply_add
-
-UNROLLED = 8
-
-
-def repeat(body: Callable[[Value, Any], Any], count: Value, carry: Any) -> Any:
-    """`fold`, written out if it is short."""
-    if not isinstance(count, int) or count > UNROLLED:
-        return fold(body, count, carry)
-    for index in range(count):
-        carry = body(index, carry)
-    return carry
 
 
 def tabulate(entry: Callable[[Value], Value], count: int, spare: int = 0) -> Buffer:
     """A new buffer of `count` entries, followed by `spare` zeros."""
     return repeat(lambda i, into: store(into, i, entry(i)), count, zeros(count + spare))
-
-
-def pack(values: Sequence[Value]) -> Buffer:
-    buffer = zeros(len(values))
-    for index, value in enumerate(values):
-        buffer = store(buffer, index, value)
-    return buffer
 
 
 def dot(vector: Buffer, weights: Buffer, start: Value = 0) -> Value:

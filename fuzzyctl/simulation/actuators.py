@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.loops import fold, repeat
 from fuzzyctl.compiler.ops import clip, minimum, where
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation.conditions import Conditions
@@ -46,16 +46,11 @@ class Pieces(NamedTuple):
             start, newer = self.at(i + 1)
             return choose(started(start), newer, values)
 
-        return repeat(look, self.total - 1, self.at(0)[1])
+        return repeat(look, self.total - 1, self.at(0)[1], unrolled=1)
 
     def first(self) -> Vector:
         """The values in force at the sample instant itself."""
         return self.last_where(lambda start: start <= 0)
-
-
-def repeat(body: Callable[[Value, Any], Any], count: int, initial: Any) -> Any:
-    """`fold`, with no loop for the usual counts of 0 and 1."""
-    return fold(body, count, initial) if count > 1 else body(0, initial) if count else initial
 
 
 class _Ring:
@@ -111,7 +106,7 @@ class _Channel:
 
         ring, held = state
         spread = self.oldest - self.youngest
-        ring = repeat(overtake, spread, self.ring.write(ring, k, [latency, *command]))
+        ring = repeat(overtake, spread, self.ring.write(ring, k, [latency, *command]), unrolled=1)
         pieces = Pieces(spread + 2, at)
         return (ring, pieces.last_where(lambda start: start < 1)), pieces
 
@@ -138,7 +133,7 @@ class _DeadTime:
             start, *values = self.ring.read(ring, (k - self.whole) * count - spilt + i)
             return clip(start + where(i < spilt, self.part - 1, self.part), 0.0, 1.0), values
 
-        ring = repeat(keep, count, ring)
+        ring = repeat(keep, count, ring, unrolled=1)
         return ring, Pieces(spilt + count, at)
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from fuzzyctl.compiler.faults import require
 from fuzzyctl.compiler.graph import Value, active
+from fuzzyctl.compiler.loops import repeat
 from fuzzyctl.compiler.ops import minimum, negate, where
 from fuzzyctl.compiler.tracing.arrays import vector
 from fuzzyctl.compiler.tracing.function import UserFunction
-from fuzzyctl.simulation.actuators import Pieces, repeat
+from fuzzyctl.simulation.actuators import Pieces
 from fuzzyctl.simulation.conditions import Conditions
 from fuzzyctl.simulation.guards import Vector, choose
 from fuzzyctl.simulation.integrator import Solution, integrate
@@ -150,7 +151,7 @@ class Dynamics:
             held = choose(length > 0, after.x[order:], solution.x[order:])
             return after._replace(x=[*after.x[:order], *held])
 
-        later = repeat(cross, pieces.total, now)
+        later = repeat(cross, pieces.total, now, unrolled=1)
         require(
             negate(later.stuck),
             "the plant cannot be integrated over the next sample: it diverges, "

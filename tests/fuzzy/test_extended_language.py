@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import fuzzyctl as fz
+from fuzzyctl.compiler.buffers import buffer_of
 from fuzzyctl.compiler.program import Program
 from fuzzyctl.formats.language.reader import parse_rules
 from fuzzyctl.formats.language.writer import format_rules
-from fuzzyctl.fuzzy.loops import buffer_of
 
 Y = (np.arange(400_000) + 0.5) / 40_000  # the midpoints of [0, 10]
 

@@ -25,6 +25,7 @@ from fuzzyctl.compiler.ops import (
     where,
 )
 from fuzzyctl.compiler.single import margin
+from fuzzyctl.fuzzy.arithmetic import last_where
 from fuzzyctl.fuzzy.defuzzify.measuring import (
     LOG_NEGLIGIBLE,
     LOG_ZERO,
@@ -35,7 +36,6 @@ from fuzzyctl.fuzzy.defuzzify.measuring import (
     log_degrees,
     turns_of,
 )
-from fuzzyctl.fuzzy.loops import last_where
 from fuzzyctl.fuzzy.shapes import Curve, FuzzySet
 
 _STEEPEST = 500.0  # a greater change in a cell would cost its top some digits

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer, load, load_row, store, zeros
+from fuzzyctl.compiler.buffers import Buffer, buffer_of, load, load_row, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, polynomial, where
 from fuzzyctl.compiler.single import margin
+from fuzzyctl.fuzzy.arithmetic import either, last_where, trapezoid_share
 from fuzzyctl.fuzzy.defuzzify.chords import Chords
 from fuzzyctl.fuzzy.defuzzify.measuring import gap_slack
-from fuzzyctl.fuzzy.loops import buffer_of, either, last_where, trapezoid_share
 
 _NOTED_A_SET = 3  # pieces that a bisector keeps, so as not to walk twice
 

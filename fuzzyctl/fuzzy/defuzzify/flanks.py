@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import load, load_row
+from fuzzyctl.compiler.buffers import buffer_of, load, load_row
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold, when
+from fuzzyctl.compiler.loops import fold, repeat, when
 from fuzzyctl.compiler.ops import log, maximum, minimum, multiply_add, polynomial, sqrt
 from fuzzyctl.fuzzy.defuzzify.measuring import (
     LOG_NEGLIGIBLE,
@@ -22,7 +22,6 @@ from fuzzyctl.fuzzy.defuzzify.measuring import (
     log_degrees,
     turns_of,
 )
-from fuzzyctl.fuzzy.loops import buffer_of, repeat
 from fuzzyctl.fuzzy.shapes import FuzzySet
 
 _POWERS = 10

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import load, load_row, store, zeros
+from fuzzyctl.compiler.buffers import buffer_of, load, load_row, store, zeros
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold, when
+from fuzzyctl.compiler.loops import fold, repeat, when
 from fuzzyctl.compiler.ops import (
     clip,
     divide,
@@ -28,7 +28,7 @@ from fuzzyctl.compiler.ops import (
     where,
 )
 from fuzzyctl.compiler.single import margin
-from fuzzyctl.fuzzy.loops import buffer_of, either, repeat
+from fuzzyctl.fuzzy.arithmetic import either
 from fuzzyctl.fuzzy.shapes import FuzzySet, Gaussian
 
 _HALF_AREA = math.sqrt(math.pi / 2)

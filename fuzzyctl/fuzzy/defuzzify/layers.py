@@ -8,12 +8,11 @@ import numpy as np
 
 from fuzzyctl.compiler.buffers import Buffer, load, load_row, size, store, zeros
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.loops import fold, repeat
 from fuzzyctl.compiler.ops import exp, where
 from fuzzyctl.fuzzy.defuzzify.cells import Cells, Segment
 from fuzzyctl.fuzzy.defuzzify.measuring import LOG_ZERO
 from fuzzyctl.fuzzy.implication import Mixed, corner, for_set, imply
-from fuzzyctl.fuzzy.loops import repeat
 from fuzzyctl.fuzzy.operators import AGGREGATES, Norm
 from fuzzyctl.fuzzy.rulebase import Inference
 

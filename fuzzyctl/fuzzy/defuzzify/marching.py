@@ -24,10 +24,10 @@ from fuzzyctl.compiler.ops import (
     where,
 )
 from fuzzyctl.compiler.single import margin
+from fuzzyctl.fuzzy.arithmetic import dot, either, trapezoid_share
 from fuzzyctl.fuzzy.defuzzify.layers import Layer, Layers
 from fuzzyctl.fuzzy.defuzzify.measuring import gap_slack
 from fuzzyctl.fuzzy.implication import imply
-from fuzzyctl.fuzzy.loops import dot, either, trapezoid_share
 
 _LINEAR_IMPLICATIONS = ("minimum", "product", "lukasiewicz", "drastic")
 _LINEAR_AGGREGATES = ("maximum", "sum", "lukasiewicz", "drastic")

@@ -4,14 +4,14 @@ import math
 from functools import partial, reduce
 from typing import NamedTuple, Self
 
-from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
+from fuzzyctl.compiler.buffers import Buffer, buffer_of, load, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import clip, divide, maximum, minimum, negate, where
+from fuzzyctl.fuzzy.arithmetic import either
 from fuzzyctl.fuzzy.defuzzify.layers import Layer, Layers
 from fuzzyctl.fuzzy.defuzzify.marching import March, Piece
 from fuzzyctl.fuzzy.implication import for_set, imply
-from fuzzyctl.fuzzy.loops import buffer_of, either
 
 _TIE = 1 - 1e-12  # a degree this near to the top differs from it by rounding alone
 _NEAR_THE_TOP = 0.98  # a step that holds the top has a node as high as this

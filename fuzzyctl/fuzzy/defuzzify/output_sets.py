@@ -12,9 +12,10 @@ from functools import cached_property
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer
+from fuzzyctl.compiler.buffers import Buffer, buffer_of
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import maximum, multiply_add
+from fuzzyctl.fuzzy.arithmetic import dot
 from fuzzyctl.fuzzy.defuzzify import clipping, flanks, gaussians, summing
 from fuzzyctl.fuzzy.defuzzify.cells import Cells, Tolerance
 from fuzzyctl.fuzzy.defuzzify.chords import Chords, chords_of
@@ -25,7 +26,6 @@ from fuzzyctl.fuzzy.defuzzify.maxima import maxima_by_marching, maxima_of_union
 from fuzzyctl.fuzzy.defuzzify.measuring import whole_moments
 from fuzzyctl.fuzzy.defuzzify.sampling import Samples
 from fuzzyctl.fuzzy.implication import Mixed
-from fuzzyctl.fuzzy.loops import buffer_of, dot
 from fuzzyctl.fuzzy.rulebase import Inference
 from fuzzyctl.fuzzy.shapes import FuzzySet, Polyline
 from fuzzyctl.fuzzy.terms import is_curved

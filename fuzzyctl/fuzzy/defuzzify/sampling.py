@@ -6,14 +6,13 @@ Nothing is prepared in advance, so the sets' fields may be traced.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from fuzzyctl.compiler.buffers import load
+from fuzzyctl.compiler.buffers import buffer_of, load
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import where
 from fuzzyctl.fuzzy.defuzzify.layers import Fired
 from fuzzyctl.fuzzy.defuzzify.maxima import Maxima
 from fuzzyctl.fuzzy.implication import imply
-from fuzzyctl.fuzzy.loops import buffer_of
 from fuzzyctl.fuzzy.operators import AGGREGATES
 from fuzzyctl.fuzzy.rulebase import Inference
 from fuzzyctl.fuzzy.shapes import FuzzySet

@@ -7,9 +7,9 @@ import numpy as np
 from fuzzyctl.compiler.buffers import load_row
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import divide, maximum
+from fuzzyctl.fuzzy.arithmetic import dot, last_where, trapezoid_share
 from fuzzyctl.fuzzy.defuzzify.chords import Chords
 from fuzzyctl.fuzzy.defuzzify.measuring import gap_slack
-from fuzzyctl.fuzzy.loops import dot, last_where, trapezoid_share
 
 
 def bisector(chords: Chords, heights: Sequence[Value]) -> tuple[Value, Value]:

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from fuzzyctl.compiler.buffers import Buffer, load
+from fuzzyctl.compiler.buffers import Buffer, buffer_of, load
 from fuzzyctl.compiler.faults import require
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import exp, maximum
@@ -18,7 +18,6 @@ from fuzzyctl.fuzzy.shapes import Polyline
 from fuzzyctl.learn.fuzzy.from_network import conclusions
 from fuzzyctl.neural.network import Hidden, Network
 from fuzzyctl.neural.scaling import Scaling
-from fuzzyctl.neural.vectors import pack
 
 _NEEDS = "for its output to be linear in its conclusions, a rule base must"
 
@@ -47,7 +46,7 @@ class RuleStrengths(Hidden):
         total = sum(strengths)
         require(total > 0, "no rule fires", NoRuleFires)
         shares = [strength * (1 / total) for strength in strengths]
-        return pack(shares + [share * z for z in scaled * self.linear for share in shares])
+        return buffer_of(shares + [share * z for z in scaled * self.linear for share in shares])
 
     def _strengths(self, inputs: dict[str, Value]) -> list[Value]:
         engine = self.model.engine

@@ -1,33 +1,12 @@
-"""Short loops, searches and sums that work alike on numbers and on traced values."""
+"""Sums, choices and searches that work alike on numbers and on traced values."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
 
-from fuzzyctl.compiler.buffers import Buffer, store, zeros
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, sqrt, where
 from fuzzyctl.compiler.trees import leaves, refill
-
-_MOST_UNROLLED = 9
-
-
-def repeat(body: Callable[[Value, Any], Any], count: Value, initial: Any) -> Any:
-    """`fold`, written out in full if it is short."""
-    if not isinstance(count, int) or count > _MOST_UNROLLED:
-        return fold(body, count, initial)
-    for index in range(count):
-        initial = body(index, initial)
-    return initial
-
-
-def buffer_of(values: Sequence[Value], size: int = 0) -> Buffer:
-    """A buffer that starts with some values. A greater `size` leaves room after them."""
-    buffer = zeros(size or len(values))
-    for index, value in enumerate(values):
-        buffer = store(buffer, index, value)
-    return buffer
 
 
 def dot(weights: Iterable[Value], values: Iterable[Value]) -> Value:
