@@ -8,9 +8,9 @@ from fuzzyctl import api
 from fuzzyctl.arguments import match_name
 from fuzzyctl.cli.options import Pairs
 from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.formats.registry import RULE_FORMATS
 from fuzzyctl.formats.values import assignments, number
 from fuzzyctl.model import Model
-from fuzzyctl.views.destinations import RULE_FORMATS
 
 if TYPE_CHECKING:
     from fuzzyctl.simulation.plant import Plant

@@ -16,7 +16,7 @@ from fuzzyctl.formats.values import (
     number_or_range,
     profile,
 )
-from fuzzyctl.simulation.scenario import Scenario
+from fuzzyctl.simulation.scenario import PROFILED, Scenario
 from fuzzyctl.views.destinations import check_not_read
 
 
@@ -53,7 +53,6 @@ _FLAGS = {
     "dropout": _single(float, "SHARE", "The probability that a command is lost."),
     "cost": _single(str, "NAME", "iae, ise or itae, in place of the plant's cost."),
 }
-_PROFILES = ("reference", "disturbance", "params")
 
 
 def scenario_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -62,7 +61,7 @@ def scenario_flags(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**given: Any) -> None:
         # Results must not replace the plant, the compared controllers, or a table of references.
-        profiles = ",".join(x for name in _PROFILES for x in given[name] or ())
+        profiles = ",".join(x for name in PROFILED for x in given[name] or ())
         sources = [given["plant_name"] or "", *(given.get("names") or ())]
         for path in [given.get("path"), *(given.get("paths") or ())]:
             check_not_read(path, [*sources, *re.split("[=,:]", profiles)])

@@ -14,6 +14,7 @@ from fuzzyctl.cli.loading import load_loop
 from fuzzyctl.cli.options import Names
 from fuzzyctl.cli.output import note, print_json, working
 from fuzzyctl.cli.scenario import scenario_flags
+from fuzzyctl.control.design import FAMILIES
 from fuzzyctl.formats.values import assignments
 from fuzzyctl.simulation.scenario import Scenario
 from fuzzyctl.views.destinations import check_destination, model_formats
@@ -58,7 +59,7 @@ def command(
     with working(f"Tuning for {plant_name}") as update:
         plant, controller = load_loop(plant_name, controller_name, param)
         family = str(controller).lower()
-        if family not in ("fuzzy", "mlp", "rbf", "svr"):
+        if family not in FAMILIES:
             controller = api.load_controller(controller, plant, scenario, seed)
         has_rules = family in ("fuzzy", "rbf") or hasattr(controller, "rules")
         check_destination(path, model_formats(has_rules))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fuzzyctl.compiler.graph import Value
+from fuzzyctl.compiler.ops import where
 
 
 def leaves(tree: Any) -> list[Value]:
@@ -17,6 +18,12 @@ def leaves(tree: Any) -> list[Value]:
 def refill(tree: Any, values: Iterable[Value]) -> Any:
     """A tree of the same shape, with new leaves."""
     return _refill(tree, iter(values))
+
+
+def choose(condition: Value, yes: Any, no: Any) -> Any:
+    """`where`, for two trees of one shape."""
+    pairs = zip(leaves(yes), leaves(no), strict=True)
+    return refill(yes, [where(condition, *pair) for pair in pairs])
 
 
 def _refill(tree: Any, values: Iterator[Value]) -> Any:

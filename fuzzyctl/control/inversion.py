@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import clip, divide, where
+from fuzzyctl.compiler.trees import choose
 from fuzzyctl.simulation.checks import Span
-from fuzzyctl.simulation.guards import choose
 
 _CELLS = 16
 _REFINEMENTS = 20

@@ -24,6 +24,7 @@ _RULE_WRITERS = {
     ".fcl": "foreign.fcl_writer.format_fcl",
     ".fll": "foreign.fll_writer.format_fll",
 }
+RULE_FORMATS = tuple(_RULE_WRITERS)
 _MODEL_READERS = {".json": "saved_models.read_json"}
 _MODEL_WRITERS = {".c": "c_export.save_c", ".json": "saved_models.save_json"}
 _OPTIONS = {".c": ("dt", "precision", "tracks"), ".fcl": ("dialect",), ".fis": ("dialect",)}

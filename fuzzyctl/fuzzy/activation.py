@@ -6,12 +6,12 @@ Strengths may be degrees or their logarithms; `kind` tells which.
 import math
 import operator
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 from fuzzyctl.compiler.buffers import Buffer, load, size, store
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.loops import repeat
 from fuzzyctl.compiler.ops import maximum, minimum, where
 from fuzzyctl.fuzzy.formulas import COMPARISONS
 from fuzzyctl.fuzzy.operators import rounding
@@ -46,9 +46,8 @@ def scan(
         strengths[at] = strength
         return carry, strengths
 
-    if not isinstance(strengths, list):
-        return fold(advance, count, (carry, strengths))
-    return reduce(lambda both, index: advance(index, both), range(count), (carry, strengths))
+    unrolled = count if isinstance(strengths, list) else 0
+    return repeat(advance, count, (carry, strengths), unrolled)
 
 
 def mapped(function: Callable[[Value], Value], strengths: Strengths) -> Strengths:

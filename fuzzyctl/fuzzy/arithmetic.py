@@ -1,23 +1,15 @@
-"""Sums, choices and searches that work alike on numbers and on traced values."""
+"""Sums and searches that work alike on numbers and on traced values."""
 
 from collections.abc import Callable, Iterable
 from functools import reduce
-from typing import Any
 
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, sqrt, where
-from fuzzyctl.compiler.trees import leaves, refill
 
 
 def dot(weights: Iterable[Value], values: Iterable[Value]) -> Value:
     pairs = zip(weights, values, strict=True)
     return reduce(lambda total, pair: multiply_add(*pair, total), pairs, 0.0)
-
-
-def either(condition: Value, yes: Any, no: Any) -> Any:
-    """`where`, for tuples of values."""
-    pairs = zip(leaves(yes), leaves(no), strict=True)
-    return refill(yes, [where(condition, *pair) for pair in pairs])
 
 
 def last_where(holds: Callable[[Value], Value], first: Value, last: Value, most: int) -> Value:

@@ -82,9 +82,8 @@ class Conclusions:
 
     @cached_property
     def sets(self) -> "OutputSets":
-        from fuzzyctl.fuzzy.defuzzify.output_sets import (
-            OutputSets,  # large, and singletons do without it
-        )
+        # Only now, since it is large and singletons do without it.
+        from fuzzyctl.fuzzy.defuzzify.output_sets import OutputSets
 
         assert self.variable.range is not None
         moving = any(map(is_moving, self.items))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fuzzyctl.compiler.graph import Value
-from fuzzyctl.compiler.loops import fold
+from fuzzyctl.compiler.loops import repeat
 from fuzzyctl.compiler.ops import divide, maximum, minimum, where
 
 _TIE = 1e-12  # heights that differ by less than this share differ only by rounding
@@ -26,11 +26,8 @@ class Points(NamedTuple):
 
     def each(self, body: Callable[[Value, Value, Any], Any], carry: Any) -> Any:
         """Fold `body(value, height, carry)` over them."""
-        if self.loops:
-            return fold(lambda at, carry: body(*self.read(at), carry), self.number, carry)
-        for at in range(self.number):
-            carry = body(*self.read(at), carry)
-        return carry
+        unrolled = 0 if self.loops else self.number
+        return repeat(lambda at, carry: body(*self.read(at), carry), self.number, carry, unrolled)
 
     def total(self, of: Callable[[Value, Value], Value]) -> Value:
         return self.each(lambda value, height, total: total + of(value, height), 0.0)

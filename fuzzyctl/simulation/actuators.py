@@ -12,9 +12,10 @@ from fuzzyctl.compiler.buffers import Buffer, load, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, repeat
 from fuzzyctl.compiler.ops import clip, minimum, where
+from fuzzyctl.compiler.trees import choose
 from fuzzyctl.errors import FuzzyctlError
 from fuzzyctl.simulation.conditions import Conditions
-from fuzzyctl.simulation.guards import Vector, choose
+from fuzzyctl.simulation.guards import Vector
 
 MOST_IN_FLIGHT = 100_000  # values that a delay may hold
 

@@ -12,9 +12,10 @@ from fuzzyctl.compiler.loops import repeat
 from fuzzyctl.compiler.ops import minimum, negate, where
 from fuzzyctl.compiler.tracing.arrays import vector
 from fuzzyctl.compiler.tracing.function import UserFunction
+from fuzzyctl.compiler.trees import choose
 from fuzzyctl.simulation.actuators import Pieces
 from fuzzyctl.simulation.conditions import Conditions
-from fuzzyctl.simulation.guards import Vector, choose
+from fuzzyctl.simulation.guards import Vector
 from fuzzyctl.simulation.integrator import Solution, integrate
 from fuzzyctl.simulation.linear import Linear
 from fuzzyctl.simulation.plant import Combination, Formula

@@ -1,4 +1,4 @@
-"""Choices inside the loop's formula, and the checks that end an episode."""
+"""The checks inside the loop's formula that end an episode."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,16 +6,8 @@ from typing import Any
 from fuzzyctl.compiler.faults import Fault, caught, fault_code, require
 from fuzzyctl.compiler.graph import Value, current
 from fuzzyctl.compiler.loops import when
-from fuzzyctl.compiler.ops import where
-from fuzzyctl.compiler.trees import leaves, refill
 
 Vector = Sequence[Value]
-
-
-def choose(condition: Value, yes: Any, no: Any) -> Any:
-    """`where`, for any nesting of values."""
-    pairs = zip(leaves(yes), leaves(no), strict=True)
-    return refill(yes, [where(condition, a, b) for a, b in pairs])
 
 
 def all_well() -> Value:

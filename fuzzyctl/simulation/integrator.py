@@ -7,7 +7,8 @@ from typing import NamedTuple
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import floor, maximum, minimum, multiply_add, negate, sqrt, where
-from fuzzyctl.simulation.guards import Vector, choose
+from fuzzyctl.compiler.trees import choose
+from fuzzyctl.simulation.guards import Vector
 
 TOLERANCE = 1e-10  # of each state's own size, in a step
 MOST_STEPS = 10_000  # in an interval

@@ -11,6 +11,8 @@ from fuzzyctl.simulation import checks
 from fuzzyctl.simulation.network import Network
 
 NAMED_COSTS = ("iae", "ise", "itae")
+#: The fields of `Scenario` whose values are profiles.
+PROFILED = ("reference", "disturbance", "params")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -13,9 +13,8 @@ from fuzzyctl.compiler.trees import leaves
 from fuzzyctl.errors import FuzzyctlError, hint
 from fuzzyctl.formats.files import read_text
 from fuzzyctl.formats.values import profile
-from fuzzyctl.simulation.scenario import Scenario
+from fuzzyctl.simulation.scenario import PROFILED, Scenario
 
-_PROFILED = ("reference", "disturbance", "params")
 _RANGED = ("initial", "uncertainty")
 _SCENARIO_KEYS = [field.name for field in fields(Scenario) if field.name != "network"]
 
@@ -104,7 +103,7 @@ class StudyFile(Settings):
                 return True
             if isinstance(value, list) and keyword in _RANGED:
                 return tuple(value)
-            if not (isinstance(value, str) and keyword in _PROFILED):
+            if not (isinstance(value, str) and keyword in PROFILED):
                 return value
             try:
                 return profile(str(folder / value) if _file_in(folder, value) else value)

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from fuzzyctl.errors import FuzzyctlError, hint
+from fuzzyctl.formats.registry import RULE_FORMATS
 
 FIGURE_FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps")
-RULE_FORMATS = (".rules", ".fis", ".fcl", ".fll")
 STUDY_FORMATS = (".html", ".pdf", ".json", ".csv", ".tex")
 
 

@@ -12,12 +12,8 @@ KEYWORDS = ("if", "input", "signal", "output", "param", "inference", "table", "b
 PROPERTIES = ("from", "default", "unbounded", "using")
 CONNECTIVES = ("and", "or", "then", "with")
 RESERVED = (*CONNECTIVES, "not")
-_SENTENCES = (
-    "if",
-    "term",
-    "param",
-    *CONNECTIVES,
-)  # lines that may end in a semicolon or a full stop
+#: Lines that may end in a semicolon or a full stop.
+_SENTENCES = ("if", "term", "param", *CONNECTIVES)
 
 #: What word processors and other languages put in place of an operator.
 _SPELLINGS = {"−": "-", "–": "-", "—": "-", "×": "*", "·": "*", "÷": "/", "**": "^", "\\\\": "\\"}

@@ -18,7 +18,8 @@ from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold
 from fuzzyctl.compiler.ops import divide, maximum, minimum, multiply_add, polynomial, where
 from fuzzyctl.compiler.single import margin
-from fuzzyctl.fuzzy.arithmetic import either, last_where, trapezoid_share
+from fuzzyctl.compiler.trees import choose
+from fuzzyctl.fuzzy.arithmetic import last_where, trapezoid_share
 from fuzzyctl.fuzzy.defuzzify.chords import Chords
 from fuzzyctl.fuzzy.defuzzify.measuring import gap_slack
 
@@ -193,7 +194,7 @@ class Envelope:
         middles = list(map(add, row[: self.count], row[self.count :]))
         bar, best, rival = where(is_level, height, load(middles, piece.term)), 0.0, piece.term
         for term, (other, middle) in enumerate(zip(self.heights, middles, strict=True)):
-            rank, score = either(is_level, (other, middle), (middle, other))
+            rank, score = choose(is_level, (other, middle), (middle, other))
             score = where(rank > bar, score, 0.0)
             best, rival = maximum(score, best), where(score > best, float(term), rival)
 
@@ -202,7 +203,7 @@ class Envelope:
             at = (cell * 2 + side) * self.count
             own, theirs = load(self._degrees, at + piece.term), load(self._degrees, at + rival)
             of_top = where(best > 0, height - theirs, 1.0), own - height
-            return either(is_level, of_top, (own - best, height - own))
+            return choose(is_level, of_top, (own - best, height - own))
 
         cell = last_where(
             lambda cell: minimum(*margins(cell, 0)) >= 0, first, last, self._longest_approach

@@ -28,7 +28,7 @@ from fuzzyctl.compiler.ops import (
     where,
 )
 from fuzzyctl.compiler.single import margin
-from fuzzyctl.fuzzy.arithmetic import either
+from fuzzyctl.compiler.trees import choose
 from fuzzyctl.fuzzy.shapes import FuzzySet, Gaussian
 
 _HALF_AREA = math.sqrt(math.pi / 2)
@@ -77,7 +77,7 @@ class Arc(NamedTuple):
         moment = multiply_add(area, center, sigma * sigma * (_density(z0) - _density(z1)))
         length = self.end - self.start
         level = length, length * (self.start + self.end) * 0.5
-        area, moment = either(self.is_level, level, (area, moment))
+        area, moment = choose(self.is_level, level, (area, moment))
         return height * area, height * moment
 
     def place_holding(self, area: Value) -> Value:
@@ -154,7 +154,7 @@ class Union:
             bump = self._bump(term)
             z = bump.z(x)
             depth = maximum(abs(z), bump.drop) if self.is_clipped else multiply_add(z, z, bump.drop)
-            return minimum(depth, lead[0]), either(depth < lead[0], bump, lead[1])
+            return minimum(depth, lead[0]), choose(depth < lead[0], bump, lead[1])
 
         depth, lead = repeat(higher, self.count, (math.inf, self._bump(0)))
         z = lead.z(x)

@@ -24,7 +24,8 @@ from fuzzyctl.compiler.ops import (
     where,
 )
 from fuzzyctl.compiler.single import margin
-from fuzzyctl.fuzzy.arithmetic import dot, either, trapezoid_share
+from fuzzyctl.compiler.trees import choose
+from fuzzyctl.fuzzy.arithmetic import dot, trapezoid_share
 from fuzzyctl.fuzzy.defuzzify.layers import Layer, Layers
 from fuzzyctl.fuzzy.defuzzify.measuring import gap_slack
 from fuzzyctl.fuzzy.implication import imply
@@ -173,7 +174,7 @@ class March:
             share = self._overtaking(cell, places)
         elif self.layers.inference.aggregate == "lukasiewicz":
             total, ceiling = self._chord(self.layers.aggregate(cell, places, "sum")), Line(1.0, 0.0)
-            share = _catching_up(*either(total.value < 1, (total, ceiling), (ceiling, total)))
+            share = _catching_up(*choose(total.value < 1, (total, ceiling), (ceiling, total)))
         else:
             return end
         crossing = multiply_add(share + self._blind, end - start, start)
@@ -204,7 +205,7 @@ class March:
 
         def higher(layer: Layer, lead: Line) -> Line:
             line = chord(layer)
-            return either(line.value > lead.value, line, lead)
+            return choose(line.value > lead.value, line, lead)
 
         def sooner(layer: Layer, share: Value) -> Value:
             return minimum(_catching_up(chord(layer), lead), share)
@@ -224,7 +225,7 @@ class March:
             area, found = carry
             here = (area, piece.left, piece.width, piece.degrees)
             pairs = zip(targets, found, strict=True)
-            return area + self._area(piece), [either(area < t, here, kept) for t, kept in pairs]
+            return area + self._area(piece), [choose(area < t, here, kept) for t, kept in pairs]
 
         nowhere = (before, self.cells.place(first)[0], 0.0, [0.0] * len(self.rule.nodes))
         _, found = fold(

@@ -8,7 +8,7 @@ from fuzzyctl.compiler.buffers import Buffer, buffer_of, load, store, zeros
 from fuzzyctl.compiler.graph import Value
 from fuzzyctl.compiler.loops import fold, when
 from fuzzyctl.compiler.ops import clip, divide, maximum, minimum, negate, where
-from fuzzyctl.fuzzy.arithmetic import either
+from fuzzyctl.compiler.trees import choose
 from fuzzyctl.fuzzy.defuzzify.layers import Layer, Layers
 from fuzzyctl.fuzzy.defuzzify.marching import March, Piece
 from fuzzyctl.fuzzy.implication import for_set, imply
@@ -37,7 +37,7 @@ class Maxima(NamedTuple):
 
     def meet(self, degree: Value, left: Value, length: Value = 0.0) -> Self:
         """The tally after a level stretch, or with no length, a point."""
-        tally = either(degree * _TIE > self.top, Maxima(self.zero, degree), self)
+        tally = choose(degree * _TIE > self.top, Maxima(self.zero, degree), self)
         return tally.including((degree > 0) & (degree >= tally.top * _TIE), left, length)
 
     def including(self, is_top: Value, left: Value, length: Value) -> Self:
